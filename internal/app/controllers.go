@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/gceconf"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/attachlimits"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/ipam"
@@ -25,21 +26,24 @@ type controller interface {
 
 // wiring builds controllers, which registers their informers.
 type wiring struct {
-	*process
+	options  *options
+	conf     *gceconf.Config
 	env      controllers.Env
 	selected selection
+	// accounts is nil if every controller uses the client in env.
 	accounts accounts
 }
 
-func (p *process) newControllers(ctx context.Context, env controllers.Env) (_ []controller, err error) {
-	w := wiring{process: p, env: env, selected: p.permitted(ctx)}
+func (p *process) newControllers(ctx context.Context, env controllers.Env) (lead func(context.Context) error, err error) {
+	w := wiring{options: p.options, conf: p.conf, env: env, selected: p.permitted(ctx)}
 	if w.accounts, err = p.newAccounts(w.selected); err != nil {
 		return nil, err
 	}
 	return w.build(), nil
 }
 
-func (w wiring) build() []controller {
+// build returns all that only the leader does.
+func (w wiring) build() (lead func(context.Context) error) {
 	all := slices.Concat(w.nodeControllers(), w.podNetworkControllers(), w.serviceControllers())
 	if w.selected.has(volumeController) {
 		all = append(all, volumes.New(w.env))
@@ -47,12 +51,12 @@ func (w wiring) build() []controller {
 	if w.selected.has(nodeGroupController) {
 		all = append(all, nodegroups.New(w.env))
 	}
-	return all
+	return func(ctx context.Context) error { return runControllers(ctx, w.env.Cache, all) }
 }
 
 func (w wiring) as(account string) controllers.Env {
 	env := w.env
-	if !env.Rehearsal {
+	if w.accounts != nil {
 		env.Kube, env.ClusterIDKube = w.accounts[account], w.accounts[clusterIDAccount]
 	}
 	return env
@@ -87,14 +91,13 @@ func (w wiring) podNetworkControllers() (built []controller) {
 		built = append(built, ipam.NewRangeAllocator(w.as(nodeAccount), network.rangeOptions()))
 	}
 	if network.uses(cloudAllocator) {
-		built = append(built, ipam.NewCloudAllocator(w.as(nodeAccount), ipam.CloudOptions{ServiceCIDRs: network.serviceCIDRs}))
+		opts := ipam.CloudOptions{ServiceCIDRs: network.serviceCIDRs, Routes: network.makesRoutes()}
+		built = append(built, ipam.NewCloudAllocator(w.as(nodeAccount), opts))
 	}
 	if network.makesRoutes() {
 		built = append(built, routes.New(w.as(routeAccount), routes.Options{
 			ClusterName:  w.options.clusterName,
 			ClusterCIDRs: network.clusterCIDRs,
-			// An alias range works without a route, and the condition has one writer.
-			SkipCondition: network.uses(cloudAllocator),
 		}))
 	}
 	return built
@@ -124,8 +127,8 @@ func (w wiring) serviceControllers() []controller {
 	})}
 }
 
-// lead is all that only the leader does. One controller's failure stops the rest.
-func lead(ctx context.Context, cache *gcecache.Cache, selected []controller) error {
+// runControllers stops the rest when one controller fails.
+func runControllers(ctx context.Context, cache *gcecache.Cache, selected []controller) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		cache.Run(ctx)

@@ -99,6 +99,5 @@ func (p *process) leakRules(cluster controllers.Cluster) plan.LeakRules {
 // rehearsed builds every selected controller, whatever this account may do.
 func (p *process) rehearsed(env controllers.Env) func(context.Context) error {
 	p.options.deletionsPerMinute = math.MaxInt // The cap only delays deletions, and a plan shows them all.
-	built := wiring{process: p, env: env, selected: p.options.controllers.enabled()}.build()
-	return func(ctx context.Context) error { return lead(ctx, env.Cache, built) }
+	return wiring{options: p.options, conf: p.conf, env: env, selected: p.options.controllers.enabled()}.build()
 }

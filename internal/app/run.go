@@ -85,7 +85,7 @@ func (p *process) reconcile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	selected, err := p.newControllers(ctx, env)
+	lead, err := p.newControllers(ctx, env)
 	if err != nil {
 		return err
 	}
@@ -99,5 +99,5 @@ func (p *process) reconcile(ctx context.Context) error {
 	}
 	p.synced.Store(true)
 	p.log.Info("Ready", zap.String("project", env.Cluster.Project), zap.String("region", env.Cluster.Region))
-	return p.elector.Run(ctx, func(ctx context.Context) error { return lead(ctx, env.Cache, selected) })
+	return p.elector.Run(ctx, lead)
 }

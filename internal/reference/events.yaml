@@ -35,7 +35,7 @@
   events:
     - reason: CIDRNotAvailable
       object: Node
-      meaning: With `RangeAllocator`, the cluster range is full. Delete a Node or widen `--cluster-cidr`; a waiting Node gets a freed block at once. With `CloudAllocator`, the VM lacks an alias range or IPv6 address, and the Node is marked network-unavailable until it has one.
+      meaning: With `RangeAllocator`, the cluster range is full. Delete a Node or widen `--cluster-cidr`; a waiting Node gets a freed block at once. With `CloudAllocator`, the VM lacks an alias range or IPv6 address, and the Node gets its range once it has one.
     - reason: CIDROverlap
       object: Node
       meaning: The range overlaps another Node's or the Services'. Up to three overlaps are named. Stop the second allocator, and register one of the Nodes again.
@@ -44,7 +44,7 @@
       meaning: The range is not within `--cluster-cidr`. Check the flag. Other Nodes are served as usual.
     - reason: CIDRMismatch
       object: Node
-      meaning: The VM was replaced or edited, and no longer has the Node's range. The Node is marked network-unavailable. Register it again, or give the VM the range back.
+      meaning: Routes are off, and the VM does not have the Node's range, perhaps because it was replaced. Unless the network plugin carries the traffic, register the Node again or give the VM the range.
 
 - package: routes
   title: Route Events

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
@@ -70,26 +71,42 @@ type Controller interface{ Run(context.Context) error }
 // stop with the test, or earlier through the function returned.
 func (b *Bed) Start(build func(controllers.Env) []Controller) (stop func()) {
 	b.T.Helper()
+	return b.StartWired(func(env controllers.Env) (func(context.Context) error, error) {
+		built := build(env)
+		return func(ctx context.Context) error {
+			var running errgroup.Group
+			running.Go(func() error {
+				env.Cache.Run(ctx)
+				return nil
+			})
+			for _, controller := range built {
+				running.Go(func() error { return controller.Run(ctx) })
+			}
+			return running.Wait()
+		}, nil
+	})
+}
+
+// StartWired is Start for the process's own wiring, which runs the cache too.
+func (b *Bed) StartWired(wire func(controllers.Env) (lead func(context.Context) error, err error)) (stop func()) {
+	b.T.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	env := b.newEnv(ctx)
-	built := build(env)
-	env.Informers.Start(ctx.Done())
-
 	var running sync.WaitGroup
-	running.Go(func() { env.Cache.Run(ctx) })
-	for _, controller := range built {
-		running.Go(func() {
-			if err := controller.Run(ctx); err != nil {
-				b.T.Errorf("a controller failed: %v", err)
-			}
-		})
-	}
 	stop = func() {
 		cancel()
 		running.Wait()
 		env.Informers.Shutdown()
 	}
 	b.T.Cleanup(stop)
+	lead, err := wire(env)
+	b.Must(err)
+	env.Informers.Start(ctx.Done())
+	running.Go(func() {
+		if err := lead(ctx); err != nil {
+			b.T.Errorf("a controller failed: %v", err)
+		}
+	})
 	return stop
 }
 

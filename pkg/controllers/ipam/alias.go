@@ -14,12 +14,12 @@ import (
 )
 
 // GCE routes a /96 to each NIC with IPv6, and Pods get its first /112.
-const nicBitsIPv6, podBitsIPv6 = 96, 112
+const podBitsIPv6 = 112
 
-// plan returns the ranges to give a Node, or why its Pods cannot be reached.
+// plan returns the ranges to give a Node, or how the Node and its VM disagree.
 // With neither, the Node has ranges and they are its VM's.
 func (o CloudOptions) plan(node *corev1.Node, vm *gce.Instance) (ranges []netip.Prefix, problem *warnings.Warning) {
-	routed := routedTo(vm)
+	routed := nodenet.NativeRanges(vm)
 	if hasRanges(node) {
 		return nil, mismatch(nodenet.Ranges(node), routed, vm)
 	}
@@ -43,19 +43,6 @@ func (o CloudOptions) families() (ipv6 []bool) {
 		ipv6 = append(ipv6, services.Addr().Is6())
 	}
 	return ipv6
-}
-
-// routedTo returns the ranges that the VPC delivers to a VM's primary NIC.
-func routedTo(vm *gce.Instance) []netip.Prefix {
-	if len(vm.NICs) == 0 {
-		return nil
-	}
-	nic := vm.NICs[max(0, slices.IndexFunc(vm.NICs, func(nic gce.NIC) bool { return nic.Name == "nic0" }))]
-	routed := nodenet.ParseRanges(nic.AliasRanges...)
-	if address, err := netip.ParseAddr(nic.IPv6); err == nil {
-		routed = append(routed, netip.PrefixFrom(address, nicBitsIPv6))
-	}
-	return routed
 }
 
 func firstPodRange(routed []netip.Prefix, ipv6 bool) (netip.Prefix, bool) {
@@ -82,10 +69,11 @@ func lacksRange(vm *gce.Instance, ipv6 bool) *warnings.Warning {
 
 func mismatch(held, routed []netip.Prefix, vm *gce.Instance) *warnings.Warning {
 	for _, podRange := range held {
-		if !slices.ContainsFunc(routed, func(p netip.Prefix) bool { return within(podRange, p) }) {
+		if !nodenet.Covers(routed, podRange) {
 			return &warnings.Warning{
 				Reason: "CIDRMismatch",
-				Message: fmt.Sprintf("The pod range %s is not among the ranges %v of VM %s, which was replaced or edited. %s",
+				Message: fmt.Sprintf("The pod range %s is not among the ranges %v of VM %s. "+
+					"Unless the network plugin carries their traffic, its Pods cannot be reached. %s",
 					podRange, routed, nodevm.ProviderID(vm.Key), replaceNode),
 			}
 		}

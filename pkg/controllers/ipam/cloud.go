@@ -18,7 +18,10 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// CloudAllocator gives each Node its VM's ranges, and owns its NetworkUnavailable condition.
+// CloudAllocator gives each Node its VM's ranges, and then clears its NetworkUnavailable condition.
+//
+// It never sets that condition. kOps selects this allocator even where VMs have no alias range, and
+// there kube-controller-manager gives out the ranges and routes or the network plugin deliver them.
 type CloudAllocator struct {
 	env      controllers.Env
 	opts     CloudOptions
@@ -91,9 +94,13 @@ func (a *CloudAllocator) sync(ctx context.Context, name string) error {
 
 func (a *CloudAllocator) apply(ctx context.Context, node *corev1.Node, vm *gce.Instance) error {
 	ranges, problem := a.opts.plan(node, vm)
+	if problem != nil && hasRanges(node) && a.opts.Routes {
+		a.warnings.Clear(node.Name)
+		return nil
+	}
 	if problem != nil {
 		a.warnings.Set(node.Name, node, *problem)
-		return nodenet.Set(ctx, a.env.Kube, node, false, problem.Message)
+		return nil
 	}
 	a.warnings.Clear(node.Name)
 	if len(ranges) > 0 {

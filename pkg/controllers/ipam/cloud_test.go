@@ -107,7 +107,7 @@ func TestAVMThatLacksARangeIsAwaited(t *testing.T) {
 			w.Pass(2 * testbed.Refresh)
 			w.ExpectEvent("a", "CIDRNotAvailable", lacking)
 			w.expectRanges("a", "")
-			w.expectUnavailable(corev1.ConditionTrue)
+			w.expectUnavailable("")
 			w.putVM("a", nic("nic0", "fd20::", "10.4.0.0/24"))
 			w.Pass(testbed.Refresh)
 			w.expectRanges("a", "10.4.0.0/24 fd20::/112")
@@ -116,7 +116,7 @@ func TestAVMThatLacksARangeIsAwaited(t *testing.T) {
 	}
 }
 
-func TestAReplacedVMWithAnotherRangeMakesItsNodeUnavailable(t *testing.T) {
+func TestAReplacedVMWithAnotherRangeIsReportedAndItsNodeStaysSchedulable(t *testing.T) {
 	run(t, func(w world) {
 		w.AddSettledNodes(w.putVM("a", nic("nic0", "", "10.4.0.0/24")))
 		w.startCloud("")
@@ -124,9 +124,6 @@ func TestAReplacedVMWithAnotherRangeMakesItsNodeUnavailable(t *testing.T) {
 		w.Pass(2 * testbed.Refresh)
 		w.ExpectEvent("a", "CIDRMismatch", "10.4.0.0/24", "10.4.1.0/24", "delete the Node")
 		w.expectRanges("a", "10.4.0.0/24")
-		w.expectUnavailable(corev1.ConditionTrue)
-		w.putVM("a", nic("nic0", "", "10.4.1.0/24 10.4.0.0/24"))
-		w.Pass(testbed.Refresh)
 		w.expectUnavailable(corev1.ConditionFalse)
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 )
 
 // RangeOptions say where a RangeAllocator cuts, and how much.
@@ -60,12 +59,10 @@ func (o RangeOptions) serviceClaims() (taken claims) {
 	return taken
 }
 
-func (o RangeOptions) covers(podRange netip.Prefix) bool {
-	return slices.ContainsFunc(o.ClusterCIDRs, func(cluster netip.Prefix) bool { return within(podRange, cluster) })
-}
-
 // CloudOptions say which ranges a CloudAllocator copies.
 type CloudOptions struct {
 	// ServiceCIDRs give the families and their order. None means IPv4.
 	ServiceCIDRs []netip.Prefix
+	// Routes says that the routes controller runs, so a range that is not the VM's own works too.
+	Routes bool
 }

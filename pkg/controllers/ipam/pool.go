@@ -101,7 +101,3 @@ func (p *pool) after(taken netip.Prefix) netip.Prefix {
 	address, _ := netip.AddrFromSlice(last)
 	return netip.PrefixFrom(address.Next(), mask)
 }
-
-func within(inner, outer netip.Prefix) bool {
-	return outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())
-}

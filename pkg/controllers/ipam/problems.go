@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/nodenet"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 )
 
@@ -16,7 +17,7 @@ const (
 // problems says what is wrong with the ranges that a Node has.
 func (o RangeOptions) problems(ranges []netip.Prefix, overlaps []claim) (found []warnings.Warning) {
 	for _, held := range ranges {
-		if !o.covers(held) {
+		if !nodenet.Covers(o.ClusterCIDRs, held) {
 			found = append(found, warnings.Warning{
 				Reason:  "CIDROutsideCluster",
 				Message: fmt.Sprintf("The pod range %s is not within --cluster-cidr %v", held, o.ClusterCIDRs),

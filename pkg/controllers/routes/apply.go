@@ -20,7 +20,7 @@ func (c *Controller) syncRange(ctx context.Context, destination netip.Prefix) er
 	view := c.watcher.View(destination)
 	holders := c.holders(view, destination)
 	view.Close()
-	p := c.owner.plan(holders, c.routes.to(destination))
+	p := c.owner.plan(destination, holders, c.routes.to(destination))
 	if p.needy == nil {
 		c.quota.withdraw(destination)
 	} else {

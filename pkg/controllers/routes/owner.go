@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"net/netip"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/nodenet"
 	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -70,9 +70,7 @@ func (o owner) newRoute(name string, destination netip.Prefix, vm gce.Key) *gce.
 func (o owner) owns(route *gce.Route) bool {
 	uid, prefixed := strings.CutPrefix(route.Name, o.prefix)
 	return prefixed && uidShape.MatchString(uid) && route.Description == description && o.inNetwork(route) &&
-		slices.ContainsFunc(o.clusterCIDRs, func(cidr netip.Prefix) bool {
-			return cidr.Bits() <= route.Destination.Bits() && cidr.Contains(route.Destination.Addr())
-		})
+		nodenet.Covers(o.clusterCIDRs, route.Destination)
 }
 
 // leadsTo reports whether the route takes the cluster's traffic to the VM.

@@ -3,10 +3,12 @@ package routes
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/nodenet"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
@@ -24,10 +26,12 @@ type plan struct {
 }
 
 // plan decides for one destination, given its Nodes, oldest first, and its routes.
-func (o owner) plan(holders []holder, routes []*gce.Route) plan {
+func (o owner) plan(destination netip.Prefix, holders []holder, routes []*gce.Route) plan {
 	p := plan{stale: o.stale(holders, routes), verdicts: map[types.UID]verdict{}}
 	routed := func(h holder) bool {
-		return slices.ContainsFunc(routes, func(route *gce.Route) bool { return o.leadsTo(route, h.vm.Key) })
+		// An alias range reaches its VM by itself, and GCE refuses a route to it.
+		native := h.vm.VM != nil && nodenet.Covers(nodenet.NativeRanges(h.vm.VM), destination)
+		return native || slices.ContainsFunc(routes, func(route *gce.Route) bool { return o.leadsTo(route, h.vm.Key) })
 	}
 	winner, decided := choose(holders, routed)
 	for _, h := range holders {

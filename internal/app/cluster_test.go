@@ -1,0 +1,96 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
+	"github.com/gce-reconciler/gce-reconciler/internal/gceconf"
+	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
+	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
+)
+
+// cluster runs the controllers as the process wires them, on virtual time.
+type cluster struct {
+	*testbed.Bed
+	// flags and conf apply from the next start.
+	flags string
+	conf  gceconf.Config
+	stop  func()
+}
+
+func runCluster(t *testing.T, config emulator.Config, test func(*cluster)) {
+	t.Helper()
+	t.Setenv(maxVolumesVariable, "")
+	testbed.Run(t, config, func(b *testbed.Bed) { test(&cluster{Bed: b}) })
+}
+
+// start returns once the new leader has had time for a refresh.
+func (c *cluster) start() {
+	c.T.Helper()
+	c.stop = c.StartWired(func(env controllers.Env) (func(context.Context) error, error) {
+		return Wire(strings.Fields(c.flags), &c.conf, env)
+	})
+	c.Pass(testbed.Refresh)
+}
+
+func (c *cluster) restart() {
+	c.T.Helper()
+	c.stop()
+	c.start()
+}
+
+// addRangedNodes adds settled Nodes whose ranges kube-controller-manager gave out.
+func (c *cluster) addRangedNodes(count int) []emulator.VM {
+	c.T.Helper()
+	vms := c.AddVMs("pool", count)
+	for i, vm := range vms {
+		c.addRangedNode(vm, i)
+	}
+	return vms
+}
+
+func (c *cluster) addRangedNode(vm emulator.VM, block int) {
+	c.T.Helper()
+	node := c.SettledNode(vm)
+	node.Spec.PodCIDR = fmt.Sprintf("100.96.%d.0/24", block)
+	node.Spec.PodCIDRs = []string{node.Spec.PodCIDR}
+	c.CreateNode(node)
+}
+
+func (c *cluster) expectRoutes(want int) {
+	c.T.Helper()
+	if got := len(c.GCE.Routes.In(c.GCE.Config().NetworkProject).List("")); got != want {
+		c.T.Errorf("%d routes, want %d", got, want)
+	}
+}
+
+func (c *cluster) expectNetworkUnavailable(status corev1.ConditionStatus, want int) {
+	c.T.Helper()
+	nodes, err := c.Kube.CoreV1().Nodes().List(c.T.Context(), metav1.ListOptions{})
+	c.Must(err)
+	got := 0
+	for _, node := range nodes.Items {
+		if nodevm.Condition(&node, corev1.NodeNetworkUnavailable) == status {
+			got++
+		}
+	}
+	if got != want {
+		c.T.Errorf("NetworkUnavailable is %q on %d Nodes, want %d", status, got, want)
+	}
+}
+
+func (c *cluster) expectNoWarnings() {
+	c.T.Helper()
+	for _, event := range c.Events("") {
+		if event.Type == corev1.EventTypeWarning {
+			c.T.Errorf("unexpected Warning: %v", event)
+		}
+	}
+}
