@@ -43,11 +43,15 @@ func newCommand() *cobra.Command {
 	f.StringVar(&listen, "listen", "127.0.0.1:8080", "address to serve on; whoever can reach it controls the emulator")
 	f.StringVar(&cfg.Project, "project", "proj", "project that holds the VMs")
 	f.StringVar(&cfg.NetworkProject, "network-project", "", "host project of a shared VPC (default --project)")
+	f.StringSliceVar(&cfg.OtherProjects, "other-projects", nil, "further projects, which start empty")
 	f.StringVar(&cfg.Region, "region", "", "region (default that of the first zone, or us-central1)")
 	f.StringSliceVar(&cfg.Zones, "zones", nil, "full zone names (default the region's a, b, c and f)")
+	f.BoolVar(&cfg.AIZone, "ai-zone", false, "add the region's AI zone, ai1a")
+	f.StringSliceVar(&cfg.UnusableZones, "unusable-zones", nil, "zones that are listed, but refuse every call")
 	f.StringVar(&cfg.Network, "network", "net", "name of the network")
-	f.StringVar(&cfg.Subnetwork, "subnetwork", "sub", "name of the subnetwork")
+	f.StringVar(&cfg.Subnetwork, "subnetwork", "", `name of the subnetwork (default "sub", or an auto-mode network's name)`)
 	f.BoolVar(&cfg.LegacyNetwork, "legacy-network", false, "make the network a legacy one, with no subnetworks")
+	f.BoolVar(&cfg.AutoNetwork, "auto-network", false, "make the network an auto-mode one, in 10.128.0.0/9")
 	f.DurationVar(&cfg.Latency.Base, "latency", 0, "time that every call takes")
 	f.DurationVar(&cfg.Latency.PerItem, "latency-per-item", 0, "extra time for each listed item")
 	f.DurationVar(&cfg.Latency.Operation, "operation-duration", 0, "time from a write to its effect")
@@ -58,6 +62,7 @@ func newCommand() *cobra.Command {
 	f.IntVar(&cfg.Quotas.GlobalReads, "quota-global-reads", 0, "global reads a minute (0 is no limit)")
 	f.IntVar(&cfg.Quotas.GlobalWrites, "quota-global-writes", 0, "global writes a minute (0 is no limit)")
 	f.IntVar(&cfg.Quotas.FilterOverhead, "quota-filter-overhead", 0, "tens of thousands of resources that filters may discard a minute (0 is no limit)")
+	f.IntVar(&cfg.Quotas.StaticAddresses, "quota-static-addresses", 0, "external addresses in a region (0 is no limit)")
 	return cmd
 }
 

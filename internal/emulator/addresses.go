@@ -21,7 +21,7 @@ const (
 func (e *Emulator) serveAddresses() {
 	e.Addresses = newCollection(e, kind[compute.Address]{
 		api: "addresses", name: "compute#address", scope: regional,
-		validate: e.validateAddress, complete: e.completeAddress, inUse: e.addressInUse,
+		validate: e.validateAddress, quota: e.checkAddressQuota, complete: e.completeAddress, inUse: e.addressInUse,
 	})
 	e.Addresses.store.serveLifecycle()
 }

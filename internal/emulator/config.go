@@ -24,15 +24,23 @@ type Config struct {
 	// Zones are full names, in any region. The default is Region's a, b, c and
 	// f. The metadata server reports the first.
 	Zones []string
+	// AIZone adds Region's zone ai1a, which is listed like any other.
+	AIZone bool
+	// UnusableZones are listed as UP, but every call in them gets "Unknown zone".
+	UnusableZones []string
 	// Network and Subnetwork default to "net" and "sub".
 	Network, Subnetwork string
 	// LegacyNetwork makes Network one with a single range and no subnetworks.
 	LegacyNetwork bool
+	// AutoNetwork makes Network an auto-mode one, like a project's "default". Its
+	// subnetworks lie in 10.128.0.0/9, and Subnetwork defaults to its name.
+	AutoNetwork bool
 	// Tokens are bearer tokens to accept besides Token and those issued.
 	Tokens []string
 
 	Latency Latency
 	Quotas  Quotas
+	Policy  Policy
 }
 
 // Latency is how long the API takes.
@@ -47,7 +55,7 @@ type Latency struct {
 // Validate reports settings that New would accept, but that cannot be meant.
 func (c Config) Validate() error {
 	c = c.withDefaults()
-	for _, zone := range c.Zones {
+	for _, zone := range slices.Concat(c.Zones, c.UnusableZones) {
 		if !validName.MatchString(zone) || regionOf(zone) == "" {
 			return fmt.Errorf("zone %q is not a full, lower-case zone name such as us-central1-a", zone)
 		}
@@ -56,9 +64,13 @@ func (c Config) Validate() error {
 	switch {
 	case len(c.zonesOf(c.Region)) == 0:
 		return fmt.Errorf("none of the zones is in region %q", c.Region)
+	case slices.ContainsFunc(c.UnusableZones, func(zone string) bool { return slices.Contains(c.Zones, zone) }):
+		return errors.New("a zone cannot be both usable and unusable")
+	case c.LegacyNetwork && c.AutoNetwork:
+		return errors.New("a network cannot be both legacy and auto-mode")
 	case min(l.Base, l.PerItem, l.Operation, l.CreateVM, l.DeleteVM) < 0:
 		return errors.New("a latency cannot be negative")
-	case min(q.RegionReads, q.RegionWrites, q.GlobalReads, q.GlobalWrites, q.FilterOverhead) < 0:
+	case min(q.RegionReads, q.RegionWrites, q.GlobalReads, q.GlobalWrites, q.FilterOverhead, q.StaticAddresses) < 0:
 		return errors.New("a quota cannot be negative")
 	}
 	return nil
@@ -69,12 +81,18 @@ func (c Config) withDefaults() Config {
 	c.Project = cmp.Or(c.Project, "proj")
 	c.NetworkProject = cmp.Or(c.NetworkProject, c.Project)
 	c.Network = cmp.Or(c.Network, "net")
+	if c.AutoNetwork {
+		c.Subnetwork = cmp.Or(c.Subnetwork, c.Network)
+	}
 	c.Subnetwork = cmp.Or(c.Subnetwork, "sub")
 	if len(c.Zones) == 0 {
 		region := cmp.Or(c.Region, "us-central1")
 		c.Zones = []string{region + "-a", region + "-b", region + "-c", region + "-f"}
 	}
 	c.Region = cmp.Or(c.Region, regionOf(c.Zones[0]))
+	if zone := c.Region + "-ai1a"; c.AIZone && !slices.Contains(c.Zones, zone) {
+		c.Zones = append(c.Zones, zone)
+	}
 	return c
 }
 
@@ -82,14 +100,16 @@ func (c Config) projects() []string {
 	return slices.Compact(append([]string{c.Project, c.NetworkProject}, c.OtherProjects...))
 }
 
-func (c Config) projectNumber(project string) uint64 {
+// ProjectNumber returns the number of one of the projects. The API takes it in
+// place of the project's id. Call it on what [Emulator.Config] returns.
+func (c Config) ProjectNumber(project string) uint64 {
 	return 123456789012 + uint64(slices.Index(c.projects(), project))
 }
 
 // findProject resolves a project's id or number to its id.
 func (c Config) findProject(idOrNumber string) (string, bool) {
 	for _, project := range c.projects() {
-		if idOrNumber == project || idOrNumber == strconv.FormatUint(c.projectNumber(project), 10) {
+		if idOrNumber == project || idOrNumber == strconv.FormatUint(c.ProjectNumber(project), 10) {
 			return project, true
 		}
 	}

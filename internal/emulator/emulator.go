@@ -8,7 +8,6 @@ package emulator
 
 import (
 	"net/http"
-	"net/netip"
 	"sync"
 	"time"
 
@@ -51,6 +50,8 @@ type Emulator struct {
 	onWrite      func(Write)
 	heldWrites   map[uint64]chan struct{} // by ticket
 	latency      Latency
+	policy       Policy
+	peering      bool // a peering of the network is changing
 	quota        quotaMeter
 	faults       []*activeFault
 	lastFault    FaultID
@@ -71,9 +72,10 @@ func New(cfg Config) *Emulator {
 		cfg:          cfg.withDefaults(),
 		mux:          http.NewServeMux(),
 		closed:       make(chan struct{}),
-		ips:          ipLedger{seen: map[string]bool{}, next: map[netip.Prefix]netip.Addr{}},
+		ips:          newIPLedger(),
 		heldWrites:   map[uint64]chan struct{}{},
 		latency:      cfg.Latency,
+		policy:       cfg.Policy,
 		quota:        quotaMeter{limits: cfg.Quotas},
 		tokens:       map[string]time.Time{Token: {}},
 		operations:   operationLog{byKey: map[key]*operation{}, byRequest: map[requestKey]*operation{}},
@@ -106,6 +108,7 @@ func New(cfg Config) *Emulator {
 	e.serveMetadata()
 	e.serveControl()
 	e.serveMachineControl()
+	e.serveProjectControl()
 	e.serveWriteHook()
 	e.mux.HandleFunc(apiPath, e.serveUnknownMethod)
 	e.pipe = newPipeServer(e)

@@ -25,6 +25,8 @@ type Fault struct {
 	// defaults to GCE's usual one. With OperationError it is the operation's.
 	Status int
 	Reason string
+	// Message replaces the text of the error.
+	Message string
 	// Throttle refuses the call as if its quota were spent.
 	Throttle bool
 	// ThrottleFilter refuses a filtered list as if the overhead quota were
@@ -127,7 +129,7 @@ func (e *Emulator) faultError(c *call) error {
 		http.StatusNotFound: "notFound", http.StatusConflict: "alreadyExists",
 		http.StatusPreconditionFailed: "conditionNotMet", http.StatusTooManyRequests: throttledReason,
 	}
-	return refuse(f.Status, cmp.Or(f.Reason, usual[f.Status], "backendError"), "", "The emulator injected this error.")
+	return refuse(f.Status, cmp.Or(f.Reason, usual[f.Status], "backendError"), "", f.message())
 }
 
 func (f Fault) operationError() *apiError {
@@ -136,8 +138,10 @@ func (f Fault) operationError() *apiError {
 		"QUOTA_EXCEEDED": http.StatusForbidden, "PERMISSIONS_ERROR": http.StatusForbidden,
 		"RESOURCE_OPERATION_RATE_EXCEEDED": http.StatusForbidden, "INTERNAL_ERROR": http.StatusServiceUnavailable,
 	}
-	return refuse(cmp.Or(f.Status, usual[f.OperationError], http.StatusBadRequest), "", f.OperationError, "The emulator injected this error.")
+	return refuse(cmp.Or(f.Status, usual[f.OperationError], http.StatusBadRequest), "", f.OperationError, f.message())
 }
+
+func (f Fault) message() string { return cmp.Or(f.Message, "The emulator injected this error.") }
 
 func (f Fault) warning() string {
 	if f.Partial {

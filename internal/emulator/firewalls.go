@@ -20,7 +20,7 @@ const (
 func (e *Emulator) serveFirewalls() {
 	e.Firewalls = newCollection(e, kind[compute.Firewall]{
 		api: "firewalls", name: "compute#firewall", scope: global,
-		validate: e.validateFirewall, complete: e.completeFirewall,
+		validate: e.validateFirewall, policy: e.firewallPolicy, complete: e.completeFirewall,
 	})
 	s := e.Firewalls.store
 	s.serveLifecycle()

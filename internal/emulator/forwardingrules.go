@@ -11,7 +11,7 @@ import (
 func (e *Emulator) serveForwardingRules() {
 	e.ForwardingRules = newCollection(e, kind[compute.ForwardingRule]{
 		api: "forwardingRules", name: "compute#forwardingRule", scope: regional, fingerprinted: true,
-		validate: e.validateRule, complete: e.completeRule,
+		validate: e.validateRule, policy: e.rulePolicy, complete: e.completeRule,
 		changed: func(rule *compute.ForwardingRule) {
 			e.refreshAddresses(rule.IPAddress)
 			e.BackendServices.store.refresh(rule.BackendService)

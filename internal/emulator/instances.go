@@ -57,6 +57,7 @@ func (e *Emulator) completeInstance(k key, vm, old *compute.Instance) {
 		nic.Network = expandReference(cmp.Or(nic.Network, e.cfg.Network), e.cfg.network().place, "networks")
 		nic.Subnetwork = e.subnetworkLink(k, nic.Subnetwork)
 		e.assignAddresses(nic, before, vm.Status)
+		e.assignAliasRanges(nic)
 	}
 }
 

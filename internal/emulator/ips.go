@@ -19,6 +19,12 @@ var (
 type ipLedger struct {
 	seen map[string]bool
 	next map[netip.Prefix]netip.Addr
+	// aliased counts the IPs of each secondary range that alias ranges have taken.
+	aliased map[netip.Prefix]uint64
+}
+
+func newIPLedger() ipLedger {
+	return ipLedger{seen: map[string]bool{}, next: map[netip.Prefix]netip.Addr{}, aliased: map[netip.Prefix]uint64{}}
 }
 
 // fresh returns the first IP of a range that nothing has had, or "".

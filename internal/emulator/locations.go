@@ -3,6 +3,7 @@ package emulator
 import (
 	"net/http"
 	"reflect"
+	"slices"
 
 	compute "google.golang.org/api/compute/v1"
 )
@@ -13,12 +14,13 @@ func (e *Emulator) serveLocations() {
 	regions := newStore(e, kind[compute.Region]{api: "regions", name: "compute#region", scope: projectWide})
 	for _, project := range e.cfg.projects() {
 		p := newPlace(project, projectWide, "")
-		for _, zone := range e.cfg.Zones {
+		for _, zone := range slices.Concat(e.cfg.Zones, e.cfg.UnusableZones) {
 			k := p.key("regions", regionOf(zone))
 			region := &compute.Region{Name: k.name, Description: k.name, Status: "UP"}
-			for _, sibling := range e.cfg.zonesOf(k.name) {
-				region.Zones = append(region.Zones, p.key("zones", sibling).link())
+			if known, err := regions.get(k); err == nil {
+				region.Zones = slices.Clone(known.Zones)
 			}
+			region.Zones = append(region.Zones, p.key("zones", zone).link())
 			regions.put(k, region)
 			zones.put(p.key("zones", zone), &compute.Zone{Name: zone, Description: zone, Status: "UP", Region: k.link()})
 		}
@@ -26,12 +28,13 @@ func (e *Emulator) serveLocations() {
 	zones.serveGet()
 	zones.serveList()
 	regions.serveGet()
+	regions.serveList()
 	e.serve(route{id: "projects.get", verb: http.MethodGet}.reads(reflect.TypeFor[compute.Project]()), e.getProject)
 }
 
 func (e *Emulator) getProject(c *call) ([]byte, error) {
 	project := &compute.Project{
-		Kind: "compute#project", Name: c.key.project, Id: e.cfg.projectNumber(c.key.project), SelfLink: c.key.place.link(),
+		Kind: "compute#project", Name: c.key.project, Id: e.cfg.ProjectNumber(c.key.project), SelfLink: c.key.place.link(),
 		DefaultNetworkTier: "PREMIUM", XpnProjectStatus: "UNSPECIFIED_XPN_PROJECT_STATUS",
 	}
 	if project.Name == e.cfg.NetworkProject && project.Name != e.cfg.Project {

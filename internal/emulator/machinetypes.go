@@ -19,7 +19,7 @@ type diskLimits []struct{ cpus, disks int64 }
 
 var (
 	sharedCoreCPUs = map[string]int64{"f1-micro": 1, "g1-small": 1, "e2-micro": 2, "e2-small": 2, "e2-medium": 2}
-	sharedCoreName = regexp.MustCompile(`^e2-custom-(?:micro|small|medium)-\d+$`)
+	sharedCoreName = regexp.MustCompile(`^e2-custom-(micro|small|medium)-\d+$`)
 	predefinedName = regexp.MustCompile(`^(\w+)-(?:standard|highmem|highcpu|megamem|ultramem)-([1-9]\d*)(-lssd|-metal)?$`)
 	customName     = regexp.MustCompile(`^(?:(e2|n2|n2d|n4|n4d|n4a)-)?custom-([1-9]\d*)-[1-9]\d*(?:-ext)?$`)
 
@@ -66,10 +66,14 @@ func (e *Emulator) getMachineType(c *call) ([]byte, error) {
 
 func describeMachine(name string) (machine compute.MachineType, known bool) {
 	if cpus, shared := sharedCoreCPUs[name]; shared {
-		return compute.MachineType{GuestCpus: cpus, IsSharedCpu: true, MaximumPersistentDisks: 16}, true
+		machine = compute.MachineType{GuestCpus: cpus, IsSharedCpu: true, MaximumPersistentDisks: 16}
+		if name == "e2-medium" {
+			machine.MaximumPersistentDisks = 128
+		}
+		return machine, true
 	}
-	if sharedCoreName.MatchString(name) {
-		return describeMachine("e2-medium")
+	if parts := sharedCoreName.FindStringSubmatch(name); parts != nil {
+		return describeMachine("e2-" + parts[1])
 	}
 	limits, cpus := parseMachineName(name)
 	for _, limit := range limits {

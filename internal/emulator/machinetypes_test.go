@@ -18,6 +18,7 @@ func (w world) maxDisksOf(machineType string) string {
 func TestMaximumDisksFollowFamilyAndSize(t *testing.T) {
 	inBubble(t, Config{}, func(t *testing.T, w world) {
 		for name, want := range map[string]string{
+			"e2-medium": "128", "e2-custom-medium-4096": "128",
 			"e2-micro": "16", "f1-micro": "16", "e2-custom-small-2048": "16", "e2-standard-4": "128", "n2-highmem-8": "128",
 			"n4-standard-8": "16", "n4-standard-16": "32", "n4d-standard-2": "4", "n4d-highcpu-32": "64",
 			"c4-standard-2": "8", "c4-standard-48": "64", "c4-standard-48-lssd": "32", "c4-standard-96": "128",

@@ -51,12 +51,12 @@ func (e *Emulator) issueToken() string {
 
 func (e *Emulator) serveMetadata() {
 	cfg := e.cfg
-	number := cfg.projectNumber(cfg.Project)
+	number := cfg.ProjectNumber(cfg.Project)
 	values := map[string]string{
 		"project/project-id":                      cfg.Project,
 		"project/numeric-project-id":              fmt.Sprint(number),
 		"instance/zone":                           fmt.Sprintf("projects/%d/zones/%s", number, cfg.Zones[0]),
-		"instance/network-interfaces/0/network":   fmt.Sprintf("projects/%d/networks/%s", cfg.projectNumber(cfg.NetworkProject), cfg.Network),
+		"instance/network-interfaces/0/network":   fmt.Sprintf("projects/%d/networks/%s", cfg.ProjectNumber(cfg.NetworkProject), cfg.Network),
 		"instance/service-accounts/default/email": fmt.Sprintf("%d-compute@developer.gserviceaccount.com", number),
 	}
 	e.mux.HandleFunc("GET "+metadataPath, func(w http.ResponseWriter, r *http.Request) {

@@ -66,7 +66,7 @@ func (s *store[T]) serveInsert() {
 		}
 		apply, err := s.planPut(c, v, nil)
 		if err == nil && c.accepted {
-			err = s.checkQuota(c.key.project)
+			err = s.checkQuota(c.key, v)
 		}
 		return apply, err
 	})
@@ -110,6 +110,9 @@ func (s *store[T]) planPut(c *call, v, old *T) (func(), error) {
 	err := checkSize("resource.description", len(field(v, "Description").String()), maxDescription)
 	if s.validate != nil {
 		err = cmp.Or(err, s.validate(c.key, v, old))
+	}
+	if s.policy != nil && (c.accepted || !s.e.policy.InOperation) {
+		err = cmp.Or(err, s.policy(c.key, v, old))
 	}
 	return func() { s.put(c.key, v) }, err
 }

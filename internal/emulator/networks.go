@@ -33,10 +33,14 @@ func (e *Emulator) createNetwork() {
 		e.Networks.store.put(e.cfg.network(), &compute.Network{Name: e.cfg.Network, IPv4Range: defaultRange})
 		return
 	}
-	e.Networks.store.put(e.cfg.network(), &compute.Network{Name: e.cfg.Network})
+	e.Networks.store.put(e.cfg.network(), &compute.Network{Name: e.cfg.Network, AutoCreateSubnetworks: e.cfg.AutoNetwork})
 	for i, region := range e.cfg.regions() {
 		k := place{e.cfg.NetworkProject, regional, region}.key("subnetworks", e.cfg.Subnetwork)
-		e.Subnetworks.store.put(k, &compute.Subnetwork{Name: k.name, IpCidrRange: fmt.Sprintf("10.%d.0.0/12", byte(16*i))})
+		cidr := fmt.Sprintf("10.%d.0.0/12", byte(16*i))
+		if e.cfg.AutoNetwork {
+			cidr = fmt.Sprintf("10.%d.0.0/20", 128+2*i%128)
+		}
+		e.Subnetworks.store.put(k, &compute.Subnetwork{Name: k.name, IpCidrRange: cidr})
 	}
 }
 

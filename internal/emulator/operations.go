@@ -83,6 +83,9 @@ func (e *Emulator) acceptWrite(c *call, request requestKey, p plan) (*compute.Op
 	if earlier, ok := e.operations.byRequest[request]; ok {
 		return earlier.state, nil
 	}
+	if err := e.checkNoPeering(c); err != nil {
+		return nil, err
+	}
 	if _, err := p(c); err != nil {
 		return nil, err
 	}

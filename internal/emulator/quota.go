@@ -15,6 +15,9 @@ type Quotas struct {
 	// FilterOverhead is in units of 10,000 resources that one call's filter
 	// discards. GCE allows 75.
 	FilterOverhead int
+	// StaticAddresses is not a rate. It is how many external addresses a region
+	// may have, which in a small project is about 8.
+	StaticAddresses int
 }
 
 const discardsPerUnit = 10_000
@@ -90,7 +93,7 @@ func (e *Emulator) chargeFilter(p place, discarded int) error {
 const throttledReason = "rateLimitExceeded"
 
 func (e *Emulator) throttled(b bucket) error {
-	number := strconv.FormatUint(e.cfg.projectNumber(b.project), 10)
+	number := strconv.FormatUint(e.cfg.ProjectNumber(b.project), 10)
 	refusal := refuse(http.StatusForbidden, throttledReason, "RATE_LIMIT_EXCEEDED", fmt.Sprintf(
 		"Quota exceeded for quota metric '%[1]s' and limit '%[1]s per minute' of service 'compute.googleapis.com' for consumer 'project_number:%s'.",
 		b.metric, number))

@@ -19,6 +19,10 @@ type kind[T any] struct {
 
 	// validate refuses what the API would. Outside edits skip it.
 	validate func(k key, v, old *T) error
+	// policy refuses what the organisation policy forbids.
+	policy func(k key, v, old *T) error
+	// quota refuses a new resource that exceeds a quota of its own kind.
+	quota func(k key, v *T) error
 	// complete fills in defaults and output fields.
 	complete func(k key, v, old *T)
 	// inUse refuses the deletion of a resource that another refers to.

@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,6 +17,27 @@ type VM struct {
 	MachineType string
 	// Small leaves out all but the fields above: the VM has no NIC, disk or metadata.
 	Small bool
+
+	// Hostname is a custom hostname, such as "node-1.example.internal".
+	Hostname string
+	// Labels replace the default one. Metadata adds items.
+	Labels, Metadata map[string]string
+	// Network and Subnetwork are names or URLs. They default to the configured ones.
+	Network, Subnetwork string
+	// InternalIP defaults to the next of the subnetwork.
+	InternalIP  string
+	AliasRanges []AliasRange
+	// NoIPForward clears canIpForward, and NoExternalIP leaves out the access config.
+	NoIPForward, NoExternalIP bool
+}
+
+// AliasRange is an alias IP range of a VM's interface.
+type AliasRange struct {
+	// CIDR is a range or, as in an instance template, only a length such as "/24",
+	// which takes the next block of the secondary range.
+	CIDR string
+	// RangeName names a secondary range of the subnetwork.
+	RangeName string
 }
 
 // AddVMs puts each VM's Instance. Over HTTP it is far cheaper than Put.
@@ -37,17 +59,12 @@ func (vm VM) Instance() *compute.Instance {
 	if vm.Small {
 		return &compute.Instance{Name: vm.Name, Zone: vm.Zone, MachineType: machineType, Tags: &compute.Tags{Items: slices.Clone(vm.Tags)}}
 	}
-	return &compute.Instance{
-		Name: vm.Name, Zone: vm.Zone, Status: "RUNNING", MachineType: machineType,
-		CpuPlatform: "Intel Broadwell", CanIpForward: true, Fingerprint: "q2v0Xl0Rk9E=",
+	instance := &compute.Instance{
+		Name: vm.Name, Zone: vm.Zone, Status: "RUNNING", MachineType: machineType, Hostname: vm.Hostname,
+		CpuPlatform: "Intel Broadwell", CanIpForward: !vm.NoIPForward, Fingerprint: "q2v0Xl0Rk9E=",
 		Tags:   &compute.Tags{Items: slices.Clone(vm.Tags), Fingerprint: "42WmSpB8rSM="},
 		Labels: map[string]string{"role": "node"}, LabelFingerprint: "vezUS-42LLM=",
-		NetworkInterfaces: []*compute.NetworkInterface{{
-			Kind: "compute#networkInterface", StackType: "IPV4_ONLY", Fingerprint: "mT1qH0bY3xA=",
-			AccessConfigs: []*compute.AccessConfig{{
-				Kind: "compute#accessConfig", Name: "external-nat", Type: "ONE_TO_ONE_NAT", NetworkTier: "PREMIUM",
-			}},
-		}},
+		NetworkInterfaces: []*compute.NetworkInterface{vm.networkInterface()},
 		Disks: []*compute.AttachedDisk{{
 			Kind: "compute#attachedDisk", DeviceName: "persistent-disk-0", Type: "PERSISTENT", Mode: "READ_WRITE",
 			Source: vm.Name, Interface: "SCSI", Boot: true, AutoDelete: true, DiskSizeGb: 100, Architecture: "X86_64",
@@ -60,4 +77,29 @@ func (vm VM) Instance() *compute.Instance {
 		Scheduling:      &compute.Scheduling{AutomaticRestart: new(true), OnHostMaintenance: "MIGRATE", ProvisioningModel: "STANDARD"},
 		ServiceAccounts: []*compute.ServiceAccount{{Email: "default", Scopes: []string{compute.CloudPlatformScope}}},
 	}
+	if vm.Labels != nil {
+		instance.Labels = maps.Clone(vm.Labels)
+	}
+	for _, name := range slices.Sorted(maps.Keys(vm.Metadata)) {
+		item := &compute.MetadataItems{Key: name, Value: new(vm.Metadata[name])}
+		instance.Metadata.Items = append(instance.Metadata.Items, item)
+	}
+	return instance
+}
+
+func (vm VM) networkInterface() *compute.NetworkInterface {
+	nic := &compute.NetworkInterface{
+		Kind: "compute#networkInterface", StackType: "IPV4_ONLY", Fingerprint: "mT1qH0bY3xA=",
+		Network: vm.Network, Subnetwork: vm.Subnetwork, NetworkIP: vm.InternalIP,
+	}
+	if !vm.NoExternalIP {
+		nic.AccessConfigs = []*compute.AccessConfig{{
+			Kind: "compute#accessConfig", Name: "external-nat", Type: "ONE_TO_ONE_NAT", NetworkTier: "PREMIUM",
+		}}
+	}
+	for _, alias := range vm.AliasRanges {
+		nic.AliasIpRanges = append(nic.AliasIpRanges,
+			&compute.AliasIpRange{IpCidrRange: alias.CIDR, SubnetworkRangeName: alias.RangeName})
+	}
+	return nic
 }
