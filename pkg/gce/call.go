@@ -96,6 +96,9 @@ func (c *Client) exchange(ctx context.Context, req request, send func(context.Co
 			return ctx.Err()
 		}
 		err = classify(err)
+		if req.verb == verbWrite {
+			err = refineWrite(req.method, err)
+		}
 	}
 	c.metrics.called(req, callerOf(ctx).name, err, time.Since(start))
 	return err

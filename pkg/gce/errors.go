@@ -20,7 +20,8 @@ const (
 	ErrAlreadyMember ErrorKind = "already_member"
 	ErrInUse         ErrorKind = "in_use"
 	ErrInvalid       ErrorKind = "invalid"
-	ErrForbidden     ErrorKind = "forbidden"
+	// ErrForbidden is a missing permission, or an organisation policy's refusal.
+	ErrForbidden ErrorKind = "forbidden"
 	// ErrQuota is a lack of resource quota. Rate quota is waited out instead.
 	ErrQuota ErrorKind = "quota_exceeded"
 	// ErrBusy is a resource that another operation, such as its deletion, still holds.
@@ -70,7 +71,7 @@ func classify(err error) error {
 		return &failure{kindOfStatus(reply.Code), strings.TrimSpace(fmt.Sprintf("HTTP %d %s", reply.Code, reply.Message))}
 	}
 	reason := reply.Errors[0].Reason
-	kind := kindOfReason(reason, reply.Code)
+	kind := refine(kindOfReason(reason, reply.Code), reply.Message)
 	if kind == errThrottled && namesFilterQuota(reply) {
 		kind = errFilterThrottled
 	}
@@ -85,7 +86,32 @@ func operationFailure(op *compute.Operation) error {
 		return &failure{kindOfStatus(int(op.HttpErrorStatusCode)), "operation failed: " + op.HttpErrorMessage}
 	}
 	first := op.Error.Errors[0]
-	return &failure{kindOfReason(first.Code, int(op.HttpErrorStatusCode)), fmt.Sprintf("%s (%s)", first.Message, first.Code)}
+	kind := refine(kindOfReason(first.Code, int(op.HttpErrorStatusCode)), first.Message)
+	return &failure{kind, fmt.Sprintf("%s (%s)", first.Message, first.Code)}
+}
+
+// refine tells a passing refusal from a lasting one where only the message does.
+// While a peering changes, GCE answers a write to a route with a plain 400
+// badRequest that ends "Try again later."
+func refine(kind ErrorKind, message string) ErrorKind {
+	if kind == ErrInvalid && strings.Contains(strings.ToLower(message), "try again later") {
+		return ErrBusy
+	}
+	return kind
+}
+
+// refineWrite tells an organisation policy's refusal from a stale fingerprint.
+// Both are 412 conditionNotMet, but only two of our writes send a fingerprint,
+// and a policy's message names its constraint.
+func refineWrite(method string, err error) error {
+	if kindOf(err) != errStale {
+		return err
+	}
+	fingerprinted := method == "regionBackendServices.patch" || method == "forwardingRules.patch"
+	if fingerprinted && !strings.Contains(strings.ToLower(err.Error()), "constraint") {
+		return err
+	}
+	return &failure{ErrForbidden, err.Error()}
 }
 
 // kindOfReason reads both a reply's camelCase reason and an operation's

@@ -40,7 +40,8 @@ func write[C writeCall[C]](ctx context.Context, c *Client, method string, scope 
 			// The wait's own error, such as a 404, says nothing about the resource.
 			return &failure{ErrUnavailable, fmt.Sprintf("the outcome of %s is unknown: %v", method, err)}
 		}
-		if err = operationFailure(op); err == nil {
+		err = refineWrite(method, operationFailure(op))
+		if err == nil {
 			return nil
 		}
 		throttled := kindOf(err) == errThrottled
