@@ -17,6 +17,7 @@ import (
 	configoptions "k8s.io/component-base/config/options"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/attachlimit"
+	"github.com/gce-reconciler/gce-reconciler/internal/election"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/nodes"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
@@ -143,7 +144,7 @@ func (o *options) validate() error {
 	unneeded, lacking := checkLegacyFlags(o.flags)
 	o.unneeded = unneeded
 	errs = slices.Concat(errs, lacking, o.auth.validate(), o.podNetwork.complete(o.controllers, o.flags.Changed("configure-cloud-routes")))
-	errs = append(errs, o.completeAttachLimit())
+	errs = append(errs, o.completeAttachLimit(), election.Validate(o.election))
 	require := func(ok bool, message string) {
 		if !ok {
 			errs = append(errs, errors.New(message))
@@ -156,13 +157,5 @@ func (o *options) validate() error {
 	require(o.kubeBurst > 0, "--kube-api-burst must be at least 1")
 	require(o.refreshInterval >= time.Second, "--gce-refresh-interval must be at least 1s")
 	require(o.deletionsPerMinute > 0, "--node-deletions-per-minute must be at least 1; to delete none, use --controllers=*,-cloud-node-lifecycle")
-	if e := o.election; e.LeaderElect {
-		require(e.ResourceLock == resourcelock.LeasesResourceLock, "--leader-elect-resource-lock must be leases")
-		require(e.ResourceName != "" && e.ResourceNamespace != "", "--leader-elect-resource-name and -namespace must not be empty")
-		// A Lease stores whole seconds, and standbys go by what it stores. A leader
-		// that is cut off acts for one retry period and then the deadline.
-		require(e.LeaseDuration.Truncate(time.Second) >= e.RenewDeadline.Duration+e.RetryPeriod.Duration,
-			"--leader-elect-lease-duration, in whole seconds, must cover --leader-elect-renew-deadline plus --leader-elect-retry-period")
-	}
 	return errors.Join(errs...)
 }

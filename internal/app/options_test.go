@@ -58,6 +58,16 @@ func TestFlagsKeepTheirUsualSpelling(t *testing.T) {
 	}
 }
 
+func TestLeaseSettingsThatKubernetesAcceptsAreAccepted(t *testing.T) {
+	for _, setting := range []string{"270s 240s 60s", "100s 90s 20s", "10500ms 10s 2s", "900ms 600ms 100ms"} {
+		d := strings.Fields(setting)
+		_, err := parse("--leader-elect-lease-duration="+d[0], "--leader-elect-renew-deadline="+d[1], "--leader-elect-retry-period="+d[2])
+		if err != nil {
+			t.Errorf("%s: %v", setting, err)
+		}
+	}
+}
+
 func TestControllerSelection(t *testing.T) {
 	all := []string{nodeController, lifecycleController, serviceController, routeController, ipamController, volumeController, attachLimitController, nodeGroupController}
 	but := func(off ...string) []string {
@@ -129,7 +139,9 @@ func TestBadFlagsNameTheCause(t *testing.T) {
 		"--cloud-provider-gce-lb-src-cidrs=10.0.0": "not an IPv4 range",
 		"--secure-port=70000":                      "--secure-port",
 		"--leader-elect-resource-lock=configmaps":  "must be leases",
-		"--leader-elect-lease-duration=10500ms":    "whole seconds",
+		"--leader-elect-lease-duration=10s":        "longer than --leader-elect-renew-deadline",
+		"--leader-elect-retry-period=9s":           "1.2 times --leader-elect-retry-period",
+		"--leader-elect-retry-period=0":            "above 0",
 	} {
 		if _, err := parse(arg); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", arg, err, want)

@@ -52,6 +52,9 @@ func New(c config.LeaderElectionConfiguration, leases coordinationv1.LeasesGette
 	if !e.enabled {
 		return e, nil
 	}
+	if err := Validate(c); err != nil {
+		return nil, err
+	}
 	hostname, err := os.Hostname()
 	if err != nil {
 		return nil, err
@@ -60,13 +63,13 @@ func New(c config.LeaderElectionConfiguration, leases coordinationv1.LeasesGette
 		LeaseMeta:  metav1.ObjectMeta{Namespace: c.ResourceNamespace, Name: c.ResourceName},
 		Client:     leases,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: hostname + "_" + uuid.NewString()},
-	}, newFence(c.RenewDeadline.Duration))
+	}, newFence(fenceTrust(c)))
 	// ReleaseOnCancel stays off: after failed renewals it would try to release
 	// first and report the loss later, leaving writers running past the expiry.
 	e.elector, err = leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Name:          c.ResourceName,
 		Lock:          e.lock,
-		LeaseDuration: c.LeaseDuration.Duration,
+		LeaseDuration: storedDuration(c),
 		RenewDeadline: c.RenewDeadline.Duration,
 		RetryPeriod:   c.RetryPeriod.Duration,
 		Callbacks: leaderelection.LeaderCallbacks{
@@ -90,7 +93,7 @@ func (e *Elector) Check(*http.Request) error {
 
 // Run waits for the Lease, then calls lead, which must return once its context
 // ends and all its writers have stopped. HTTP requests under that context wait
-// while the last renewal is older than the renew deadline.
+// while the last renewal is too old to trust, even if client-go has yet to give up.
 //
 // When ctx ends, the Lease is renewed until lead has returned and is then
 // released. When the Lease is lost, Run cancels lead's context and returns

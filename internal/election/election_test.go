@@ -34,9 +34,26 @@ type replica struct {
 	term context.Context
 }
 
-// start runs a replica whose workers take stopDelay to stop. All its calls go
-// to cluster unless it is cut off.
+// flags are the three durations of the --leader-elect flags.
+type flags struct{ lease, renew, retry time.Duration }
+
+func (f flags) config() config.LeaderElectionConfiguration {
+	return config.LeaderElectionConfiguration{
+		LeaderElect: true, ResourceLock: "leases", ResourceNamespace: "ns", ResourceName: "lease",
+		LeaseDuration: metav1.Duration{Duration: f.lease},
+		RenewDeadline: metav1.Duration{Duration: f.renew},
+		RetryPeriod:   metav1.Duration{Duration: f.retry},
+	}
+}
+
+// start runs a replica with the default flags, whose workers take stopDelay to stop.
 func start(t *testing.T, cluster *fake.Clientset, stopDelay time.Duration) *replica {
+	t.Helper()
+	return startWith(t, cluster, flags{15 * time.Second, 10 * time.Second, time.Second}, stopDelay, 0)
+}
+
+// startWith runs a replica whose calls go to cluster unless it is cut off. Each reply takes replyDelay.
+func startWith(t *testing.T, cluster *fake.Clientset, f flags, stopDelay, replyDelay time.Duration) *replica {
 	t.Helper()
 	r := &replica{exit: make(chan error, 1), frozen: make(chan struct{}, 1)}
 	client := &fake.Clientset{}
@@ -47,15 +64,11 @@ func start(t *testing.T, cluster *fake.Clientset, stopDelay time.Duration) *repl
 			return true, nil, errors.New("unreachable")
 		}
 		object, err := cluster.Invokes(action, nil)
+		time.Sleep(replyDelay)
 		return true, object, err
 	})
 	var err error
-	r.Elector, err = New(config.LeaderElectionConfiguration{
-		LeaderElect: true, ResourceNamespace: "ns", ResourceName: "lease",
-		LeaseDuration: metav1.Duration{Duration: 15 * time.Second},
-		RenewDeadline: metav1.Duration{Duration: 10 * time.Second},
-		RetryPeriod:   metav1.Duration{Duration: time.Second},
-	}, client.CoordinationV1(), zap.NewNop(), prometheus.NewRegistry())
+	r.Elector, err = New(f.config(), client.CoordinationV1(), zap.NewNop(), prometheus.NewRegistry())
 	if err != nil {
 		t.Fatal(err)
 	}

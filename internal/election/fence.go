@@ -41,10 +41,15 @@ func (f *fence) shut() { f.renew(time.Time{}) }
 func (f *fence) pass() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	// The monotonic clock stands still in a suspended machine, and the wall clock can be set back.
-	for max(time.Since(f.renewed), time.Since(f.renewed.Round(0))) >= f.trust {
+	for !f.open() {
 		f.changed.Wait()
 	}
+}
+
+// open reports whether the last renewal still counts. The caller holds mu.
+func (f *fence) open() bool {
+	// The monotonic clock stands still in a suspended machine, and the wall clock can be set back.
+	return max(time.Since(f.renewed), time.Since(f.renewed.Round(0))) < f.trust
 }
 
 // around fences every HTTP request that is made under the returned context, by
