@@ -34,10 +34,9 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
       tolerations:
-        - {key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists, effect: NoSchedule}
+        # Whoever tainted the Node, such as a network plugin, may be waiting for this Pod to initialise it.
+        - {operator: Exists, effect: NoSchedule}
         - {key: node.kubernetes.io/not-ready, operator: Exists}
-        - {key: node.kubernetes.io/network-unavailable, operator: Exists, effect: NoSchedule}
-        - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
         - {key: CriticalAddonsOnly, operator: Exists}
         {{- with .Values.extraTolerations }}
         {{- toYaml . | nindent 8 }}
