@@ -32,6 +32,7 @@ includedPermissions:
   - compute.forwardingRules.setTarget
   - compute.httpHealthChecks.create
   - compute.httpHealthChecks.delete
+  - compute.httpHealthChecks.get # for patch
   - compute.httpHealthChecks.list
   - compute.httpHealthChecks.update
   - compute.httpHealthChecks.useReadOnly
@@ -50,6 +51,7 @@ includedPermissions:
   - compute.forwardingRules.update
   - compute.healthChecks.create
   - compute.healthChecks.delete
+  - compute.healthChecks.get # for patch
   - compute.healthChecks.list
   - compute.healthChecks.update
   - compute.healthChecks.useReadOnly

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,13 +32,17 @@ func main() {
 
 func newCommand() *cobra.Command {
 	var cfg emulator.Config
-	var listen string
+	var listen, roleFile string
+	var answers []string
 	cmd := &cobra.Command{
 		Use:          "gce-emulator",
 		Short:        "Serve an emulated Compute Engine API and metadata server",
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := complete(&cfg, answers, roleFile); err != nil {
+				return err
+			}
 			return serve(cmd.Context(), listen, cfg, cmd.OutOrStdout())
 		},
 	}
@@ -56,7 +63,13 @@ func newCommand() *cobra.Command {
 	f.DurationVar(&cfg.Latency.PerItem, "latency-per-item", 0, "extra time for each listed item")
 	f.DurationVar(&cfg.Latency.Operation, "operation-duration", 0, "time from a write to its effect")
 	f.DurationVar(&cfg.Latency.CreateVM, "vm-create-duration", 0, "time that a managed group takes to create a VM")
+	f.DurationVar(&cfg.Latency.BootVM, "vm-boot-duration", 0, "time for which a new VM is PROVISIONING and STAGING")
 	f.DurationVar(&cfg.Latency.DeleteVM, "vm-delete-duration", 0, "time that a managed group takes to delete a VM")
+	f.BoolVar(&cfg.Latency.Realistic, "realistic-timing", false, "add random times such as real projects see")
+	f.Uint64Var(&cfg.Latency.Seed, "seed", 0, "seed of --realistic-timing and --answers=random")
+	f.StringSliceVar(&answers, "answers", nil,
+		`guesses to answer the other way: "random", or any of `+strings.Join(emulator.AnswerNames(), ", "))
+	f.StringVar(&roleFile, "iam-role", "", "role file whose permissions are all that callers have (default all)")
 	f.IntVar(&cfg.Quotas.RegionReads, "quota-region-reads", 0, "zonal and regional reads a minute (0 is no limit)")
 	f.IntVar(&cfg.Quotas.RegionWrites, "quota-region-writes", 0, "zonal and regional writes a minute (0 is no limit)")
 	f.IntVar(&cfg.Quotas.GlobalReads, "quota-global-reads", 0, "global reads a minute (0 is no limit)")
@@ -64,6 +77,29 @@ func newCommand() *cobra.Command {
 	f.IntVar(&cfg.Quotas.FilterOverhead, "quota-filter-overhead", 0, "tens of thousands of resources that filters may discard a minute (0 is no limit)")
 	f.IntVar(&cfg.Quotas.StaticAddresses, "quota-static-addresses", 0, "external addresses in a region (0 is no limit)")
 	return cmd
+}
+
+// complete fills in the settings that are not plain flags.
+func complete(cfg *emulator.Config, answers []string, roleFile string) (err error) {
+	if slices.Equal(answers, []string{"random"}) {
+		cfg.Answers = emulator.RandomAnswers(rand.New(rand.NewPCG(cfg.Latency.Seed, 0)))
+	} else {
+		cfg.Answers, err = emulator.ParseAnswers(answers...)
+	}
+	if err != nil {
+		return fmt.Errorf("--answers: %w", err)
+	}
+	if roleFile == "" {
+		return nil
+	}
+	role, err := os.ReadFile(roleFile)
+	if err == nil {
+		cfg.Grants, err = cfg.GrantsOfRole(role)
+	}
+	if err != nil {
+		return fmt.Errorf("--iam-role: %w", err)
+	}
+	return nil
 }
 
 func serve(ctx context.Context, address string, cfg emulator.Config, out io.Writer) error {

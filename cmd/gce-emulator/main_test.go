@@ -5,6 +5,8 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -25,10 +27,15 @@ func run(ctx context.Context, out io.Writer, args string) error {
 func TestServesWhatItsFlagsSayUntilStopped(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
+	role := filepath.Join(t.TempDir(), "role.yaml")
+	if err := os.WriteFile(role, []byte("includedPermissions: [compute.zones.list]"), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	output, out := io.Pipe()
 	ended := make(chan error, 1)
 	go func() {
-		err := run(ctx, out, "--project=p --zones=europe-west4-b --latency=5ms --vm-create-duration=1s --vm-delete-duration=1m --quota-region-reads=7")
+		err := run(ctx, out, "--project=p --zones=europe-west4-b --latency=5ms --vm-create-duration=1s --vm-delete-duration=1m "+
+			"--quota-region-reads=7 --realistic-timing --seed=3 --answers=PartialBatches,StrictPatches --iam-role="+role)
 		out.CloseWithError(err)
 		ended <- err
 	}()
@@ -42,7 +49,9 @@ func TestServesWhatItsFlagsSayUntilStopped(t *testing.T) {
 	}
 	want := emulator.Config{
 		Project: "p", NetworkProject: "p", Region: "europe-west4", Zones: []string{"europe-west4-b"}, Network: "net", Subnetwork: "sub",
-		Latency: emulator.Latency{Base: 5 * time.Millisecond, CreateVM: time.Second, DeleteVM: time.Minute},
+		Latency: emulator.Latency{Base: 5 * time.Millisecond, CreateVM: time.Second, DeleteVM: time.Minute, Realistic: true, Seed: 3},
+		Answers: emulator.Answers{PartialBatches: true, StrictPatches: true},
+		Grants:  emulator.Grants{"p": {"compute.zones.list"}},
 		Quotas:  emulator.Quotas{RegionReads: 7},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -60,8 +69,11 @@ func TestBadFlagsAreExplained(t *testing.T) {
 	for args, want := range map[string]string{
 		"--zones=a,b": `zone "a" is not a full`,
 		"--region=asia-east1 --zones=us-central1-a": `none of the zones is in region "asia-east1"`,
-		"--latency=-1s":           "negative",
-		"--quota-global-reads=-1": "negative",
+		"--answers=Nonsense":                        `no switch "Nonsense"`,
+		"--iam-role=absent.yaml":                    "--iam-role: open absent.yaml",
+		"--auto-network --legacy-network":           "both legacy and auto-mode",
+		"--latency=-1s":                             "negative",
+		"--quota-global-reads=-1":                   "negative",
 	} {
 		if err := run(stopped, io.Discard, args); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", args, err, want)

@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	compute "google.golang.org/api/compute/v1"
@@ -21,7 +22,8 @@ const (
 func (e *Emulator) serveAddresses() {
 	e.Addresses = newCollection(e, kind[compute.Address]{
 		api: "addresses", name: "compute#address", scope: regional,
-		validate: e.validateAddress, quota: e.checkAddressQuota, complete: e.completeAddress, inUse: e.addressInUse,
+		validate: e.validateAddress, quota: e.checkAddressQuota, inUse: e.addressInUse,
+		complete: e.completeAddress, completeUnready: completeUnreadyAddress,
 	})
 	e.Addresses.store.serveLifecycle()
 }
@@ -51,6 +53,9 @@ func (e *Emulator) completeAddress(k key, address, old *compute.Address) {
 	}
 }
 
+// completeUnreadyAddress shows no IP unless the insert named one.
+func completeUnreadyAddress(_ key, address *compute.Address) { address.Status = "RESERVING" }
+
 // refreshAddresses recomputes the status and users of the IPs' reservations.
 func (e *Emulator) refreshAddresses(ips ...string) {
 	for _, ip := range ips {
@@ -71,7 +76,7 @@ func (e *Emulator) validateAddress(k key, address, _ *compute.Address) error {
 	); err != nil {
 		return err
 	}
-	if address.Address != "" && e.addressOf(address.Address) != nil {
+	if address.Address != "" && (e.addressOf(address.Address) != nil || e.checkNotReserving(address.Address) != nil) {
 		return alreadyReserved(address)
 	}
 	if address.AddressType == internal {
@@ -124,7 +129,13 @@ func (e *Emulator) checkExternalPromotion(k key, address *compute.Address) error
 // ephemeral IP cannot be shared.
 func (e *Emulator) addressInUse(k key) error {
 	address, _ := e.Addresses.store.get(k)
-	if len(address.Users) == 1 && strings.Contains(address.Users[0], "/forwardingRules/") {
+	onlyRules := !slices.ContainsFunc(address.Users, func(user string) bool {
+		return !strings.Contains(user, "/forwardingRules/")
+	})
+	switch rules := len(address.Users); {
+	case onlyRules && rules == 1 && !e.answers.HeldAddressesStay:
+		return nil
+	case onlyRules && rules > 1 && e.answers.SharedAddressesGo:
 		return nil
 	}
 	return inUseByAny(k, address.Users)

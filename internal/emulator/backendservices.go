@@ -58,6 +58,9 @@ func (e *Emulator) validateService(k key, service, old *compute.BackendService) 
 	if old != nil && service.LoadBalancingScheme != old.LoadBalancingScheme {
 		return invalid("resource.loadBalancingScheme", service.LoadBalancingScheme, "The scheme cannot be changed.")
 	}
+	if old != nil && service.Protocol != old.Protocol && e.answers.ProtocolFixedUnderRules && len(old.UsedBy) > 0 {
+		return invalid("resource.protocol", service.Protocol, "The protocol cannot change while a forwarding rule uses it.")
+	}
 	err := cmp.Or(
 		checkOneOf("resource.loadBalancingScheme", service.LoadBalancingScheme, internal),
 		checkOneOf("resource.protocol", service.Protocol, "TCP", "UDP", "UNSPECIFIED"),

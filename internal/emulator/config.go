@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // Config describes the emulated world. The zero value is usable.
@@ -41,15 +40,8 @@ type Config struct {
 	Latency Latency
 	Quotas  Quotas
 	Policy  Policy
-}
-
-// Latency is how long the API takes.
-type Latency struct {
-	Base      time.Duration // before each call is handled
-	PerItem   time.Duration // for each listed item, after the page is read
-	Operation time.Duration // from a write's acceptance to its effect
-	CreateVM  time.Duration // for which a managed group's new member is CREATING
-	DeleteVM  time.Duration // for which a managed group's member is DELETING
+	Answers Answers
+	Grants  Grants
 }
 
 // Validate reports settings that New would accept, but that cannot be meant.
@@ -68,7 +60,7 @@ func (c Config) Validate() error {
 		return errors.New("a zone cannot be both usable and unusable")
 	case c.LegacyNetwork && c.AutoNetwork:
 		return errors.New("a network cannot be both legacy and auto-mode")
-	case min(l.Base, l.PerItem, l.Operation, l.CreateVM, l.DeleteVM) < 0:
+	case min(l.Base, l.PerItem, l.Operation, l.CreateVM, l.BootVM, l.DeleteVM) < 0:
 		return errors.New("a latency cannot be negative")
 	case min(q.RegionReads, q.RegionWrites, q.GlobalReads, q.GlobalWrites, q.FilterOverhead, q.StaticAddresses) < 0:
 		return errors.New("a quota cannot be negative")
@@ -129,6 +121,18 @@ func (c Config) regions() []string {
 		}
 	}
 	return regions
+}
+
+// places returns every zone and region of a project, and its global place.
+func (c Config) places(project string) []place {
+	places := []place{newPlace(project, global, "")}
+	for _, region := range c.regions() {
+		places = append(places, place{project, regional, region})
+	}
+	for _, zone := range c.Zones {
+		places = append(places, place{project, zonal, zone})
+	}
+	return places
 }
 
 func (c Config) network() key {

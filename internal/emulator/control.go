@@ -81,6 +81,7 @@ func (e *Emulator) serveControl() {
 	exposeEdit(e, "load", func(document json.RawMessage) error { return e.Load(document) })
 	exposeGetter(e, "loadBalancerResources", e.LoadBalancerResources)
 	exposeEdit(e, "addVMs", func(vms []VM) error { return e.AddVMs(vms...) })
+	exposeEdit(e, "bootVMs", func(vms []VM) error { return e.BootVMs(vms...) })
 	exposeEdit(e, "setStatus", func(t target) error { return e.SetStatus(t.Location, t.Name, t.Status) })
 	exposeEdit(e, "replaceVM", func(t target) error { return e.ReplaceVM(t.Location, t.Name) })
 	expose(e, "poolMembers", func(t target) ([]string, error) { return e.PoolMembers(t.Name) })

@@ -97,10 +97,14 @@ func TestAgainstTheDiscoveryDocument(t *testing.T) {
 			equal(t, r.id, r.verb+" "+variable.ReplaceAllString(r.path(), "*"), want.HTTPMethod+" "+variable.ReplaceAllString(want.Path, "*"))
 			var parameters []string
 			for name, p := range want.Parameters {
-				// Views are not modelled, so asking for one is refused.
-				if p.Location == "query" && name != "view" && name != "views" {
+				// Views, and a service project's view of its host, are not modelled, so asking for one is refused.
+				if p.Location == "query" && name != "view" && name != "views" && name != "serviceProjectNumber" {
 					parameters = append(parameters, name)
 				}
+			}
+			// gcloud sends this parameter, which the document has dropped.
+			if strings.HasSuffix(r.id, ".aggregatedList") && !slices.Contains(parameters, "returnPartialSuccess") {
+				parameters = append(parameters, "returnPartialSuccess")
 			}
 			slices.Sort(parameters)
 			equal(t, r.id+" parameters", r.parameters, parameters)

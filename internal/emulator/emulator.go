@@ -49,7 +49,9 @@ type Emulator struct {
 	ips          ipLedger
 	onWrite      func(Write)
 	heldWrites   map[uint64]chan struct{} // by ticket
-	latency      Latency
+	timing       timing
+	answers      Answers
+	granted      map[string]map[string]bool // permissions, by project
 	policy       Policy
 	peering      bool // a peering of the network is changing
 	quota        quotaMeter
@@ -74,11 +76,12 @@ func New(cfg Config) *Emulator {
 		closed:       make(chan struct{}),
 		ips:          newIPLedger(),
 		heldWrites:   map[uint64]chan struct{}{},
-		latency:      cfg.Latency,
+		timing:       newTiming(cfg.Latency),
+		answers:      cfg.Answers,
 		policy:       cfg.Policy,
 		quota:        quotaMeter{limits: cfg.Quotas},
 		tokens:       map[string]time.Time{Token: {}},
-		operations:   operationLog{byKey: map[key]*operation{}, byRequest: map[requestKey]*operation{}},
+		operations:   newOperationLog(),
 		groupMembers: map[key][]string{},
 
 		maxDisks:      map[string]int64{},
@@ -89,6 +92,7 @@ func New(cfg Config) *Emulator {
 	for _, token := range cfg.Tokens {
 		e.AllowToken(token)
 	}
+	e.SetGrants(cfg.Grants)
 	e.serveLocations()
 	e.serveOperations()
 	e.serveNetworks()
@@ -105,6 +109,7 @@ func New(cfg Config) *Emulator {
 	e.serveBackendServices()
 	e.serveHealthChecks()
 	e.serveHTTPHealthChecks()
+	e.serveAggregatedLists()
 	e.serveMetadata()
 	e.serveControl()
 	e.serveMachineControl()
@@ -130,13 +135,6 @@ func (e *Emulator) Close() {
 		defer e.mu.Unlock()
 		e.operations.abandon()
 	})
-}
-
-// SetLatency applies to calls and operations that start from now on.
-func (e *Emulator) SetLatency(latency Latency) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.latency = latency
 }
 
 // nextID returns an id that is unique and, like GCE's, too large for a float64.

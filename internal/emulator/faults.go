@@ -56,6 +56,9 @@ type Fault struct {
 	Partial bool
 	// EmptyPage serves no items, and a token that carries on with nothing lost.
 	EmptyPage bool
+	// Unreachable is a glob of the zones and regions that an aggregated list cannot
+	// read. The list names them if it has returnPartialSuccess, and else is a 503.
+	Unreachable string
 }
 
 // FaultID names an injected fault.

@@ -20,7 +20,7 @@ const (
 func (e *Emulator) serveFirewalls() {
 	e.Firewalls = newCollection(e, kind[compute.Firewall]{
 		api: "firewalls", name: "compute#firewall", scope: global,
-		validate: e.validateFirewall, policy: e.firewallPolicy, complete: e.completeFirewall,
+		validate: e.validateFirewall, policy: e.firewallPolicy, complete: e.completeFirewall, strictPatch: checkFirewallPatch,
 	})
 	s := e.Firewalls.store
 	s.serveLifecycle()
@@ -39,6 +39,18 @@ func (e *Emulator) completeFirewall(k key, rule, _ *compute.Firewall) {
 	rule.LogConfig.ForceSendFields = []string{"Enable"}
 	if rule.Direction == "INGRESS" && len(rule.SourceRanges)+len(rule.SourceTags)+len(rule.SourceServiceAccounts) == 0 {
 		rule.SourceRanges = []string{"0.0.0.0/0"}
+	}
+	if e.answers.BareIPsReadBackAsCIDRs {
+		makeCIDRs(rule.SourceRanges)
+		makeCIDRs(rule.DestinationRanges)
+	}
+}
+
+func makeCIDRs(ranges []string) {
+	for i, text := range ranges {
+		if ip, err := netip.ParseAddr(text); err == nil {
+			ranges[i] = netip.PrefixFrom(ip, ip.BitLen()).String()
+		}
 	}
 }
 

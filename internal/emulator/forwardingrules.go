@@ -11,7 +11,8 @@ import (
 func (e *Emulator) serveForwardingRules() {
 	e.ForwardingRules = newCollection(e, kind[compute.ForwardingRule]{
 		api: "forwardingRules", name: "compute#forwardingRule", scope: regional, fingerprinted: true,
-		validate: e.validateRule, policy: e.rulePolicy, complete: e.completeRule,
+		validate: e.validateRule, policy: e.rulePolicy,
+		complete: e.completeRule, completeUnready: e.completeUnreadyRule,
 		changed: func(rule *compute.ForwardingRule) {
 			e.refreshAddresses(rule.IPAddress)
 			e.BackendServices.store.refresh(rule.BackendService)
@@ -36,7 +37,8 @@ func defaultRule(rule *compute.ForwardingRule) {
 	}
 }
 
-func (e *Emulator) completeRule(k key, rule, old *compute.ForwardingRule) {
+// completeUnreadyRule fills in all but an ephemeral IP.
+func (e *Emulator) completeUnreadyRule(k key, rule *compute.ForwardingRule) {
 	defaultRule(rule)
 	rule.Target = expandReference(rule.Target, k.place, "targetPools")
 	rule.BackendService = expandReference(rule.BackendService, k.place, "backendServices")
@@ -44,6 +46,10 @@ func (e *Emulator) completeRule(k key, rule, old *compute.ForwardingRule) {
 		rule.Network = expandReference(cmp.Or(rule.Network, e.cfg.Network), e.cfg.network().place, "networks")
 		rule.Subnetwork = e.subnetworkLink(k, rule.Subnetwork)
 	}
+}
+
+func (e *Emulator) completeRule(k key, rule, old *compute.ForwardingRule) {
+	e.completeUnreadyRule(k, rule)
 	if old != nil && old.NetworkTier == rule.NetworkTier {
 		rule.IPAddress = cmp.Or(rule.IPAddress, old.IPAddress)
 	}

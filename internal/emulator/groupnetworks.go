@@ -13,6 +13,9 @@ func (e *Emulator) completeGroup(k key, group, _ *compute.InstanceGroup) {
 	group.Size = int64(len(members))
 	group.Network = expandReference(group.Network, e.cfg.network().place, "networks")
 	group.Subnetwork = expandReference(group.Subnetwork, place{e.cfg.NetworkProject, regional, k.region()}, "subnetworks")
+	if len(members) == 0 && e.answers.EmptyGroupsLackNetwork {
+		group.Network, group.Subnetwork = "", ""
+	}
 	if len(members) > 0 {
 		vm, _ := e.Instances.store.get(k.key("instances", members[0]))
 		nic := e.primaryNIC(vm)

@@ -12,7 +12,7 @@ import (
 func (e *Emulator) serveHealthChecks() {
 	e.HealthChecks = newCollection(e, kind[compute.HealthCheck]{
 		api: "healthChecks", name: "compute#healthCheck", scope: global,
-		validate: validateCheck, complete: completeCheck, inUse: e.checkInUse,
+		validate: validateCheck, complete: completeCheck, inUse: e.checkInUse, strictPatch: checkHealthCheckPatch,
 	})
 	s := e.HealthChecks.store
 	s.serveLifecycle()

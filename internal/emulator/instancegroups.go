@@ -84,14 +84,18 @@ func (e *Emulator) planGroupAdd(c *call, group *compute.InstanceGroup, request *
 	}
 	members, pinned := setOf(e.groupMembers[c.key]), *group
 	balanced := balancedGroups(e.servicesExcept(""))
-	for _, vm := range vms {
+	err = e.eachMember(c, vms, func(vm key) error {
 		if members[vm.name] {
-			return nil, alreadyMember(vm, c.key)
+			return e.redundant(alreadyMember(vm, c.key))
 		}
 		if err := cmp.Or(e.pinSubnetwork(&pinned, vm), e.checkBalancedOnce(balanced, c.key, []string{vm.name})); err != nil {
-			return nil, err
+			return err
 		}
 		members[vm.name] = true
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	if len(members) > maxGroupSize {
 		return nil, limitExceeded("MAX_INSTANCES_IN_INSTANCE_GROUP", c.key.path(), maxGroupSize)
@@ -105,16 +109,17 @@ func (e *Emulator) planGroupRemove(c *call, _ *compute.InstanceGroup, request *c
 		return nil, err
 	}
 	members := setOf(e.groupMembers[c.key])
-	for _, vm := range vms {
+	err = e.eachMember(c, vms, func(vm key) error {
 		if _, err := e.Instances.store.get(vm); err != nil {
-			return nil, err
+			return e.redundant(err)
 		}
 		if !members[vm.name] {
-			return nil, notMember(vm, c.key)
+			return e.redundant(notMember(vm, c.key))
 		}
 		delete(members, vm.name)
-	}
-	return func() { e.storeGroupMembers(c.key, members) }, nil
+		return nil
+	})
+	return func() { e.storeGroupMembers(c.key, members) }, err
 }
 
 func (e *Emulator) listGroupMembers(c *call) ([]byte, error) {
@@ -139,7 +144,7 @@ func (e *Emulator) listGroupMembers(c *call) ([]byte, error) {
 
 func (e *Emulator) memberRecords(k key, onlyRunning bool) ([]*record[compute.InstanceWithNamedPorts], error) {
 	defer e.InstanceGroups.lock()()
-	group, err := e.InstanceGroups.store.get(k)
+	group, err := e.InstanceGroups.store.getReady(k)
 	var records []*record[compute.InstanceWithNamedPorts]
 	for _, name := range e.groupMembers[k] {
 		if vm, _ := e.Instances.store.get(k.key("instances", name)); !onlyRunning || vm.Status == "RUNNING" {

@@ -11,7 +11,7 @@ func (e *Emulator) serveInstances() {
 	e.Instances = newCollection(e, kind[compute.Instance]{
 		api: "instances", name: "compute#instance", scope: zonal,
 		complete: e.completeInstance,
-		removed:  e.leaveGroups,
+		removed:  e.forgetVM,
 		changed: func(vm *compute.Instance) {
 			e.refreshAddresses(ipsOf(vm)...)
 			e.followVM(vm)
@@ -19,6 +19,21 @@ func (e *Emulator) serveInstances() {
 	})
 	e.Instances.store.serveGet()
 	e.Instances.store.serveList()
+}
+
+// forgetVM updates what refers to a VM that has been deleted or replaced.
+func (e *Emulator) forgetVM(vm key) {
+	e.leaveGroups(vm)
+	link := vm.link()
+	if e.answers.DeletedVMsLeavePools {
+		e.leavePools(map[string]bool{link: true})
+	}
+	if e.answers.DeletedVMsTakeRoutes {
+		for _, r := range e.Routes.store.where(func(r *compute.Route) bool { return r.NextHopInstance == link }) {
+			k, _ := parseReference("", r.SelfLink, "", global, "routes")
+			e.Routes.store.delete(k)
+		}
+	}
 }
 
 // SetStatus sets a VM's status, such as "TERMINATED".
@@ -56,6 +71,9 @@ func (e *Emulator) completeInstance(k key, vm, old *compute.Instance) {
 		nic.Name = cmp.Or(nic.Name, fmt.Sprintf("nic%d", i))
 		nic.Network = expandReference(cmp.Or(nic.Network, e.cfg.Network), e.cfg.network().place, "networks")
 		nic.Subnetwork = e.subnetworkLink(k, nic.Subnetwork)
+		if booting(vm) && nic.NetworkIP == "" && before.NetworkIP == "" {
+			continue // A new VM gets its addresses when it runs.
+		}
 		e.assignAddresses(nic, before, vm.Status)
 		e.assignAliasRanges(nic)
 	}

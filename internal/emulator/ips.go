@@ -55,7 +55,8 @@ func usable(prefix netip.Prefix, ip netip.Addr) bool {
 // freeIP returns the IP that a range would give next, or "". Only an internal
 // range that has run out gives one a second time.
 func (e *Emulator) freeIP(prefix netip.Prefix) string {
-	if ip := e.ips.fresh(prefix); ip != "" || prefix == lbExternalRange || prefix == vmExternalRange {
+	ip := e.ips.fresh(prefix)
+	if prefix == lbExternalRange || prefix == vmExternalRange || ip != "" && !e.answers.FreedIPsReused {
 		return ip
 	}
 	for ip := prefix.Addr().Next().Next(); usable(prefix, ip); ip = ip.Next() {
@@ -98,6 +99,16 @@ func (e *Emulator) checkAvailable(field, ip string, prefix netip.Prefix) error {
 func (e *Emulator) addressOf(ip string) *compute.Address {
 	if found := e.Addresses.store.where(func(a *compute.Address) bool { return a.Address == ip }); len(found) > 0 {
 		return found[0]
+	}
+	return nil
+}
+
+// checkNotReserving refuses the use of an IP whose address is still being inserted.
+func (e *Emulator) checkNotReserving(ip string) error {
+	for k, r := range e.Addresses.store.unready {
+		if r.value.Address == ip {
+			return notReady(k)
+		}
 	}
 	return nil
 }

@@ -116,6 +116,9 @@ func listPage[T any](e *Emulator, c *call, q listQuery, kind string, records []*
 	if c.fault.Partial {
 		items = items[:len(items)/2]
 	}
+	if c.answers.HarmlessListWarnings {
+		head.Warning = &compute.InstanceListWarning{Code: "DEPRECATED_TYPE_USED", Message: "This type is deprecated."}
+	}
 	if code := c.fault.warning(); code != "" {
 		head.Warning = &compute.InstanceListWarning{Code: code, Message: "The emulator injected this warning."}
 	}

@@ -31,22 +31,14 @@ func (e *Emulator) planDeleteInstances(
 		}
 	}
 	return func() {
-		e.leavePools(victims)
+		// Google documents that these VMs leave their pools. For other deletions it is a guess.
+		leaving := map[string]bool{}
+		for _, m := range victims {
+			leaving[m.key.link()] = true
+		}
+		e.leavePools(leaving)
 		e.shrinkGroup(g, victims)
 	}, nil
-}
-
-// leavePools is particular to deleteInstances. A VM deleted any other way stays in its pools.
-func (e *Emulator) leavePools(victims []*member) {
-	leaving := map[string]bool{}
-	for _, m := range victims {
-		leaving[m.key.link()] = true
-	}
-	leaves := func(link string) bool { return leaving[link] }
-	for _, pool := range e.TargetPools.store.where(func(p *compute.TargetPool) bool { return slices.ContainsFunc(p.Instances, leaves) }) {
-		k, _ := parseReference("", pool.SelfLink, "", regional, "targetPools")
-		e.storePoolMembers(k, pool, slices.DeleteFunc(slices.Clone(pool.Instances), leaves))
-	}
 }
 
 func (e *Emulator) planAbandonInstances(

@@ -23,9 +23,10 @@ func (e *Emulator) after(d time.Duration, f func()) {
 }
 
 func (e *Emulator) growGroup(g *managedGroup, names []string) {
-	e.addMembers(g, names, time.Now().Add(e.latency.CreateVM))
+	d := e.timing.ofCreate(g.key)
+	e.addMembers(g, names, time.Now().Add(d))
 	g.refresh()
-	e.after(e.latency.CreateVM, func() { e.fillGroup(g) })
+	e.after(d, func() { e.fillGroup(g) })
 }
 
 func (e *Emulator) shrinkGroup(g *managedGroup, members []*member) {
@@ -33,7 +34,7 @@ func (e *Emulator) shrinkGroup(g *managedGroup, members []*member) {
 		m.leaving, m.failure, m.listed = true, failure{}, nil
 	}
 	g.refresh()
-	e.after(e.latency.DeleteVM, func() {
+	e.after(e.timing.ofDelete(g.key), func() {
 		e.removeMembers(g, members)
 		g.refresh()
 	})
@@ -58,7 +59,7 @@ func (e *Emulator) fillGroup(g *managedGroup) {
 			m.failure, m.listed = why, nil
 			e.retryLater(g)
 		} else {
-			e.createVM(m)
+			e.createVM(m, e.timing.ofBoot(m.key))
 			vms++
 		}
 	}

@@ -54,15 +54,18 @@ func (e *Emulator) managedRecords(k key) (records []*record[compute.ManagedInsta
 	records = make([]*record[compute.ManagedInstance], len(g.members))
 	for i, m := range g.members {
 		if m.listed == nil {
-			m.listed = &record[compute.ManagedInstance]{name: m.key.name, value: m.describe()}
+			m.listed = &record[compute.ManagedInstance]{name: m.key.name, value: e.describe(m)}
 		}
 		records[i] = m.listed
 	}
 	return records, g.manager().ListManagedInstancesResults == paginated, nil
 }
 
-func (m *member) describe() *compute.ManagedInstance {
+func (e *Emulator) describe(m *member) *compute.ManagedInstance {
 	out := &compute.ManagedInstance{Name: m.key.name, Instance: m.key.link(), CurrentAction: actionNames[m.action()]}
+	if !m.created && m.group.key.scope == regional && e.answers.PlaceholdersLackURLs {
+		out.Instance = ""
+	}
 	if m.vm != nil {
 		out.Id, out.InstanceStatus = m.vm.Id, m.vm.Status
 	}

@@ -23,15 +23,16 @@ var actionNames = [...]string{idle: "NONE", creating: "CREATING", recreating: "R
 
 // member is a managed instance: a VM, or the placeholder of one.
 type member struct {
-	key     key // of its VM
-	group   *managedGroup
-	vm      *compute.Instance
-	due     time.Time // of the first attempt to create the VM
-	failure failure   // of the last attempt
-	created bool      // it has had a VM
-	leaving bool
-	spared  bool                             // it is leaving, and its VM stays
-	listed  *record[compute.ManagedInstance] // nil after a change
+	key       key // of its VM
+	group     *managedGroup
+	vm        *compute.Instance
+	due       time.Time // of the first attempt to create the VM
+	failure   failure   // of the last attempt
+	created   bool      // it has had a VM
+	recreated bool      // its VM is not its first
+	leaving   bool
+	spared    bool                             // it is leaving, and its VM stays
+	listed    *record[compute.ManagedInstance] // nil after a change
 }
 
 type failure struct{ code, message string }
@@ -49,9 +50,9 @@ func (m *member) action() action {
 		return abandoning
 	case m.leaving:
 		return deleting
-	case m.vm != nil:
+	case m.vm != nil && !booting(m.vm):
 		return idle
-	case m.created:
+	case m.vm == nil && m.created, m.recreated:
 		return recreating
 	}
 	return creating
@@ -100,13 +101,13 @@ func (e *Emulator) removeMembers(g *managedGroup, members []*member) {
 	g.members = slices.DeleteFunc(g.members, func(m *member) bool { return m.group == nil })
 }
 
-func (e *Emulator) createVM(m *member) {
+func (e *Emulator) createVM(m *member, boot time.Duration) {
 	template := m.group.template
 	template.Name, template.Zone = m.key.name, m.key.location
 	vm := template.Instance()
 	// The member does not follow its VM yet, so a batch refreshes the group once.
-	m.created = false
-	e.Instances.store.put(m.key, vm)
+	m.recreated, m.created = m.created, false
+	e.boot(m.key, vm, boot)
 	m.vm, m.created, m.failure, m.listed = vm, true, failure{}, nil
 }
 

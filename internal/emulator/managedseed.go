@@ -64,7 +64,7 @@ func (e *Emulator) ManagedInstances(location, group string) ([]*compute.ManagedI
 	}
 	members := make([]*compute.ManagedInstance, len(g.members))
 	for i, m := range g.members {
-		members[i] = m.describe()
+		members[i] = e.describe(m)
 	}
 	return members, nil
 }
@@ -97,7 +97,7 @@ func (e *Emulator) strangers(g *managedGroup, names []string) []string {
 
 func (e *Emulator) seedMembers(g *managedGroup, names []string) {
 	for _, m := range e.addMembers(g, names, time.Time{}) {
-		e.createVM(m)
+		e.createVM(m, 0)
 	}
 	g.refresh()
 }

@@ -12,6 +12,9 @@ type mask map[string]mask
 
 func (m mask) selects(name string) (mask, bool) {
 	sub, ok := m[name]
+	if !ok {
+		sub, ok = m["*"]
+	}
 	return sub, ok || m == nil
 }
 
@@ -75,7 +78,9 @@ func (p *maskParser) list(t reflect.Type) mask {
 }
 
 func (p *maskParser) selection(t reflect.Type) mask {
-	if p.accept("*") {
+	// Every key of a map can be selected from, as in "items/*/instances".
+	intoMap := t.Kind() == reflect.Map && (strings.HasPrefix(p.rest, "*/") || strings.HasPrefix(p.rest, "*("))
+	if !intoMap && p.accept("*") {
 		return nil
 	}
 	end := strings.IndexAny(p.rest+",", ",/()")

@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"cmp"
 	"slices"
 
 	compute "google.golang.org/api/compute/v1"
@@ -37,6 +38,28 @@ func (e *Emulator) parseBatch(of key, batch []*compute.InstanceReference) ([]key
 		refs[i] = ref.Instance
 	}
 	return e.parseMembers(of, refs)
+}
+
+// eachMember plans a change for each VM of a batch, and returns the first refusal
+// if that fails the whole batch. change must do nothing for a VM that it refuses.
+func (e *Emulator) eachMember(c *call, vms []key, change func(vm key) error) error {
+	c.partialFailure = nil
+	for _, vm := range vms {
+		err := change(vm)
+		if err != nil && !e.answers.PartialBatches {
+			return err
+		}
+		c.partialFailure = cmp.Or(c.partialFailure, err)
+	}
+	return nil
+}
+
+// redundant returns the refusal of a change to the members that is made already.
+func (e *Emulator) redundant(refusal error) error {
+	if e.answers.RedundantMembersIgnored {
+		return nil
+	}
+	return refusal
 }
 
 func setOf(items []string) map[string]bool {

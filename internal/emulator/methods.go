@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
-	"slices"
 )
 
 const maxDescription = 2048
@@ -27,7 +26,7 @@ func (s *store[T]) serveLifecycle() {
 func (s *store[T]) serveGet() {
 	s.e.serve(s.route("get", http.MethodGet, "/{name}").reads(reflect.TypeFor[T]()), func(c *call) ([]byte, error) {
 		s.e.mu.Lock()
-		r, err := s.record(c.key)
+		r, err := s.visibleRecord(c.key)
 		s.e.mu.Unlock()
 		if err != nil {
 			return nil, err
@@ -43,7 +42,7 @@ func (s *store[T]) serveList() {
 			return nil, err
 		}
 		s.e.mu.Lock()
-		records := slices.Clone(s.records[c.key.place])
+		records := s.visibleRecords(c.key.place)
 		s.e.mu.Unlock()
 		return listPage(s.e, c, query, s.listName, records)
 	})
@@ -58,13 +57,14 @@ func (s *store[T]) serveInsert() {
 		if err := checkName("resource.name", c.key.name); err != nil {
 			return nil, err
 		}
-		if _, exists := s.search(c.key); exists {
+		if _, err := s.visibleRecord(c.key); err == nil {
 			return nil, alreadyExists(c.key)
 		}
 		if c.targetID == 0 {
 			c.targetID = s.e.nextID()
 		}
 		apply, err := s.planPut(c, v, nil)
+		c.showUnready = func() func() { return s.showUnready(c.key, v) }
 		if err == nil && c.accepted {
 			err = s.checkQuota(c.key, v)
 		}
@@ -84,11 +84,20 @@ func (s *store[T]) serveUpdate() {
 func (s *store[T]) servePatch() {
 	serveAction(s, s.route("patch", http.MethodPatch, "/{name}"), func(c *call, old, patch *T) (func(), error) {
 		v, err := decode[T](mergePatch(encode(old), c.body))
-		if err := cmp.Or(err, s.checkFingerprint(patch, old)); err != nil {
+		if err := cmp.Or(err, s.checkFingerprint(patch, old), s.checkStrictPatch(c, old)); err != nil {
 			return nil, err
 		}
 		return s.planPut(c, v, old)
 	})
+}
+
+func (s *store[T]) checkStrictPatch(c *call, old *T) error {
+	if s.strictPatch == nil || !s.e.answers.StrictPatches {
+		return nil
+	}
+	var sent sentFields
+	_ = json.Unmarshal(c.body, &sent) // The body has been decoded once already.
+	return s.strictPatch(sent, old)
 }
 
 func (s *store[T]) serveDelete() {
@@ -130,7 +139,7 @@ func (s *store[T]) action(method string) route {
 func serveAction[T, Request any](s *store[T], r route, p func(c *call, old *T, request *Request) (func(), error)) {
 	s.serveWrite(r, func(c *call) (func(), error) {
 		request, badBody := decode[Request](c.body)
-		old, missing := s.get(c.key)
+		old, missing := s.getReady(c.key)
 		if err := cmp.Or(badBody, missing); err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,8 +28,14 @@ type operation struct {
 	request requestKey
 	state   *compute.Operation // replaced, never changed
 	timer   *time.Timer
-	done    chan struct{}
-	ended   time.Time
+	// refusal is what was wrong with the write on arrival, if that was not the reply.
+	refusal error
+	// hideUnready stops listing what the operation is inserting.
+	hideUnready func()
+	// replyWaits makes the write's reply say DONE.
+	replyWaits bool
+	done       chan struct{}
+	ended      time.Time
 }
 
 type requestKey struct{ project, id string }
@@ -37,13 +44,33 @@ type operationLog struct {
 	byKey     map[key]*operation
 	byRequest map[requestKey]*operation
 	finished  []*operation // oldest first
+	running   map[key]int  // by target
 	abandoned bool
+}
+
+func newOperationLog() operationLog {
+	return operationLog{byKey: map[key]*operation{}, byRequest: map[requestKey]*operation{}, running: map[key]int{}}
+}
+
+// records returns the operations of a zone, a region or the global scope, by name.
+func (l *operationLog) records(p place) (records []*record[compute.Operation]) {
+	l.expire()
+	for k, op := range l.byKey {
+		if k.place == p {
+			records = append(records, &record[compute.Operation]{name: k.name, serial: op.state.Id, value: op.state})
+		}
+	}
+	slices.SortFunc(records, byName)
+	return records
 }
 
 func (l *operationLog) expire() {
 	for len(l.finished) > 0 && time.Since(l.finished[0].ended) > operationRetention {
-		delete(l.byKey, l.finished[0].key)
-		delete(l.byRequest, l.finished[0].request)
+		op := l.finished[0]
+		delete(l.byKey, op.key)
+		if l.byRequest[op.request] == op {
+			delete(l.byRequest, op.request)
+		}
 		l.finished = l.finished[1:]
 	}
 }
@@ -63,7 +90,7 @@ func (e *Emulator) startOperation(c *call, p plan) ([]byte, error) {
 		return nil, invalid("requestId", request.id, "Must be a valid, non-zero UUID.")
 	}
 	e.mu.Lock()
-	state, err := e.acceptWrite(c, request, p)
+	op, state, err := e.acceptWrite(c, request, p)
 	hook := e.onWrite
 	e.mu.Unlock()
 	if err != nil {
@@ -72,37 +99,72 @@ func (e *Emulator) startOperation(c *call, p plan) ([]byte, error) {
 	if c.accepted && hook != nil {
 		hook(Write{Method: c.route.id, Path: c.key.path()})
 	}
+	if op.replyWaits {
+		if !e.await(c.ctx, op.done) {
+			return nil, errDropped
+		}
+		state = op.state // It no longer changes.
+	}
 	return render(state, c.mask), nil
 }
 
-func (e *Emulator) acceptWrite(c *call, request requestKey, p plan) (*compute.Operation, error) {
+// acceptWrite returns a write's operation, and the state to reply with.
+func (e *Emulator) acceptWrite(c *call, request requestKey, p plan) (*operation, *compute.Operation, error) {
 	if e.operations.abandoned {
-		return nil, errDropped
+		return nil, nil, errDropped
 	}
 	e.operations.expire()
-	if earlier, ok := e.operations.byRequest[request]; ok {
-		return earlier.state, nil
+	earlier := e.operations.byRequest[request]
+	if earlier != nil && (earlier.ended.IsZero() || !e.answers.RequestIDsForgotten) {
+		return earlier, earlier.state, nil
 	}
-	if err := e.checkNoPeering(c); err != nil {
-		return nil, err
-	}
-	if _, err := p(c); err != nil {
-		return nil, err
+	refusal := e.checkArrival(c, p)
+	if refusal != nil && (!e.answers.RefusalsInOperation || alwaysDirect(c, refusal)) {
+		return nil, nil, refusal
 	}
 	op := e.newOperation(c, request)
-	c.accepted = true
+	op.refusal, c.accepted = refusal, true
 	// Even an instant operation is reported as running, so clients must wait.
 	running := op.state
-	if d := e.latency.Operation + c.fault.DelayOperation; d <= 0 {
-		e.finish(op, c, p)
-	} else {
-		op.timer = time.AfterFunc(d, func() {
-			e.mu.Lock()
-			defer e.mu.Unlock()
-			e.finish(op, c, p)
-		})
+	e.schedule(op, c, p)
+	return op, running, nil
+}
+
+func (e *Emulator) checkArrival(c *call, p plan) error {
+	if err := e.checkNoPeering(c); err != nil {
+		return err
 	}
-	return running, nil
+	if e.answers.ConcurrentWritesConflict && e.operations.running[c.key] > 0 {
+		return notReady(c.key)
+	}
+	_, err := p(c)
+	return err
+}
+
+// alwaysDirect reports a refusal that leaves GCE nothing to start an operation on.
+func alwaysDirect(c *call, refusal error) bool {
+	return asAPIError(refusal).reason == "parseError" || refusal.Error() == notFound(c.key.path()).Error()
+}
+
+func (e *Emulator) schedule(op *operation, c *call, p plan) {
+	d, replyWaits := e.timing.ofOperation(c)
+	d += c.fault.DelayOperation
+	op.replyWaits = d <= quickOperation && (replyWaits || e.answers.QuickWritesReplyDone)
+	if op.refusal == nil {
+		e.operations.running[c.key]++
+	}
+	if d <= 0 {
+		e.finish(op, c, p)
+		return
+	}
+	if op.refusal == nil && c.showUnready != nil && !e.answers.HiddenUntilReady {
+		op.hideUnready = c.showUnready()
+	}
+	op.timer = time.AfterFunc(d, func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.finish(op, c, p)
+	})
 }
 
 func (e *Emulator) newOperation(c *call, request requestKey) *operation {
@@ -131,19 +193,37 @@ func (e *Emulator) newOperation(c *call, request requestKey) *operation {
 func (e *Emulator) finish(op *operation, c *call, p plan) {
 	state := *op.state
 	state.Status, state.Progress, state.EndTime = "DONE", 100, timestamp()
-	apply, err := p(c)
-	switch {
-	case c.fault.OperationError != "":
-		c.fault.operationError().failOperation(&state)
-	case err != nil:
+	if err := e.apply(op, c, p); err != nil {
 		asAPIError(err).failOperation(&state)
-	default:
-		apply()
+	} else {
 		state.Warnings = c.warnings
 	}
 	op.state, op.ended = &state, time.Now()
 	e.operations.finished = append(e.operations.finished, op)
 	close(op.done)
+}
+
+// apply gives an operation its effect, or returns why it fails.
+func (e *Emulator) apply(op *operation, c *call, p plan) error {
+	if op.refusal != nil {
+		return op.refusal
+	}
+	e.operations.running[c.key]--
+	if e.operations.running[c.key] == 0 {
+		delete(e.operations.running, c.key)
+	}
+	if op.hideUnready != nil {
+		op.hideUnready()
+	}
+	if c.fault.OperationError != "" {
+		return c.fault.operationError()
+	}
+	effect, err := p(c)
+	if err != nil {
+		return err
+	}
+	effect()
+	return c.partialFailure
 }
 
 func (e *Emulator) serveOperations() {
@@ -153,7 +233,20 @@ func (e *Emulator) serveOperations() {
 		e.serve(r, func(c *call) ([]byte, error) { return e.readOperation(c, 0) })
 		r.id, r.verb, r.suffix = api+".wait", http.MethodPost, "/{name}/wait"
 		e.serve(r, func(c *call) ([]byte, error) { return e.readOperation(c, maxWait) })
+		list := route{id: api + ".list", verb: http.MethodGet, scope: s, collection: "operations"}
+		e.serve(listRoute[compute.Operation](list), e.listOperations)
 	}
+}
+
+func (e *Emulator) listOperations(c *call) ([]byte, error) {
+	query, err := parseListQuery[compute.Operation](c)
+	if err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	records := e.operations.records(c.key.place)
+	e.mu.Unlock()
+	return listPage(e, c, query, "compute#operationList", records)
 }
 
 func (e *Emulator) readOperation(c *call, wait time.Duration) ([]byte, error) {

@@ -13,7 +13,7 @@ func (w world) insertPool(name string) *compute.TargetPoolsInsertCall {
 }
 
 func TestAWriteTakesEffectWhenItsOperationEnds(t *testing.T) {
-	inBubble(t, Config{Latency: Latency{Operation: 3 * time.Minute}}, func(t *testing.T, w world) {
+	inBubble(t, Config{Latency: Latency{Operation: 3 * time.Minute}, Answers: Answers{HiddenUntilReady: true}}, func(t *testing.T, w world) {
 		op, err := w.insertPool("p").Do()
 		check(t, err)
 		op, err = w.sdk.RegionOperations.Wait(proj, region, op.Name).Do()

@@ -13,7 +13,7 @@ func (s *store[T]) resolve(field, ref string, from key) (*T, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.get(k)
+	return s.getReady(k)
 }
 
 // resolveBeside is resolve within the project and region of from.
@@ -25,7 +25,7 @@ func (s *store[T]) resolveBeside(field, ref string, from key) (*T, error) {
 	if k.project != from.project || k.scope != global && k.region() != from.region() {
 		return nil, invalid(field, ref, "Must be in the same project and region.")
 	}
-	return s.get(k)
+	return s.getReady(k)
 }
 
 // linked returns the resource with a full link, or nil.

@@ -125,6 +125,10 @@ func (r *Remote) AddVMs(ctx context.Context, vms ...VM) error {
 	return tell(ctx, r, "addVMs", vms)
 }
 
+func (r *Remote) BootVMs(ctx context.Context, vms ...VM) error {
+	return tell(ctx, r, "bootVMs", vms)
+}
+
 func (r *Remote) SetStatus(ctx context.Context, zone, name, status string) error {
 	return tell(ctx, r, "setStatus", target{Location: zone, Name: name, Status: status})
 }

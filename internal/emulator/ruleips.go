@@ -2,7 +2,6 @@ package emulator
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 
 	compute "google.golang.org/api/compute/v1"
@@ -16,6 +15,9 @@ func (e *Emulator) checkRuleIP(k key, rule *compute.ForwardingRule) error {
 		return e.checkAvailable("resource.IPAddress", "", e.rangeFor(rule.LoadBalancingScheme, rule.Subnetwork))
 	}
 	if err := e.makeIPLiteral(k, rule); err != nil {
+		return err
+	}
+	if err := e.checkNotReserving(rule.IPAddress); err != nil {
 		return err
 	}
 	ip, address := rule.IPAddress, e.addressOf(rule.IPAddress)
@@ -54,7 +56,7 @@ func checkReservation(k key, rule *compute.ForwardingRule, address *compute.Addr
 	case address.Subnetwork != rule.Subnetwork:
 		return invalid("resource.IPAddress", rule.IPAddress, "The address is in another subnetwork.")
 	case address.Status == "RESERVING":
-		return badRequest("resourceNotReady", "RESOURCE_NOT_READY", fmt.Sprintf("The resource '%s' is not ready", pathOf(address.SelfLink)))
+		return notReady(k.key("addresses", address.Name))
 	}
 	return checkSameTier(rule.NetworkTier, address.NetworkTier)
 }

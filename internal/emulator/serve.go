@@ -33,12 +33,19 @@ type call struct {
 	body  []byte
 	mask  mask
 	fault Fault
+	// answers is a copy, for the handlers that run without the emulator's lock.
+	answers Answers
 
 	items    int    // set by a list
 	targetID uint64 // set by a write's plan
 	accepted bool   // set once a write has an operation of its own
 
-	warnings []*compute.OperationWarnings // set by a write's plan
+	// A write's plan may set these.
+	warnings []*compute.OperationWarnings
+	// partialFailure fails the operation, although its effect is applied.
+	partialFailure error
+	// showUnready lists what an insert is making, until hide is called.
+	showUnready func() (hide func())
 }
 
 type handler func(*call) ([]byte, error)
@@ -106,17 +113,18 @@ func (e *Emulator) readCall(w http.ResponseWriter, r *http.Request, rt route) (*
 // answer wraps a call's handling in latency and any fault.
 func (e *Emulator) answer(c *call, h handler) ([]byte, error) {
 	e.mu.Lock()
-	latency, fault := e.latency, e.takeFault(c)
+	before, after := e.timing.ofCall(c)
+	perItem, fault := e.timing.PerItem, e.takeFault(c)
+	c.fault, c.answers = fault.Fault, e.answers
 	e.mu.Unlock()
-	c.fault = fault.Fault
-	if !e.sleep(c.ctx, latency.Base+fault.Delay) || fault.Hang && !e.await(c.ctx, fault.cleared) {
+	if !e.sleep(c.ctx, before+fault.Delay) || fault.Hang && !e.await(c.ctx, fault.cleared) {
 		return nil, errDropped
 	}
 	if err := e.admit(c); err != nil {
 		return nil, err
 	}
 	body, err := h(c)
-	if !e.sleep(c.ctx, time.Duration(c.items)*latency.PerItem+fault.DelayReply) || fault.LoseReply {
+	if !e.sleep(c.ctx, after+time.Duration(c.items)*perItem+fault.DelayReply) || fault.LoseReply {
 		return nil, errDropped
 	}
 	return body, err
@@ -128,6 +136,9 @@ func (e *Emulator) admit(c *call) error {
 		return err
 	}
 	if err := e.chargeCall(c); err != nil {
+		return err
+	}
+	if err := e.authorize(c); err != nil {
 		return err
 	}
 	standard := []string{"alt", "fields", "prettyPrint", "quotaUser"}

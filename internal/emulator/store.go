@@ -25,6 +25,10 @@ type kind[T any] struct {
 	quota func(k key, v *T) error
 	// complete fills in defaults and output fields.
 	complete func(k key, v, old *T)
+	// completeUnready replaces complete for a resource whose insert still runs.
+	completeUnready func(k key, v *T)
+	// strictPatch refuses a patch under [Answers.StrictPatches].
+	strictPatch func(sent sentFields, old *T) error
 	// inUse refuses the deletion of a resource that another refers to.
 	inUse func(k key) error
 	// removed runs when a resource is deleted, or replaced by one with another id.
@@ -39,13 +43,16 @@ type store[T any] struct {
 	kind[T]
 	e       *Emulator
 	records map[place][]*record[T] // sorted by name
-	quotas  map[string]int         // by project
+	unready map[key]*record[T]
+	quotas  map[string]int // by project
 }
 
 func newStore[T any](e *Emulator, k kind[T]) *store[T] {
 	k.collection = cmp.Or(k.collection, k.api)
 	k.listName = cmp.Or(k.listName, k.name+"List")
-	return &store[T]{kind: k, e: e, records: map[place][]*record[T]{}, quotas: map[string]int{}}
+	return &store[T]{
+		kind: k, e: e, records: map[place][]*record[T]{}, unready: map[key]*record[T]{}, quotas: map[string]int{},
+	}
 }
 
 func (s *store[T]) search(k key) (int, bool) {

@@ -96,17 +96,18 @@ func (e *Emulator) planPoolAdd(c *call, old *compute.TargetPool, request *comput
 		return nil, err
 	}
 	members, links := setOf(old.Instances), slices.Clone(old.Instances)
-	for _, vm := range vms {
-		if _, err := e.Instances.store.get(vm); err != nil {
-			return nil, err
+	err = e.eachMember(c, vms, func(vm key) error {
+		if _, err := e.Instances.store.get(vm); err != nil && !e.answers.PoolsTakeMissingVMs {
+			return err
 		}
 		link := vm.link()
 		if members[link] {
-			return nil, alreadyMember(vm, c.key)
+			return e.redundant(alreadyMember(vm, c.key))
 		}
 		members[link], links = true, append(links, link)
-	}
-	return func() { e.storePoolMembers(c.key, old, links) }, nil
+		return nil
+	})
+	return func() { e.storePoolMembers(c.key, old, links) }, err
 }
 
 func (e *Emulator) planPoolRemove(c *call, old *compute.TargetPool, request *compute.TargetPoolsRemoveInstanceRequest) (func(), error) {
@@ -115,14 +116,25 @@ func (e *Emulator) planPoolRemove(c *call, old *compute.TargetPool, request *com
 		return nil, err
 	}
 	members := setOf(old.Instances)
-	for _, vm := range vms {
+	err = e.eachMember(c, vms, func(vm key) error {
 		if !members[vm.link()] {
-			return nil, invalid("resource.instance", vm.link(), "The instance is not a member of the target pool.")
+			return e.redundant(invalid("resource.instance", vm.link(), "The instance is not a member of the target pool."))
 		}
 		delete(members, vm.link())
-	}
+		return nil
+	})
 	links := slices.DeleteFunc(slices.Clone(old.Instances), func(link string) bool { return !members[link] })
-	return func() { e.storePoolMembers(c.key, old, links) }, nil
+	return func() { e.storePoolMembers(c.key, old, links) }, err
+}
+
+// leavePools takes VMs, given by link, out of every pool.
+func (e *Emulator) leavePools(leaving map[string]bool) {
+	leaves := func(link string) bool { return leaving[link] }
+	affected := func(pool *compute.TargetPool) bool { return slices.ContainsFunc(pool.Instances, leaves) }
+	for _, pool := range e.TargetPools.store.where(affected) {
+		k, _ := parseReference("", pool.SelfLink, "", regional, "targetPools")
+		e.storePoolMembers(k, pool, slices.DeleteFunc(slices.Clone(pool.Instances), leaves))
+	}
 }
 
 func (e *Emulator) storePoolMembers(k key, old *compute.TargetPool, links []string) {
