@@ -1,7 +1,6 @@
 package nodevm
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -25,40 +24,31 @@ type Match struct {
 }
 
 // Find goes by the providerID if there is one; else by name, then by hostname.
-// Only reads that began at since or later count.
+// Only reads that began at since or later count. A search by name or hostname also
+// ignores reads that may predate the Node's VM.
 func Find(view *gcecache.View, project string, node *corev1.Node, since time.Time) Match {
 	switch key, err := Declared(project, node); {
 	case err != nil:
 		return Match{Refusal: err}
+	case ByNumber(key):
+		answer, resolved := view.InstanceByNumber(key, project, since)
+		return matchOf(resolved, answer)
 	case key != gce.Key{}:
-		return at(view, key, since)
+		return matchOf(key, view.Instance(key, since))
 	}
 
-	named := view.FindInstance(project, ShortName(node.Name), since)
-	switch {
-	case len(named.Found) > 1:
-		return ambiguous("name", named.Found[0].Key, named.Found[1].Key)
-	case len(named.Found) == 1 && !named.Pending:
-		// A zone that cannot answer does not hold up the Nodes of the others.
-		return Match{State: gcecache.Present, VM: named.Found[0], Key: named.Found[0].Key}
-	case named.Complete():
-		return byHostname(view, project, node.Name, since)
-	case named.Pending:
-		return Match{}
+	// A time in the future comes from a clock that is ahead of ours, and no read could satisfy it.
+	if booted := node.CreationTimestamp.Add(-ShortestBoot); booted.After(since) && booted.Before(time.Now()) {
+		since = booted
 	}
-	// With a zone down, a custom hostname can still be found but not ruled out.
-	if match := byHostname(view, project, node.Name, since); match.State == gcecache.Present || match.Refusal != nil {
-		return match
-	}
-	return Match{Err: named.Err}
+	return search{view: view, project: project, node: node, since: since, reported: reportedBy(node)}.byName()
 }
 
-// Declared returns the VM that a Node's providerID or zonal DNS name gives, or else the zero Key.
+// Declared returns the VM that a Node's providerID or zonal DNS name gives, or else
+// the zero Key. A project that is given by number stays a number.
 func Declared(project string, node *corev1.Node) (gce.Key, error) {
 	if id := node.Spec.ProviderID; id != "" {
-		key, err := ParseProviderID(id)
-		// cloud-provider-gcp writes the cluster's project by number when it cannot resolve it.
-		return WithProjectID(key, project), err
+		return ParseProviderID(id)
 	}
 	if key, ok := zonalDNSName(project, node.Name); ok {
 		return key, nil
@@ -66,29 +56,7 @@ func Declared(project string, node *corev1.Node) (gce.Key, error) {
 	return gce.Key{}, nil
 }
 
-func byHostname(view *gcecache.View, project, hostname string, since time.Time) Match {
-	hosts := view.FindHostname(project, hostname, since)
-	switch {
-	case len(hosts.Found) > 1:
-		return ambiguous("hostname", hosts.Found[0], hosts.Found[1])
-	case len(hosts.Found) == 0 && hosts.Complete():
-		return Match{State: gcecache.Absent}
-	case len(hosts.Found) == 0 || hosts.Pending:
-		return Match{}
-	}
-	vm := view.Instance(hosts.Found[0], since)
-	if vm.State == gcecache.Present && (vm.Value.Hostname == hostname || ShortName(vm.Value.Hostname) == hostname) {
-		return Match{State: gcecache.Present, VM: vm.Value, Key: vm.Value.Key}
-	}
-	if vm.State != gcecache.Unknown {
-		// The hostname may have moved to another VM since it was listed.
-		view.FindHostname(project, hostname, vm.AsOf)
-	}
-	return Match{}
-}
-
-func at(view *gcecache.View, key gce.Key, since time.Time) Match {
-	answer := view.Instance(key, since)
+func matchOf(key gce.Key, answer gcecache.Answer[*gce.Instance]) Match {
 	return Match{State: answer.State, VM: answer.Value, Key: key, Err: answer.Err}
 }
 
@@ -98,9 +66,4 @@ func zonalDNSName(project, nodeName string) (gce.Key, bool) {
 	zone := ShortName(rest)
 	key := gce.Zonal(project, zone).Key(name)
 	return key, gce.ValidZone(zone) && InternalDNS(key) == nodeName
-}
-
-func ambiguous(by string, a, b gce.Key) Match {
-	return Match{Refusal: fmt.Errorf("the Node's name matches more than one VM by %s (%s, %s); set spec.providerID, for example with the kubelet's --provider-id",
-		by, ProviderID(a), ProviderID(b))}
 }

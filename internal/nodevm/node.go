@@ -60,9 +60,16 @@ func ParseProviderID(id string) (gce.Key, error) {
 	return gce.Key{}, fmt.Errorf("providerID %q is not of the form gce://PROJECT/ZONE/INSTANCE", id)
 }
 
-// WithProjectID takes a project that is given by number for the expected one.
+// ByNumber reports whether a key gives its project by number, as cloud-provider-gcp
+// does in a providerID when it cannot resolve the number.
+func ByNumber(key gce.Key) bool {
+	return key.Project != "" && strings.Trim(key.Project, "0123456789") == ""
+}
+
+// WithProjectID takes a project that is given by number for the expected one. That
+// is a guess, so it may serve to keep something, but never to remove anything.
 func WithProjectID(key gce.Key, id string) gce.Key {
-	if key.Project != "" && strings.Trim(key.Project, "0123456789") == "" {
+	if ByNumber(key) {
 		key.Project = id
 	}
 	return key

@@ -8,16 +8,19 @@
   events:
     - reason: VMNotIdentified
       object: Node
-      meaning: Several VMs match, or the providerID is malformed. The Node is kept.
+      meaning: Several VMs match and the kubelet's addresses single out none, or the providerID is malformed. The Node is kept.
     - reason: VMNotFound
       object: Node
-      meaning: An uninitialised Node is a minute old and has no VM. One that is not Ready is deleted before then.
+      meaning: An uninitialised Node is nearly a minute old and has no VM. One that is not Ready is deleted before then.
     - reason: VMLookupDelayed
       object: Node
-      meaning: An uninitialised Node is a minute old, and GCE fails or refuses to show its VM. The message has GCE's reason.
+      meaning: An uninitialised Node is nearly a minute old, and GCE is slow, fails or refuses to show its VM or a zone that may hold it. Or a Node is not Ready and we may not read its VM. The message has GCE's reason.
     - reason: NodeAddressesRefused
       object: Node
       meaning: The VM has no address, or none that matches `--node-ip`. A joining Node stays tainted.
+    - reason: VMMissing
+      object: Node
+      meaning: The Node is Ready, but the VM in its providerID does not exist. The message names a VM of that name in another zone, if there is one. Drain and delete the Node, then restart its kubelet.
     - reason: VMReplaced
       object: Node
       meaning: The VM's id has changed.

@@ -7,8 +7,10 @@ import "context"
 type API interface {
 	FiltersLocally() bool
 	ListZones(context.Context, Scope) ([]string, error)
+	DescribeZones(context.Context, Scope) ([]Zone, error)
 	GetInstance(context.Context, Key) (*Instance, error)
 	ListInstances(context.Context, Scope, Selector) (Listing[*Instance], error)
+	ListInstanceSummaries(context.Context, Scope, Selector) (Listing[*Instance], error)
 	ListHostnames(context.Context, Scope) (Listing[string], error)
 	ListDisks(context.Context, Scope, Selector) (Listing[*Disk], error)
 	ListAttachedDisks(context.Context, Scope, Selector) (Listing[*AttachedDisks], error)

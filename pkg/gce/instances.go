@@ -2,12 +2,16 @@ package gce
 
 import (
 	"context"
+	"slices"
 
 	"google.golang.org/api/compute/v1"
 )
 
 const instanceFields = "id,name,hostname,status,machineType,tags/items," +
 	"networkInterfaces(name,networkIP,subnetwork,aliasIpRanges/ipCidrRange,accessConfigs/natIP,ipv6Address,ipv6AccessConfigs/externalIpv6)"
+
+// summaryFields are those from which a joining Node gets something that it keeps for good.
+const summaryFields = "id,name,status,networkInterfaces/aliasIpRanges/ipCidrRange"
 
 // Instance is a VM.
 type Instance struct {
@@ -37,6 +41,21 @@ type NIC struct {
 // Running reports whether the VM has booted and has all its addresses.
 func (i *Instance) Running() bool { return i.Status == "RUNNING" }
 
+// Starting reports whether GCE is still setting the VM up, so that it may lack addresses.
+func (i *Instance) Starting() bool { return i.Status == "PROVISIONING" || i.Status == "STAGING" }
+
+// HasSummary reports whether an item from ListInstanceSummaries describes this VM as it is.
+func (i *Instance) HasSummary(summary *Instance) bool {
+	return i.ID == summary.ID && i.Status == summary.Status && slices.Equal(i.aliasRanges(), summary.aliasRanges())
+}
+
+func (i *Instance) aliasRanges() (ranges []string) {
+	for _, nic := range i.NICs {
+		ranges = append(ranges, nic.AliasRanges...)
+	}
+	return ranges
+}
+
 // Stopped reports whether the guest has halted, leaving nothing to resume.
 func (i *Instance) Stopped() bool { return i.Status == "TERMINATED" || i.Status == "STOPPED" }
 
@@ -51,6 +70,11 @@ func (c *Client) GetInstance(ctx context.Context, key Key) (*Instance, error) {
 // ListInstances returns the selected VMs of a zone.
 func (c *Client) ListInstances(ctx context.Context, zone Scope, selector Selector) (Listing[*Instance], error) {
 	return list(ctx, c, "instances.list", zone, selector, c.instancePages(zone, instanceFields), trimInstance)
+}
+
+// ListInstanceSummaries is ListInstances with only each VM's key, id, status and alias ranges.
+func (c *Client) ListInstanceSummaries(ctx context.Context, zone Scope, selector Selector) (Listing[*Instance], error) {
+	return list(ctx, c, "instances.list", zone, selector, c.instancePages(zone, summaryFields), trimInstance)
 }
 
 // ListHostnames returns the custom hostnames in a zone, by VM name. It reads

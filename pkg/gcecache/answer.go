@@ -1,6 +1,12 @@
 package gcecache
 
-import "time"
+import (
+	"errors"
+	"time"
+)
+
+// ErrSlow is the error of an answer whose read is taking long, but has not failed.
+var ErrSlow = errors.New("GCE is slow to answer")
 
 // State is what the cache knows of a name.
 type State int
@@ -32,6 +38,8 @@ type Search[V any] struct {
 	Pending bool
 	// Err means that a zone has not answered because it is failing or slow.
 	Err error
+	// Outage judges the zone behind Err. Of several, that is the one most worth waiting for.
+	Outage Outage
 }
 
 // Complete reports whether every zone has answered, so that Found is all there is.

@@ -38,7 +38,7 @@ func (s *shard[V]) backlog() (backlog Backlog, owes bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	backlog = Backlog{Kind: s.name, Scope: s.scope}
-	if !errors.Is(s.trouble, errSlow) {
+	if !errors.Is(s.trouble, ErrSlow) {
 		backlog.Err = s.trouble
 	}
 	for _, at := range s.due {

@@ -43,6 +43,10 @@ type Cache struct {
 	loops   loops
 	// machineZones holds, by name, the zone in which a machine type was first met.
 	machineZones sync.Map
+	// factsByZone holds a *zoneFacts for each gce.Scope.
+	factsByZone sync.Map
+	// projectIDs holds the ID of each project number for which it has been proven.
+	projectIDs sync.Map
 	tables
 }
 

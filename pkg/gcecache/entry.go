@@ -34,6 +34,8 @@ type need struct {
 	// expected makes an absence a surprise: it must be newer than the claim, and
 	// it is checked again with backoff.
 	expected bool
+	// fresh rejects any answer whose read began before the claim.
+	fresh bool
 	// searching means that this zone is a guess, so it is not polled for the name.
 	searching bool
 }
@@ -59,6 +61,9 @@ func (e *entry[V]) claimOf(r *reader) *claim {
 // satisfies reports whether the entry is an answer that the claim accepts.
 func (e *entry[V]) satisfies(c *claim, trust time.Duration) bool {
 	if e.state == Unknown || e.asOf.Before(c.since) || e.asOf.Before(c.created.Add(-trust)) {
+		return false
+	}
+	if c.fresh && e.asOf.Before(c.created) {
 		return false
 	}
 	staleAbsence := e.asOf.Before(c.absentSince) || (c.expected && e.asOf.Before(c.created))

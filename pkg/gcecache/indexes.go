@@ -11,12 +11,6 @@ import (
 
 // The lists in this file key their items by something other than a resource's name.
 
-// listZones files a region's zones under the region's name.
-func (c *Cache) listZones(ctx context.Context, region gce.Scope, _ gce.Selector) (gce.Listing[[]string], error) {
-	zones, err := c.client.ListZones(ctx, region)
-	return gce.Listing[[]string]{Items: map[string][]string{region.Region: zones}, Calls: 1}, err
-}
-
 // listHostnames files VMs under their custom hostname and under its first
 // label, since a kubelet may register with either.
 func (c *Cache) listHostnames(ctx context.Context, zone gce.Scope, _ gce.Selector) (gce.Listing[[]gce.Key], error) {

@@ -70,7 +70,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 
 func (s *shard[V]) measure(m *metrics, out chan<- prometheus.Metric) {
 	s.mu.Lock()
-	entries, polled, listed := len(s.entries), s.inUse(), s.listed.asOf
+	entries, polled, listed := len(s.entries), s.inUse(), s.refreshed
 	s.mu.Unlock()
 	if listed.IsZero() {
 		listed = s.created

@@ -3,6 +3,7 @@ package gcecache
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -17,12 +18,10 @@ const (
 	pace = 1200 * time.Millisecond
 	// namesPerList keeps a list of the longest names within the client's 2 KiB for a filter.
 	namesPerList = 30
-	// patience is how long a batch may take before searches stop waiting for this shard.
+	// patience is how long a batch may take before its readers are told that GCE is slow.
 	patience          = 2 * time.Second
 	longestRetryDelay = 30 * time.Second
 )
-
-var errSlow = errors.New("GCE is slow to answer")
 
 // answerMisses reads the names that are due, a batch at a time. The first miss
 // goes at once, and those that arrive meanwhile form the next batch.
@@ -33,18 +32,24 @@ func (s *shard[V]) answerMisses(ctx context.Context) {
 	}
 	ctx = gce.WithCaller(ctx, "cache-miss", priority)
 	for retryDelay := pace; ; {
-		names, ok := s.nextBatch(ctx)
-		if !ok {
+		if !s.awaitMiss(ctx) {
 			return
+		}
+		s.holdForFlood(ctx)
+		names, _ := s.dueNames()
+		if len(names) == 0 {
+			continue
 		}
 		began, method := time.Now(), s.cheapestRead(names)
 		err := s.readBatch(ctx, method, names)
 		rest := s.batchGap(method) - time.Since(began)
 		if err == nil {
+			s.recordSuccess()
 			s.endTrouble()
 			retryDelay = pace
 		} else if ctx.Err() == nil {
 			s.log.Warn("Looking up resources failed; will retry", zap.Int("names", len(names)), zap.Error(err))
+			s.recordFailure(began, err)
 			s.reportTrouble(err)
 			rest, retryDelay = jittered(retryDelay), min(2*retryDelay, longestRetryDelay)
 		}
@@ -54,14 +59,14 @@ func (s *shard[V]) answerMisses(ctx context.Context) {
 	}
 }
 
-// nextBatch blocks until a name is due.
-func (s *shard[V]) nextBatch(ctx context.Context) ([]string, bool) {
+// awaitMiss blocks until a name is due, and reports false if ctx ends first.
+func (s *shard[V]) awaitMiss(ctx context.Context) bool {
 	for {
 		names, _ := s.dueNames()
 		s.relaxSearches(names)
 		names, next := s.dueNames()
 		if len(names) > 0 {
-			return names, true
+			return true
 		}
 		// An old failure must not make the next search pass over this shard.
 		s.endTrouble()
@@ -69,7 +74,7 @@ func (s *shard[V]) nextBatch(ctx context.Context) ([]string, bool) {
 		case <-s.missed:
 		case <-time.After(next):
 		case <-ctx.Done():
-			return nil, false
+			return false
 		}
 	}
 }
@@ -90,7 +95,7 @@ func (s *shard[V]) dueNames() (names []string, untilNext time.Duration) {
 }
 
 func (s *shard[V]) readBatch(ctx context.Context, method readMethod, names []string) error {
-	slow := time.AfterFunc(patience, func() { s.reportTrouble(errSlow) })
+	slow := time.AfterFunc(patience, func() { s.reportTrouble(fmt.Errorf("%w in %s", ErrSlow, s.scope.Location())) })
 	defer slow.Stop()
 	switch method {
 	case byGet:
@@ -107,6 +112,8 @@ func (s *shard[V]) readBatch(ctx context.Context, method readMethod, names []str
 			}
 		}
 		return nil
+	case byConfirmation:
+		return s.confirmAll(ctx)
 	default:
 		return s.listAll(ctx)
 	}
@@ -118,6 +125,7 @@ const (
 	byGet readMethod = iota
 	byNames
 	byFullList
+	byConfirmation
 )
 
 // cheapestRead counts calls. A full list wins a tie among several calls, because
@@ -130,6 +138,9 @@ func (s *shard[V]) cheapestRead(names []string) readMethod {
 	}
 	if s.wholesale || (s.polled && s.listed.revision == 0) {
 		return byFullList
+	}
+	if s.streaming() {
+		return byConfirmation
 	}
 	// A get is for a name likely to be there: a guess would only earn a 404.
 	if e := s.entry(names[0]); len(names) == 1 && s.get != nil && e.located() && !e.knownMissing() {
@@ -146,7 +157,7 @@ func (s *shard[V]) cheapestRead(names []string) readMethod {
 func (s *shard[V]) batchGap(method readMethod) time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if method == byFullList && (s.wholesale || s.cache.client.FiltersLocally()) {
+	if (method == byFullList || method == byConfirmation) && (s.wholesale || s.cache.client.FiltersLocally()) {
 		return pace * time.Duration(max(s.listed.calls, 1))
 	}
 	return pace
@@ -156,7 +167,7 @@ func (s *shard[V]) batchGap(method readMethod) time.Duration {
 func (s *shard[V]) reportTrouble(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.trouble != nil && errors.Is(err, errSlow) {
+	if s.trouble != nil && errors.Is(err, ErrSlow) {
 		return
 	}
 	s.trouble = err

@@ -15,17 +15,9 @@ func (s *shard[V]) listAll(ctx context.Context) error {
 	selector := s.fullSelector()
 	listing, err := s.list(ctx, s.scope, selector)
 	return s.endRead(err, func() {
-		s.recordFound(listing.Items, began)
-		for name, e := range s.entries {
-			if _, found := listing.Items[name]; !found && selector.Matches(name) {
-				s.recordUnlisted(name, began)
-				if len(e.claims) == 0 && e.revision == began.revision {
-					delete(s.entries, name)
-				}
-			}
-		}
-		if began.revision > s.listed.revision {
-			s.listed = coverage{began, selector, listing.Calls}
+		s.recordListing(listing, selector, began)
+		if began.asOf.After(s.refreshed) {
+			s.refreshed = began.asOf
 		}
 	})
 }
@@ -89,12 +81,28 @@ func (s *shard[V]) endRead(err error, apply func()) error {
 	defer s.mu.Unlock()
 	s.reading--
 	if err == nil {
+		s.cache.zoneFacts(s.scope).answered.Store(time.Now().Unix())
 		apply()
 	}
 	return err
 }
 
 // The methods below need the lock.
+
+func (s *shard[V]) recordListing(listing gce.Listing[V], selector gce.Selector, began stamp) {
+	s.recordFound(listing.Items, began)
+	for name, e := range s.entries {
+		if _, found := listing.Items[name]; !found && selector.Matches(name) {
+			s.recordUnlisted(name, began)
+			if len(e.claims) == 0 && e.revision == began.revision {
+				delete(s.entries, name)
+			}
+		}
+	}
+	if began.revision > s.listed.revision {
+		s.listed = coverage{began, selector, listing.Calls}
+	}
+}
 
 func (s *shard[V]) recordFound(items map[string]V, began stamp) {
 	for name, value := range items {

@@ -42,7 +42,7 @@ func (s *shard[V]) keepFresh(ctx context.Context) {
 func (s *shard[V]) pollAge() (age time.Duration, polled bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return time.Since(s.listed.asOf), s.inUse()
+	return time.Since(s.refreshed), s.inUse()
 }
 
 func (s *shard[V]) inUse() bool {

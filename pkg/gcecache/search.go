@@ -9,24 +9,25 @@ import (
 
 // FindInstance returns the region's VMs of this name.
 func (v *View) FindInstance(project, name string, since time.Time) Search[*gce.Instance] {
-	return v.cache.instances.search(v, project, name, since)
+	return v.cache.instances.search(v, project, name, need{since: since})
 }
 
 // FindHostname returns the region's VMs that have this custom hostname, in full
 // or as its first label. It reads whole zones, so it is a last resort.
 func (v *View) FindHostname(project, hostname string, since time.Time) Search[gce.Key] {
-	found := v.cache.hostnames.search(v, project, hostname, since)
-	return Search[gce.Key]{Found: slices.Concat(found.Found...), Pending: found.Pending, Err: found.Err}
+	found := v.cache.hostnames.search(v, project, hostname, need{since: since})
+	return Search[gce.Key]{Found: slices.Concat(found.Found...), Pending: found.Pending, Err: found.Err, Outage: found.Outage}
 }
 
-// FindZonalDisk returns the region's zonal disks of this name.
+// FindZonalDisk returns the region's zonal disks of this name. Disks are not polled,
+// so only reads that began after the item first asked count.
 func (v *View) FindZonalDisk(project, name string) Search[*gce.Disk] {
-	return v.cache.disks.search(v, project, name, time.Time{})
+	return v.cache.disks.search(v, project, name, need{fresh: true})
 }
 
-// FindDisk returns the region's disks of this name, zonal and regional.
+// FindDisk is FindZonalDisk for zonal and regional disks.
 func (v *View) FindDisk(project, name string) Search[*gce.Disk] {
-	return v.cache.disks.search(v, project, name, time.Time{}, gce.Regional(project, v.cache.region))
+	return v.cache.disks.search(v, project, name, need{fresh: true}, gce.Regional(project, v.cache.region))
 }
 
 // KnowsInstance reports whether a VM of this name has been seen in any zone of
@@ -38,23 +39,40 @@ func (c *Cache) KnowsInstance(project, name string) bool {
 	})
 }
 
-// search asks every zone of the region, and any further scopes, for a name.
-func (t *table[V]) search(v *View, project, name string, since time.Time, scopes ...gce.Scope) Search[V] {
+// search asks every zone of the region, and any further scopes, for a name. age says how recent the reads must be.
+func (t *table[V]) search(v *View, project, name string, age need, scopes ...gce.Scope) Search[V] {
 	zones := v.Zones(project)
 	if zones.State != Present {
-		return Search[V]{Pending: zones.Err == nil, Err: zones.Err}
+		return withoutZones[V](zones.Err)
 	}
 	for _, zone := range zones.Value {
 		scopes = append(scopes, gce.Zonal(project, zone))
 	}
 
-	n := t.searchNeed(project, name, since)
+	n := t.searchNeed(project, name, age)
 	result := t.readAll(v, scopes, name, n)
 	if !n.expected && len(result.Found) == 0 && result.Complete() {
 		// It went while we were reading, and old absences prove nothing by themselves.
-		return t.readAll(v, scopes, name, need{searching: true, expected: true, since: since})
+		n.expected = true
+		result = t.readAll(v, scopes, name, n)
+	}
+	if len(result.Found) == 0 && result.Complete() && zones.AsOf.Before(age.since) {
+		// It may be in a zone that has been added since the zones were listed.
+		region := gce.Regional(project, t.cache.region)
+		again := t.cache.zones.read(v, region.Key(region.Region), need{since: age.since})
+		if again.State != Present {
+			return withoutZones[V](again.Err)
+		}
+		return t.search(v, project, name, age, scopes[:len(scopes)-len(zones.Value)]...)
 	}
 	return result
+}
+
+func withoutZones[V any](err error) Search[V] {
+	if err == nil {
+		return Search[V]{Pending: true}
+	}
+	return Search[V]{Err: err, Outage: ZoneDelayed}
 }
 
 func (t *table[V]) readAll(v *View, scopes []gce.Scope, name string, n need) Search[V] {
@@ -64,7 +82,10 @@ func (t *table[V]) readAll(v *View, scopes []gce.Scope, name string, n need) Sea
 		case answer.State == Present:
 			result.Found = append(result.Found, answer.Value)
 		case answer.Err != nil:
-			result.Err = answer.Err
+			outage, empty := t.shard(scope).outage(name)
+			if !empty && outage > result.Outage {
+				result.Err, result.Outage = answer.Err, outage
+			}
 		case answer.State == Unknown:
 			result.Pending = true
 		}
@@ -72,23 +93,26 @@ func (t *table[V]) readAll(v *View, scopes []gce.Scope, name string, n need) Sea
 	return result
 }
 
-// searchNeed says how fresh an absence must be. Once the name has turned up, the
-// other scopes need only rule out a twin as of that batch, which spares the
+// searchNeed adds to n how fresh an absence must be. Once the name has turned up,
+// the other scopes need only rule out a twin as of that batch, which spares the
 // Nodes of a mass join a second round of lists.
-func (t *table[V]) searchNeed(project, name string, since time.Time) need {
+func (t *table[V]) searchNeed(project, name string, n need) need {
+	n.searching = true
 	for _, s := range t.shardsIn(gce.Regional(project, t.cache.region)) {
 		if seen, present := s.firstSeen(name); present {
-			return need{since: since, searching: true, absentSince: seen.Add(-pace / 2)}
+			n.absentSince = seen.Add(-pace / 2)
+			return n
 		}
 	}
-	return need{since: since, searching: true, expected: true}
+	n.expected = true
+	return n
 }
 
 // relaxSearches spares this shard the names that another has found since they
 // were asked for. Their readers would say so too, but may be far down a queue.
 func (s *shard[V]) relaxSearches(names []string) {
 	for _, name := range names {
-		if relaxed := s.searchNeed(s.scope.Project, name, time.Time{}); !relaxed.expected {
+		if relaxed := s.searchNeed(s.scope.Project, name, need{}); !relaxed.expected {
 			s.relaxSearch(name, relaxed.absentSince)
 		}
 	}

@@ -27,6 +27,12 @@ type shard[V any] struct {
 	revision  revision
 	// listed is the last full list. It stands for every name that it selected and did not find.
 	listed coverage
+	// refreshed is when the last full list began that read all fields, not summaries.
+	refreshed time.Time
+	// unconfirmed is when a list of summaries last differed from the entries.
+	unconfirmed time.Time
+	// arrivals holds when the latest readers of a stream came, oldest first.
+	arrivals []time.Time
 	// due holds the names that need a look, and from when.
 	due map[string]time.Time
 	// reading counts the reads in flight.
@@ -34,6 +40,9 @@ type shard[V any] struct {
 	// trouble is why misses are going unanswered, if they are. Only answerMisses
 	// ends it: a good refresh does not free a batch that hangs or is backing off.
 	trouble error
+	// failures outlasts trouble, which ends when nobody waits. answering means that some batch has succeeded.
+	failures  failures
+	answering bool
 }
 
 type coverage struct {
@@ -60,6 +69,7 @@ func (s *shard[V]) claim(r *reader, name string, n need) Answer[V] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e := s.entry(name)
+	s.noteArrival(e, n)
 	c := e.claimOf(r)
 	c.need = n
 	c.waiting = !e.satisfies(c, s.trust)

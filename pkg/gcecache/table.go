@@ -17,6 +17,9 @@ type kind[V any] struct {
 	// A kind has list, get or both. One without list cannot be polled.
 	list func(context.Context, gce.Scope, gce.Selector) (gce.Listing[V], error)
 	get  func(context.Context, gce.Key) (V, error)
+	// summarize, if set, is a list of only a few fields, and agrees compares those fields.
+	summarize func(context.Context, gce.Scope, gce.Selector) (gce.Listing[V], error)
+	agrees    func(cached, summary V) bool
 	// prefix is listed whether or not a name under it has been asked for yet.
 	prefix string
 	// polled kinds are listed again and again while they have readers.

@@ -28,6 +28,7 @@ func newTables(c *Cache, instancePrefix string) tables {
 		zones: newTable(c, kind[[]string]{name: "zones", list: c.listZones, wholesale: true, urgent: true, trust: time.Hour}),
 		instances: newTable(c, kind[*gce.Instance]{
 			name: "instances", list: api.ListInstances, get: api.GetInstance, prefix: instancePrefix, polled: true, urgent: true,
+			summarize: api.ListInstanceSummaries, agrees: (*gce.Instance).HasSummary,
 		}),
 		hostnames:    newTable(c, kind[[]gce.Key]{name: "hostnames", list: c.listHostnames, wholesale: true, trust: 10 * c.refresh}),
 		disks:        newTable(c, kind[*gce.Disk]{name: "disks", list: api.ListDisks}),

@@ -92,12 +92,13 @@ func (v *View) Zones(project string) Answer[[]string] {
 
 // Instance returns a VM.
 func (v *View) Instance(key gce.Key, since time.Time) Answer[*gce.Instance] {
+	v.cache.zoneFacts(key.Scope).named.Store(true)
 	return v.cache.instances.read(v, key, need{since: since, expected: true})
 }
 
-// Disk returns a zonal or regional disk.
+// Disk returns a zonal or regional disk, from a read that began after the item first asked.
 func (v *View) Disk(key gce.Key) Answer[*gce.Disk] {
-	return v.cache.disks.read(v, key, need{expected: true})
+	return v.cache.disks.read(v, key, need{expected: true, fresh: true})
 }
 
 // AttachedDisks returns a VM's disks.
@@ -111,9 +112,17 @@ func (v *View) MachineType(vm *gce.Instance) Answer[*gce.MachineType] {
 	return v.cache.machineTypes.read(v, zone.(gce.Scope).Key(vm.MachineType), need{})
 }
 
-// Resource returns a resource of any kind that we write.
+// Resource returns a resource of any kind that we write. In an unusable zone it is
+// Absent, since we cannot have made anything there.
 func (v *View) Resource(ref gce.Ref, since time.Time) Answer[gce.Resource] {
-	return v.cache.resources[ref.Kind].read(v, ref.Key, need{since: since})
+	table := v.cache.resources[ref.Kind]
+	answer := table.read(v, ref.Key, need{since: since})
+	if answer.Err != nil {
+		if outage, _ := table.shard(ref.Scope).outage(ref.Name); outage == ZoneUnusable {
+			return Answer[gce.Resource]{State: Absent, AsOf: time.Now()}
+		}
+	}
+	return answer
 }
 
 // Read is View.Resource for a caller that knows the type.

@@ -60,6 +60,7 @@ type Controller struct {
 	informer cache.SharedIndexInformer
 	nodes    corelisters.NodeLister
 	memory   *memory
+	finder   *nodevm.Finder
 	warnings *warnings.Board[string]
 	deleter  *deleter
 
@@ -78,6 +79,7 @@ func New(env controllers.Env, opts Options) *Controller {
 		informer: informer.Informer(),
 		nodes:    informer.Lister(),
 		memory:   newMemory(),
+		finder:   nodevm.NewFinder(env.Cluster.Project),
 		warnings: warnings.NewBoard[string](env.Events),
 	}
 	c.deleter = newDeleter(env, opts, c.nodes, c.log)
@@ -104,6 +106,9 @@ func (c *Controller) Run(ctx context.Context) error {
 }
 
 func (c *Controller) nodeChanged(before, after *corev1.Node) {
+	if after != nil && (before == nil || after.UID != before.UID) && c.binds(after) {
+		c.finder.Registered(after)
+	}
 	if before != nil && (after == nil || after.UID != before.UID) {
 		c.memory.retire(before)
 		c.warnings.Clear(before.Name)
@@ -125,11 +130,13 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 	defer view.Close()
 	if err != nil || !nodevm.Managed(node) {
 		c.memory.forget(name)
+		c.finder.Forget(name)
 		return nil // A lister's only error is that the Node is gone.
 	}
 
 	match := c.observe(view, node)
 	changes := planChanges(node, match, c.opts, time.Now())
+	changes.warnings = append(changes.warnings, c.missingVM(view, node, match)...)
 	if match.State != gcecache.Unknown || len(changes.warnings) > 0 {
 		c.warnings.Set(name, node, changes.warnings...)
 	}
@@ -143,6 +150,8 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 	if changes.joins && c.opts.Joining != nil {
 		extraLabels, annotations, ready := c.opts.Joining(view, node, match.VM)
 		if !ready {
+			// Joining waits only so long for GCE, and nothing else would tell it that the time is up.
+			c.queue.WakeAfter(name, 5*time.Second)
 			return runner.ErrWaiting
 		}
 		changes.labels, changes.annotations = labels.Merge(changes.labels, extraLabels), labels.Merge(changes.annotations, annotations)

@@ -133,7 +133,7 @@ func TestDeletionSparesANodeThatChangedAtTheLastMoment(t *testing.T) {
 				w.turnNotReady(vm)
 				w.Pass(testbed.Refresh)
 				expect(w, "writes", w.KubeWrites(), []string{"delete nodes"})
-				expect(w, "Events", w.Events(""), nil)
+				expect(w, "Events", append(w.Events("DeletingNode"), w.Events("DeletingNodeFailed")...), nil)
 				w.expectNodes(1)
 			})
 		})

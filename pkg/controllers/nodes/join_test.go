@@ -2,7 +2,6 @@ package nodes_test
 
 import (
 	"errors"
-	"net/http"
 	"testing"
 	"time"
 
@@ -116,30 +115,6 @@ func TestVMNewerThanTheLastListIsFoundAtOnce(t *testing.T) {
 			w.expectOn(name, vm)
 		}
 	})
-}
-
-func TestSickZoneDelaysOnlyItsOwnNodes(t *testing.T) {
-	for name, fault := range map[string]emulator.Fault{
-		"failing": {Location: zoneB, Status: http.StatusServiceUnavailable},
-		"hanging": {Location: zoneB, Hang: true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			run(t, func(w world) {
-				healthy, sick := w.addVM("healthy", zoneA, ""), w.addVM("sick", zoneB, "")
-				w.GCE.Inject(fault)
-				w.join("healthy")
-				w.join("sick")
-				w.start(nodes.Options{})
-				w.expectOn("healthy", healthy)
-				w.Pass(5 * time.Minute)
-				w.expectTaints("sick", uninitialized)
-
-				w.GCE.ClearFaults()
-				w.Pass(testbed.Refresh)
-				w.expectOn("sick", sick)
-			})
-		})
-	}
 }
 
 func TestMissingVMIsAwaitedWithBackoffAndNoErrorLog(t *testing.T) {

@@ -31,6 +31,7 @@ type hint struct {
 	since time.Time
 	// written is the resource version of our last write.
 	written string
+	missing missing
 }
 
 func newMemory() *memory {

@@ -7,15 +7,27 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// observe finds the Node's VM. A joining Node takes it from the cache unless
-// there is cause to doubt that, and then it gets one fresh look.
+// observe finds the Node's VM. A Node that is about to be bound to it needs recent
+// reads, and gets one more look if there is cause to doubt those.
 func (c *Controller) observe(view *gcecache.View, node *corev1.Node) nodevm.Match {
 	since := c.memory.since(node)
-	match := nodevm.Find(view, c.env.Cluster.Project, node, since)
-	if !nodevm.Uninitialized(node) || !since.IsZero() || !c.doubts(node, match) {
-		return match
+	if !c.binds(node) {
+		c.finder.Forget(node.Name)
+		return nodevm.Find(view, c.env.Cluster.Project, node, since)
 	}
-	return nodevm.Find(view, c.env.Cluster.Project, node, c.memory.lookAgain(node))
+	match, retryIn := c.finder.Find(view, node, since)
+	if nodevm.Uninitialized(node) && since.IsZero() && c.doubts(node, match) {
+		match, retryIn = c.finder.Find(view, node, c.memory.lookAgain(node))
+	}
+	if retryIn > 0 {
+		c.queue.WakeAfter(node.Name, retryIn)
+	}
+	return match
+}
+
+// binds reports whether we have yet to tie the Node to a VM, by initialising it or by recording the VM's id.
+func (c *Controller) binds(node *corev1.Node) bool {
+	return c.opts.Initialize && (nodevm.Uninitialized(node) || node.Annotations[instanceIDAnnotation] == "")
 }
 
 // doubts reports whether the cache may hold a predecessor of a joining Node's

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,7 +17,7 @@ import (
 )
 
 // missingVMPatience is how long a joining Node may lack a VM before we say so.
-const missingVMPatience = time.Minute
+const missingVMPatience = 55 * time.Second
 
 // changes is what one Node needs. The zero value is nothing.
 type changes struct {
@@ -43,15 +44,19 @@ func planChanges(node *corev1.Node, match nodevm.Match, opts Options, now time.T
 	var c changes
 	taints := slices.Clone(node.Spec.Taints)
 	switch {
+	case errors.Is(match.Refusal, nodevm.ErrWrongNodeIP):
+		c.warn("NodeAddressesRefused", match.Refusal.Error())
 	case match.Refusal != nil:
 		c.warn("VMNotIdentified", match.Refusal.Error())
 	case opts.Initialize && match.State == gcecache.Absent && nodevm.Uninitialized(node):
 		c.warnIfOverdue(node, now, "VMNotFound",
 			"No VM has this Node's providerID, name or hostname, so it stays uninitialised. Check project-id and local-zone in gce.conf.")
 	case opts.Initialize && match.Err != nil && nodevm.Uninitialized(node):
-		c.warnIfOverdue(node, now, "VMLookupDelayed", "The Node stays uninitialised until its VM can be read: "+match.Err.Error())
+		c.warnIfOverdue(node, now, "VMLookupDelayed", describeDelay(node, match.Err))
+	case opts.Lifecycle && !ready(node) && errors.Is(match.Err, gce.ErrForbidden):
+		c.warn("VMLookupDelayed", "The Node is not ready, and is kept because we may not read its VM: "+match.Err.Error())
 	case opts.Initialize && match.State == gcecache.Present:
-		if c.joins = c.follow(node, match.VM, opts); c.joins {
+		if c.joins = c.follow(node, match.VM, opts, now); c.joins {
 			taints = withoutTaint(taints, cloudproviderapi.TaintExternalCloudProvider)
 		}
 	}
@@ -66,14 +71,18 @@ func planChanges(node *corev1.Node, match nodevm.Match, opts Options, now time.T
 
 // follow plans the changes that make the Node describe its VM, and reports
 // whether they initialise it.
-func (c *changes) follow(node *corev1.Node, vm *gce.Instance, opts Options) (joined bool) {
+func (c *changes) follow(node *corev1.Node, vm *gce.Instance, opts Options, now time.Time) (joined bool) {
 	addresses, err := nodeAddresses(node, vm, opts)
-	if err != nil {
+	joining := nodevm.Uninitialized(node)
+	switch {
+	case err != nil && !vm.Starting():
 		c.warn("NodeAddressesRefused", err.Error())
-	} else if !sameAddresses(node.Status.Addresses, addresses) {
+	case err != nil && joining:
+		// It is routine for a VM to lack addresses while it starts.
+		c.warnIfOverdue(node, now, "NodeAddressesRefused", err.Error())
+	case err == nil && !sameAddresses(node.Status.Addresses, addresses):
 		c.addresses = addresses
 	}
-	joining := nodevm.Uninitialized(node)
 	if joining && err != nil {
 		return false
 	}
@@ -107,6 +116,14 @@ func missingLabels(node *corev1.Node, vm *gce.Instance, joining bool) map[string
 		return nil
 	}
 	return labels
+}
+
+func describeDelay(node *corev1.Node, err error) string {
+	if node.Spec.ProviderID != "" {
+		return "The Node stays uninitialised until its VM can be read: " + err.Error()
+	}
+	return fmt.Sprintf("The Node stays uninitialised while a zone that may hold its VM cannot be read: %v. "+
+		"With the kubelet's --provider-id or --node-ip, a Node does not depend on other zones.", err)
 }
 
 func (c *changes) warnIfOverdue(node *corev1.Node, now time.Time, reason, message string) {

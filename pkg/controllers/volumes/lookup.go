@@ -19,8 +19,8 @@ const lookupPatience = 30 * time.Second
 func lookUpZones(view *gcecache.View, disk diskRef) ([]string, error) {
 	search := findDisks(view, disk)
 	switch {
-	case search.Err != nil:
-		// Affinity can never be corrected, so a silent zone may not be passed over.
+	case search.Err != nil && (search.Outage != gcecache.ZoneUnusable || len(search.Found) == 0):
+		// Affinity can never be corrected, so only a zone that cannot hold a disk is passed over.
 		return nil, patient("DiskLookupDelayed", fmt.Sprintf("Disk %s cannot be looked up for now: %v", disk.Name, search.Err))
 	case search.Pending:
 		return nil, runner.ErrWaiting

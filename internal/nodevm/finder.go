@@ -1,0 +1,102 @@
+package nodevm
+
+import (
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
+)
+
+// ShortestBoot is less than any VM takes from its creation until its kubelet has
+// registered. So a read that began no more than this before a Node registered shows
+// that Node's VM, and not only an earlier VM of its name.
+const ShortestBoot = 10 * time.Second
+
+// A VM that is still starting is read again after these gaps, which double.
+const firstRetry, longestRetry = 2 * time.Second, time.Minute
+
+// Finder finds a Node's VM for a decision that cannot be taken back.
+//
+// The age of a read is measured from the Node's registration, not from the decision.
+// A limit that moved with the clock could never be met while lists are slow.
+type Finder struct {
+	project string
+
+	mu      sync.Mutex
+	lookups map[string]lookup
+}
+
+// lookup is the state of one Node's search.
+type lookup struct {
+	uid types.UID
+	// since is when the oldest read that will do began.
+	since time.Time
+	// answered is when such reads first gave an answer.
+	answered time.Time
+	// retry is the last wait for a VM that was starting.
+	retry time.Duration
+}
+
+// NewFinder returns a Finder for the cluster's project.
+func NewFinder(project string) *Finder {
+	return &Finder{project: project, lookups: map[string]lookup{}}
+}
+
+// Registered notes that a Node has just appeared. Our own clock is used, since the
+// API server's may differ. Without this call the Node counts as new at its first Find.
+func (f *Finder) Registered(node *corev1.Node) { f.update(node, func(*lookup) {}) }
+
+// Find is the package's Find on reads that are recent enough. If retryIn is not zero,
+// the VM is still starting, and the caller should ask again after that time.
+func (f *Finder) Find(view *gcecache.View, node *corev1.Node, since time.Time) (match Match, retryIn time.Duration) {
+	l := f.update(node, func(*lookup) {})
+	if l.since.After(since) {
+		since = l.since
+	}
+	match = Find(view, f.project, node, since)
+	if match.State == gcecache.Unknown && match.Refusal == nil {
+		return match, 0
+	}
+	if l.answered.IsZero() {
+		l = f.update(node, func(l *lookup) { l.answered = time.Now() })
+	}
+
+	switch waited := time.Since(l.answered); {
+	case match.State != gcecache.Present:
+		return match, 0
+	case match.VM.Starting():
+		gap := min(max(2*l.retry, firstRetry), longestRetry)
+		if waited < gap {
+			return match, gap - waited
+		}
+		f.update(node, func(l *lookup) { l.since, l.answered, l.retry = time.Now(), time.Time{}, gap })
+	case waited > ShortestBoot:
+		// Something else has held the decision up, and another VM may have taken the Node over meanwhile.
+		f.update(node, func(l *lookup) { l.since, l.answered = time.Now().Add(-ShortestBoot), time.Time{} })
+	default:
+		return match, 0
+	}
+	return f.Find(view, node, since)
+}
+
+// Forget ends the search for a Node that is gone, or whose decision has been made.
+func (f *Finder) Forget(name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.lookups, name)
+}
+
+func (f *Finder) update(node *corev1.Node, change func(*lookup)) lookup {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	l, known := f.lookups[node.Name]
+	if !known || l.uid != node.UID {
+		l = lookup{uid: node.UID, since: time.Now().Add(-ShortestBoot)}
+	}
+	change(&l)
+	f.lookups[node.Name] = l
+	return l
+}
