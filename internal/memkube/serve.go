@@ -45,6 +45,10 @@ func (s *Store) Serve(action clienttesting.Action) (bool, runtime.Object, error)
 		eviction := action.(clienttesting.CreateAction).GetObject().(*policyv1.Eviction)
 		return true, nil, s.Delete(action.GetResource(), eviction.Namespace, eviction.Name)
 	}
+	if action.Matches("update", "services") {
+		service, err := s.updateService(action.(clienttesting.UpdateAction))
+		return true, service, err
+	}
 	handled, object, err := clienttesting.ObjectReaction(s)(action)
 	if pods, ok := object.(*corev1.PodList); ok {
 		if node, selected := action.(clienttesting.ListAction).GetListRestrictions().Fields.RequiresExactMatch("spec.nodeName"); selected {

@@ -23,10 +23,13 @@ func leaked(made *plan.Plan) (names []string) {
 // forceOut removes a Service behind its finalizer's back, and returns its load balancer's name.
 func (w world) forceOut(name string) string {
 	services := w.Kube.CoreV1().Services("default")
+	w.Must(services.Delete(w.T.Context(), name, metav1.DeleteOptions{}))
 	service, err := services.Get(w.T.Context(), name, metav1.GetOptions{})
 	w.Must(err)
-	service.Finalizers, service.DeletionTimestamp = nil, new(metav1.Now())
+	service.Finalizers = nil
 	_, err = services.Update(w.T.Context(), service, metav1.UpdateOptions{})
+	w.Must(err)
+	_, err = services.Get(w.T.Context(), name, metav1.GetOptions{})
 	expect(w, "the Service has gone", apierrors.IsNotFound(err), true)
 	return string(lbnames.Of(service.UID))
 }
