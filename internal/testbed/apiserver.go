@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -23,12 +22,12 @@ type apiServer struct {
 	// withheld is the answer to every list of NodeGroups, if set.
 	withheld  error
 	intercept func(clienttesting.Action) error
-	// stalled holds, by resource, until when the controllers' watches bring nothing.
-	stalled map[string]time.Time
+	// stalls are those of every process.
+	stalls *stalls
 }
 
 func newAPIServer() *apiServer {
-	return &apiServer{Store: memkube.NewStore(), stalled: map[string]time.Time{}}
+	return &apiServer{Store: memkube.NewStore(), stalls: newStalls()}
 }
 
 // KubeWrites returns the controllers' writes since the last reset, refused or
@@ -55,13 +54,15 @@ func (s *apiServer) resetWrites() {
 	s.writes = nil
 }
 
-func (s *apiServer) client(counted bool) *fake.Clientset {
+func (s *apiServer) client(process *stalls) *fake.Clientset {
 	client := &fake.Clientset{}
-	s.connect(&client.Fake, counted)
+	s.connect(&client.Fake, process)
 	return client
 }
 
-func (s *apiServer) connect(client *clienttesting.Fake, counted bool) {
+// connect serves a process's client or, if process is nil, the test's own.
+func (s *apiServer) connect(client *clienttesting.Fake, process *stalls) {
+	counted := process != nil
 	client.ReactionChain, client.WatchReactionChain = nil, nil
 	client.AddReactor("*", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		var verdict error
@@ -82,7 +83,7 @@ func (s *apiServer) connect(client *clienttesting.Fake, counted bool) {
 	client.AddWatchReactor("*", func(action clienttesting.Action) (bool, watch.Interface, error) {
 		_, watcher, err := s.ServeWatch(action)
 		if err == nil && counted {
-			watcher = s.stallable(action.GetResource().Resource, watcher)
+			watcher = stallable(action.GetResource().Resource, watcher, s.stalls, process)
 		}
 		return true, watcher, err
 	})

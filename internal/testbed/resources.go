@@ -16,9 +16,9 @@ func (b *Bed) WithholdNodeGroups(err error) {
 	b.api.withheld = err
 }
 
-func (s *apiServer) dynamicClient(counted bool) dynamic.Interface {
+func (s *apiServer) dynamicClient(process *stalls) dynamic.Interface {
 	client := memkube.NewDynamicClient()
-	s.connect(&client.Fake, counted)
+	s.connect(&client.Fake, process)
 	return client
 }
 

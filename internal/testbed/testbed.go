@@ -5,7 +5,6 @@ package testbed
 import (
 	"cmp"
 	"context"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -57,7 +56,7 @@ func Run(t *testing.T, config emulator.Config, test func(*Bed)) {
 		b := &Bed{T: t, GCE: emulator.New(config), Logs: logs, api: newAPIServer(), events: &recorder{}, log: zap.New(core)}
 		t.Cleanup(b.GCE.Close)
 		t.Cleanup(b.explainFailure)
-		b.Kube, b.Dynamic = b.api.client(false), b.api.dynamicClient(false)
+		b.Kube, b.Dynamic = b.api.client(nil), b.api.dynamicClient(nil)
 		config = b.GCE.Config()
 		b.Cluster = controllers.Cluster{Project: config.Project, NetworkProject: config.NetworkProject, Region: config.Region, Network: config.Network}
 		test(b)
@@ -88,29 +87,14 @@ func (b *Bed) Start(build func(controllers.Env) []Controller) (stop func()) {
 }
 
 // StartWired is Start for the process's own wiring, which runs the cache too.
-func (b *Bed) StartWired(wire func(controllers.Env) (lead func(context.Context) error, err error)) (stop func()) {
+func (b *Bed) StartWired(wire Wiring) (stop func()) {
 	b.T.Helper()
-	ctx, cancel := context.WithCancel(context.Background())
-	env := b.newEnv(ctx)
-	var running sync.WaitGroup
-	stop = func() {
-		cancel()
-		running.Wait()
-		env.Informers.Shutdown()
-	}
-	b.T.Cleanup(stop)
-	lead, err := wire(env)
-	b.Must(err)
-	env.Informers.Start(ctx.Done())
-	running.Go(func() {
-		if err := lead(ctx); err != nil {
-			b.T.Errorf("a controller failed: %v", err)
-		}
-	})
-	return stop
+	p := b.StartStandby(wire)
+	p.Lead()
+	return p.Stop
 }
 
-func (b *Bed) newEnv(ctx context.Context) controllers.Env {
+func (b *Bed) newEnv(ctx context.Context, own *stalls) controllers.Env {
 	b.Metrics = prometheus.NewRegistry()
 	clientOptions, cacheOptions := b.ClientOptions, b.CacheOptions
 	clientOptions.HTTPClient, clientOptions.Endpoint = cmp.Or(clientOptions.HTTPClient, b.GCE.Client()), emulator.Endpoint
@@ -119,10 +103,10 @@ func (b *Bed) newEnv(ctx context.Context) controllers.Env {
 	client, err := gce.New(ctx, clientOptions)
 	b.Must(err)
 
-	kube := b.api.client(true)
+	kube := b.api.client(own)
 	return controllers.Env{
 		Kube:      kube,
-		Dynamic:   b.api.dynamicClient(true),
+		Dynamic:   b.api.dynamicClient(own),
 		Informers: informers.NewSharedInformerFactoryWithOptions(kube, 0, informers.WithTransform(trim.Object)),
 		Cache:     gcecache.New(client, cacheOptions),
 		Events:    b.events,
