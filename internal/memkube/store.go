@@ -85,7 +85,8 @@ func (s *Store) Update(resource schema.GroupVersionResource, object runtime.Obje
 		meta.SetDeletionTimestamp(deleted)
 	}
 	if meta.GetDeletionTimestamp() != nil && len(meta.GetFinalizers()) == 0 {
-		return s.commit(resource, object, namespace, watch.Deleted)
+		// The update is never stored, so watches see the object go as it was.
+		return s.commit(resource, found, namespace, watch.Deleted)
 	}
 	return s.commit(resource, object, namespace, watch.Modified)
 }
