@@ -7,7 +7,7 @@ import (
 	"google.golang.org/api/compute/v1"
 )
 
-const addressFields = "name,description,address,addressType,networkTier,subnetwork,purpose,users"
+const addressFields = "name,description,address,addressType,networkTier,subnetwork,purpose,status,users"
 
 // The network tiers of an external IP.
 const (
@@ -47,8 +47,10 @@ type Address struct {
 	IP string
 	// Shareable means that several forwarding rules may use the IP.
 	Shareable bool
-	// Users is read, never written.
-	Users []Ref
+	// Reserving means that its insert is still running, so it does not hold the IP
+	// yet and may never. It is read, never written, and so is Users.
+	Reserving bool
+	Users     []Ref
 }
 
 // Ref implements Resource.
@@ -72,6 +74,7 @@ func trimAddress(region Scope, address *compute.Address) *Address {
 	return &Address{
 		Key: region.Key(address.Name), Description: address.Description, IPPool: pool, IP: address.Address,
 		Shareable: !pool.Internal || address.Purpose == sharedPurpose, Users: mapEach(address.Users, linkedRef),
+		Reserving: address.Status == "RESERVING",
 	}
 }
 

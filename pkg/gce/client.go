@@ -41,6 +41,7 @@ type Client struct {
 	budgets    *budgets
 	filtering  filtering
 	memberSets *memberSets
+	inserting  *inserting
 	log        *zap.Logger
 	metrics    *metrics
 }
@@ -70,6 +71,7 @@ func New(ctx context.Context, opts Options) (*Client, error) {
 		budgets:    newBudgets(opts.Budgets),
 		filtering:  filtering{alwaysLocal: opts.FilterLocally},
 		memberSets: newMemberSets(),
+		inserting:  &inserting{byRef: map[Ref]int{}},
 		log:        opts.Log,
 		metrics:    newMetrics(opts.Metrics),
 	}, nil

@@ -86,10 +86,32 @@ func (f *Firewall) insert(ctx context.Context, c *Client) (Resource, error) {
 	return f, write(ctx, c, "firewalls.insert", f.Scope, c.api.Firewalls.Insert(f.Project, body))
 }
 
-func (c *Client) updateFirewall(ctx context.Context, f *Firewall) error {
+func (c *Client) updateFirewall(ctx context.Context, old, f *Firewall) error {
+	if old.Tampered {
+		return c.overwriteFirewall(ctx, f)
+	}
 	patch := f.body()
-	patch.ForceSendFields = []string{"Description", "DestinationRanges", "Disabled", "SourceTags", "SourceServiceAccounts", "TargetServiceAccounts"}
+	patch.ForceSendFields = []string{"Description", "DestinationRanges"}
 	return c.patchFirewall(ctx, f.Key, patch)
+}
+
+// overwriteFirewall sends the whole rule, less what we never set. A patch would
+// have to name service accounts beside tags, and GCE may refuse that even when
+// their lists are empty.
+func (c *Client) overwriteFirewall(ctx context.Context, f *Firewall) error {
+	if err := checkTargetTags(f.Key, f.TargetTags); err != nil {
+		return err
+	}
+	rule, err := get(ctx, c, "firewalls.get", f.Scope, c.api.Firewalls.Get(f.Project, f.Name), "*", untrimmed)
+	if err != nil {
+		return err
+	}
+	ours := f.body()
+	rule.Description, rule.Priority, rule.Allowed = ours.Description, ours.Priority, ours.Allowed
+	rule.SourceRanges, rule.DestinationRanges, rule.TargetTags = ours.SourceRanges, ours.DestinationRanges, ours.TargetTags
+	rule.SourceTags, rule.SourceServiceAccounts, rule.TargetServiceAccounts = nil, nil, nil
+	rule.Disabled, rule.ForceSendFields = false, []string{"Disabled"}
+	return write(ctx, c, "firewalls.update", f.Scope, c.api.Firewalls.Update(f.Project, f.Name, rule))
 }
 
 // SetFirewallTags replaces a rule's target tags and leaves the rest of it alone.

@@ -13,6 +13,10 @@ import (
 // MaxRulePorts is the most ports that an internal rule can list. Past that it takes all.
 const MaxRulePorts = 5
 
+// EveryProtocol is the protocol of an internal rule that carries both TCP and UDP.
+// Such a rule takes all ports, and needs a backend service with AnyProtocol.
+const EveryProtocol = "l3_default"
+
 const ruleFields = "name,description,IPAddress,IPProtocol,loadBalancingScheme,networkTier,network,subnetwork," +
 	"portRange,ports,target,backendService,allowGlobalAccess"
 

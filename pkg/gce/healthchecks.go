@@ -70,14 +70,28 @@ func (h *HealthCheck) insert(ctx context.Context, c *Client) (Resource, error) {
 	return h, write(ctx, c, "healthChecks.insert", h.Scope, c.api.HealthChecks.Insert(h.Project, h.body()))
 }
 
-func (c *Client) updateHealthCheck(ctx context.Context, h *HealthCheck) error {
-	if h.Legacy {
+func (c *Client) updateHealthCheck(ctx context.Context, old, h *HealthCheck) error {
+	switch {
+	case h.Legacy:
 		return write(ctx, c, "httpHealthChecks.patch", h.Scope, c.api.HttpHealthChecks.Patch(h.Project, h.Name, h.legacyBody()))
+	case old.Port == 0:
+		return c.overwriteHealthCheck(ctx, h)
+	default:
+		return write(ctx, c, "healthChecks.patch", h.Scope, c.api.HealthChecks.Patch(h.Project, h.Name, h.body()))
 	}
-	patch := h.body()
-	// A check has the settings of one protocol only.
-	patch.NullFields = []string{"TcpHealthCheck", "SslHealthCheck", "HttpsHealthCheck", "Http2HealthCheck", "GrpcHealthCheck", "GrpcTlsHealthCheck"}
-	return write(ctx, c, "healthChecks.patch", h.Scope, c.api.HealthChecks.Patch(h.Project, h.Name, patch))
+}
+
+// overwriteHealthCheck turns a check of another protocol into an HTTP one. A patch
+// would have to set the other probe to null, which GCE may refuse.
+func (c *Client) overwriteHealthCheck(ctx context.Context, h *HealthCheck) error {
+	call := c.api.HealthChecks.Get(h.Project, h.Name)
+	current, err := get(ctx, c, "healthChecks.get", h.Scope, call, "logConfig,sourceRegions", untrimmed)
+	if err != nil {
+		return err
+	}
+	check := h.body()
+	check.LogConfig, check.SourceRegions = current.LogConfig, current.SourceRegions
+	return write(ctx, c, "healthChecks.update", h.Scope, c.api.HealthChecks.Update(h.Project, h.Name, check))
 }
 
 func (h *HealthCheck) body() *compute.HealthCheck {

@@ -6,10 +6,13 @@ import (
 	"google.golang.org/api/compute/v1"
 )
 
+const groupFields = "name,network,subnetwork"
+
 // InstanceGroup holds one zone's VMs behind internal load balancers. An insert makes it empty.
 type InstanceGroup struct {
 	Key
-	// Network is written, never read. Without one, a group cannot be a backend until it has a member.
+	// Network may read back as the zero Key while the group is empty, whatever was
+	// written. Such a group cannot be a backend until it has a member.
 	Network Key
 	// Subnet is the one that all members share, or the zero Key if none is fixed yet.
 	Subnet  Key
@@ -24,22 +27,37 @@ func (g *InstanceGroup) Describe() string { return "" }
 
 func (g *InstanceGroup) insert(ctx context.Context, c *Client) (Resource, error) {
 	call := c.api.InstanceGroups.Insert(g.Project, g.Zone, &compute.InstanceGroup{Name: g.Name, Network: g.Network.link("networks")})
-	return &InstanceGroup{Key: g.Key, Members: c.memberSets.of(nil)}, write(ctx, c, "instanceGroups.insert", g.Scope, call)
+	if err := write(ctx, c, "instanceGroups.insert", g.Scope, call); err != nil {
+		return nil, err
+	}
+	read := c.api.InstanceGroups.Get(g.Project, g.Zone, g.Name)
+	return get(ctx, c, "instanceGroups.get", g.Scope, read, groupFields, c.trimGroup)
+}
+
+// trimGroup leaves the group empty. Its members take another call.
+func (c *Client) trimGroup(zone Scope, group *compute.InstanceGroup) *InstanceGroup {
+	return &InstanceGroup{
+		Key: zone.Key(group.Name), Network: linkedKey(group.Network), Subnet: linkedKey(group.Subnetwork),
+		Members: c.memberSets.of(nil),
+	}
 }
 
 // listInstanceGroups costs at least one more call for each group, to read its members.
 func (c *Client) listInstanceGroups(ctx context.Context, zone Scope, selector Selector) (Listing[*InstanceGroup], error) {
 	newCall := func() *compute.InstanceGroupsListCall { return c.api.InstanceGroups.List(zone.Project, zone.Zone) }
-	fetch := pages(newCall, "name,subnetwork", func(l *compute.InstanceGroupList) page[compute.InstanceGroup] {
+	fetch := pages(newCall, groupFields, func(l *compute.InstanceGroupList) page[compute.InstanceGroup] {
 		return page[compute.InstanceGroup]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
 	})
-	groups, err := list(ctx, c, "instanceGroups.list", zone, selector, fetch, func(zone Scope, group *compute.InstanceGroup) *InstanceGroup {
-		return &InstanceGroup{Key: zone.Key(group.Name), Subnet: linkedKey(group.Subnetwork)}
-	})
+	groups, err := list(ctx, c, "instanceGroups.list", zone, selector, fetch, c.trimGroup)
 	if err != nil {
 		return Listing[*InstanceGroup]{}, err
 	}
-	for _, group := range groups.Items {
+	for name, group := range groups.Items {
+		// GCE would refuse to list the members of a group that is not ready.
+		if c.inserting.has(group.Ref()) {
+			delete(groups.Items, name)
+			continue
+		}
 		calls, err := c.readMembers(ctx, group)
 		if err != nil {
 			return Listing[*InstanceGroup]{}, err

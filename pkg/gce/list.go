@@ -125,9 +125,16 @@ func eachItem[T any](ctx context.Context, c *Client, method string, scope Scope,
 	return maxPages, &failure{errIncomplete, fmt.Sprintf("%s in %s did not end within %d pages", method, scope.Location(), maxPages)}
 }
 
+// warningFailure lets through the warnings that say nothing about which items a
+// page holds. Any other, even one that we do not know, may mean that some are missing.
 func warningFailure(code string) error {
 	switch code {
 	case "", "NO_RESULTS_ON_PAGE":
+		return nil
+	case "DEPRECATED_RESOURCE_USED", "DEPRECATED_TYPE_USED", "EXPERIMENTAL_TYPE_USED", "INJECTED_KERNELS_DEPRECATED",
+		"FIELD_VALUE_OVERRIDEN", "DISK_SIZE_LARGER_THAN_IMAGE_SIZE", "RESOURCE_IN_USE_BY_OTHER_RESOURCE_WARNING",
+		"NEXT_HOP_ADDRESS_NOT_ASSIGNED", "NEXT_HOP_CANNOT_IP_FORWARD", "NEXT_HOP_INSTANCE_HAS_NO_IPV6_INTERFACE",
+		"NEXT_HOP_INSTANCE_NOT_FOUND", "NEXT_HOP_INSTANCE_NOT_ON_NETWORK", "NEXT_HOP_NOT_RUNNING":
 		return nil
 	case "LIST_OVERHEAD_QUOTA_EXCEED":
 		return &failure{errFilterThrottled, "the quota for filtered lists has run out"}

@@ -119,7 +119,7 @@ func (r *Rehearsal) completed(resource Resource) Resource {
 	case *TargetPool:
 		return copyWith(resource, func(p *TargetPool) { p.Members = r.memberSets.of(p.Members.sorted) })
 	case *InstanceGroup:
-		return &InstanceGroup{Key: resource.Key, Members: r.memberSets.of(nil)}
+		return &InstanceGroup{Key: resource.Key, Network: resource.Network, Members: r.memberSets.of(nil)}
 	default:
 		return resource
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 )
 
 // Kind is a kind of resource that we write, by its name in the API.
@@ -47,8 +48,15 @@ type Resource interface {
 	insert(context.Context, *Client) (Resource, error)
 }
 
-// List returns the selected resources of a kind.
+// List returns the selected resources of a kind. It leaves out those that this
+// Client is still inserting, which GCE may list before they can be used.
 func (c *Client) List(ctx context.Context, kind Kind, scope Scope, selector Selector) (Listing[Resource], error) {
+	listing, err := c.listKind(ctx, kind, scope, selector)
+	maps.DeleteFunc(listing.Items, func(_ string, resource Resource) bool { return c.inserting.has(resource.Ref()) })
+	return listing, err
+}
+
+func (c *Client) listKind(ctx context.Context, kind Kind, scope Scope, selector Selector) (Listing[Resource], error) {
 	switch kind {
 	case KindAddress:
 		return widen(c.listAddresses(ctx, scope, selector))
@@ -83,6 +91,8 @@ func widen[R Resource](listing Listing[R], err error) (Listing[Resource], error)
 
 // Insert creates a resource, and returns it with what GCE chose for it.
 func (c *Client) Insert(ctx context.Context, resource Resource) (Resource, error) {
+	end := c.inserting.begin(resource.Ref())
+	defer end()
 	return resource.insert(ctx, c)
 }
 
@@ -96,11 +106,11 @@ func (c *Client) Update(ctx context.Context, old, changed Resource) error {
 	case *BackendService:
 		return c.updateBackendService(ctx, changed)
 	case *Firewall:
-		return c.updateFirewall(ctx, changed)
+		return c.updateFirewall(ctx, old.(*Firewall), changed)
 	case *ForwardingRule:
 		return c.updateForwardingRule(ctx, old.(*ForwardingRule), changed)
 	case *HealthCheck:
-		return c.updateHealthCheck(ctx, changed)
+		return c.updateHealthCheck(ctx, old.(*HealthCheck), changed)
 	case *TargetPool:
 		return c.updateTargetPool(ctx, old.(*TargetPool), changed)
 	default:

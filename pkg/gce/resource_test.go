@@ -3,9 +3,11 @@ package gce_test
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -35,5 +37,25 @@ func TestAForwardingRuleWithoutPortsIsRefused(t *testing.T) {
 	run(t, gce.Options{}, func(w *world) {
 		_, err := w.client.Insert(w.Context(), &gce.ForwardingRule{Key: region.Key("portless")})
 		equal(w, "whether it is invalid", errors.Is(err, gce.ErrInvalid), true)
+	})
+}
+
+func TestAResourceIsNotListedWhileWeInsertIt(t *testing.T) {
+	run(t, gce.Options{}, func(w *world) {
+		w.SetLatency(emulator.Latency{Operation: time.Minute})
+		for _, resource := range []gce.Resource{&gce.Address{Key: region.Key("new")}, &gce.InstanceGroup{Key: zone.Key("new")}} {
+			ref := resource.Ref()
+			listed := func() bool {
+				listing, err := w.client.List(w.Context(), ref.Kind, ref.Scope, gce.Everything())
+				w.must(err)
+				return listing.Items[ref.Name] != nil
+			}
+			inserted := make(chan error)
+			go func() { inserted <- errOf(w.client.Insert(w.Context(), resource)) }()
+			pass(time.Second)
+			equal(w, ref.String()+" is listed meanwhile", listed(), false)
+			w.must(<-inserted)
+			equal(w, ref.String()+" is listed afterwards", listed(), true)
+		}
 	})
 }
