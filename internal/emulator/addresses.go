@@ -102,7 +102,8 @@ func (e *Emulator) validateInternalAddress(k key, address *compute.Address) erro
 	}
 	address.Subnetwork = subnet.SelfLink
 	for _, rule := range e.rulesOn(address.Address) {
-		if rule.Region != k.place.link() {
+		// A live IP can be promoted, but not to one that rules share.
+		if rule.Region != k.place.link() || address.Purpose == sharedVIP {
 			return ipInUse(address.Address)
 		}
 	}

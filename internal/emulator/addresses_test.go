@@ -79,7 +79,11 @@ func TestTenInternalRulesShareAnIPOfTheRightPurpose(t *testing.T) {
 		equal(t, "reserve twice", w.reserve(with(internalAddress(ip, ""), func(a *compute.Address) { a.Name = "b" })), ipTaken)
 		equal(t, "first", w.insertRule(internalRule("r1", ip, "1")), "ok")
 		equal(t, "second", w.insertRule(internalRule("r2", ip, "2")), ipTaken)
-		equal(t, "change purpose", []string{w.release("a"), w.reserve(internalAddress(ip, sharedVIP))}, []string{"ok", "ok"})
+		equal(t, "demote", w.release("a"), "ok")
+		equal(t, "promote the live IP to a shared one", w.reserve(internalAddress(ip, sharedVIP)), ipTaken)
+		equal(t, "promote it with no purpose", []string{w.reserve(internalAddress(ip, "")), w.release("a")}, []string{"ok", "ok"})
+		equal(t, "reserve it once it is free", []string{w.deleteRule("r1"), w.reserve(internalAddress(ip, sharedVIP))}, []string{"ok", "ok"})
+		equal(t, "first again", w.insertRule(internalRule("r1", ip, "1")), "ok")
 		equal(t, "all ports", w.insertRule(with(internalRule("all", ip), func(r *compute.ForwardingRule) { r.AllPorts = true })), refused)
 		for port := 2; port <= 10; port++ {
 			equal(t, "share", w.insertRule(internalRule("r"+strconv.Itoa(port), ip, strconv.Itoa(port))), "ok")

@@ -21,10 +21,11 @@ func (b *balancer) addAddress(want parts, front frontend) error {
 	own := b.ownAddress(front)
 	rules := every[*gce.ForwardingRule](want)
 	inserting := slices.ContainsFunc(rules, func(rule *gce.ForwardingRule) bool { return mustInsert(b.have, rule) })
+	inserting = inserting || b.protocolChange(rules) != nil
 	switch {
 	case own != nil:
 		want.add(own)
-		return checkShareable(own, rules)
+		return nil
 	case front.legacyNetwork() || !inserting:
 		return nil
 	case front.ip == "":
@@ -84,7 +85,8 @@ func (b *balancer) ownAddress(front frontend) *gce.Address {
 	return nil
 }
 
-// newAddress is always shareable, since a second protocol may be added later.
+// newAddress is shareable where it can be, since a second protocol may be added
+// later. GCE refuses that purpose for an internal IP that a rule holds already.
 func (b *balancer) newAddress(front frontend) *gce.Address {
 	ref := b.site.regional(gce.KindAddress, string(b.spec.name))
 	// An address cannot give up its name while a rule depends on it.
@@ -92,7 +94,8 @@ func (b *balancer) newAddress(front frontend) *gce.Address {
 	if old := part[*gce.Address](b.have, ref); old != nil && slices.Contains(ipsOf(live), old.IP) {
 		ref.Name = b.spec.name.Second()
 	}
-	return &gce.Address{Key: ref.Key, Description: b.description(), IPPool: front.pool, IP: front.ip, Shareable: true}
+	shareable := !front.pool.Internal || !slices.Contains(ipsOf(live), front.ip)
+	return &gce.Address{Key: ref.Key, Description: b.description(), IPPool: front.pool, IP: front.ip, Shareable: shareable}
 }
 
 // reservation returns somebody else's address for an IP, or nil.

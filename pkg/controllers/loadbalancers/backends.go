@@ -69,13 +69,17 @@ func (j *job) needsOwnGroup(zone string, others []*gce.InstanceGroup) bool {
 
 // groupsFor returns the sorted groups for a backend service, which is nil if it is yet to be made.
 func (b backends) groupsFor(current *gce.BackendService) []gce.Key {
-	var groups []gce.Key
+	var groups, unusable []gce.Key
 	for _, group := range b.present {
-		groups = append(groups, group.Key)
+		if usable(group) {
+			groups = append(groups, group.Key)
+		} else {
+			unusable = append(unusable, group.Key)
+		}
 	}
 	late := slices.Concat(b.absent, b.unread)
 	if current == nil && !b.impatient {
-		groups = append(groups, late...)
+		groups = slices.Concat(groups, late, unusable)
 	}
 	// A group leaves only when we are sure of all those that take its place.
 	if current != nil && (b.partial || len(late) > 0 || len(groups) == 0) {
@@ -84,6 +88,14 @@ func (b backends) groupsFor(current *gce.BackendService) []gce.Key {
 	return slices.Compact(slices.SortedFunc(slices.Values(groups), gce.Key.Compare))
 }
 
+// usable reports whether GCE takes a group as a backend. It needs a network, which
+// it may have only from its first member.
+func usable(group *gce.InstanceGroup) bool {
+	return group.Network != (gce.Key{}) || group.Members.Len() > 0
+}
+
 func (b backends) has(ref gce.Ref) bool {
-	return slices.ContainsFunc(b.present, func(group *gce.InstanceGroup) bool { return group.Ref() == ref })
+	return slices.ContainsFunc(b.present, func(group *gce.InstanceGroup) bool {
+		return group.Ref() == ref && usable(group)
+	})
 }

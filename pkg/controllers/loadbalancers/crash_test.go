@@ -159,7 +159,7 @@ func (w *world) outline() []string {
 		say(r.IPProtocol, r.PortRange, r.Ports, r.Target, r.BackendService, r.NetworkTier, r.Subnetwork, r.AllowGlobalAccess)
 	}
 	for _, p := range w.GCE.TargetPools.List("") {
-		say(p.SessionAffinity, p.HealthChecks, p.Instances)
+		say(p.SessionAffinity, p.HealthChecks, slices.Sorted(slices.Values(p.Instances)))
 	}
 	for _, b := range w.GCE.BackendServices.List("") {
 		say(b.SessionAffinity, b.HealthChecks, b.Protocol, len(b.Backends))

@@ -18,6 +18,8 @@ type balancer struct {
 	// published is the IP in the Service's status.
 	published string
 	others    neighbours
+	// protocolFixed means that GCE has refused to change the backend service's protocol under its rules.
+	protocolFixed bool
 }
 
 // desired returns the Service's own parts as they should be next. While a change
@@ -103,19 +105,26 @@ func (b *balancer) firstMembers() *gce.Members {
 
 func (b *balancer) backendService(check gce.Ref) *gce.BackendService {
 	ref := b.site.regional(gce.KindBackendService, string(b.spec.name))
+	current := part[*gce.BackendService](b.have, ref)
+	service := &gce.BackendService{
+		Key: ref.Key, Description: b.description(), Affinity: b.spec.gceAffinity(),
+		HealthCheck: check, Groups: b.backends.groupsFor(current),
+	}
 	// It must suit the rules that use it now as well as those to come.
-	protocols := b.spec.protocols()
-	for _, rule := range b.have.forwardsTo(ref) {
+	live, protocols := b.have.forwardsTo(ref), b.spec.protocols()
+	for _, rule := range live {
 		protocols = append(protocols, rule.Protocol())
 	}
-	protocol := gce.AnyProtocol
-	if protocols = sortedSet(protocols); len(protocols) == 1 {
-		protocol = protocols[0]
+	service.Protocol = protocolFor(protocols)
+	if current != nil && len(live) > 0 {
+		// The protocol changes in a patch of its own, so that a refusal is known to be about it.
+		rest := *service
+		rest.Protocol = current.Protocol
+		if b.protocolFixed || backendDiffers(current, &rest) {
+			return &rest
+		}
 	}
-	return &gce.BackendService{
-		Key: ref.Key, Description: b.description(), Protocol: protocol, Affinity: b.spec.gceAffinity(),
-		HealthCheck: check, Groups: b.backends.groupsFor(part[*gce.BackendService](b.have, ref)),
-	}
+	return service
 }
 
 // rules returns one rule for each protocol. The first has the load balancer's name.
@@ -128,11 +137,16 @@ func (b *balancer) rules(front frontend, target gce.Ref) []*gce.ForwardingRule {
 	if len(protocols) == 2 && b.udpGoesFirst(refs[0], refs[1]) {
 		slices.Reverse(protocols)
 	}
+	// An adopted internal IP takes only one rule. Its address could get the purpose
+	// that allows two only after we had let go of the IP.
+	if own := b.ownAddress(front); len(protocols) == 2 && own != nil && !own.Shareable {
+		protocols = []string{gce.EveryProtocol}
+	}
 	rules := make([]*gce.ForwardingRule, len(protocols))
 	for i, protocol := range protocols {
 		rules[i] = &gce.ForwardingRule{
 			Key: refs[i].Key, Description: b.description(), IPPool: front.pool, IP: front.ip,
-			Ports: b.rulePorts(b.spec.ports[protocol]), Target: target,
+			Ports: b.rulePorts(protocol), Target: target,
 			GlobalAccess: b.spec.globalAccess && !front.legacyNetwork(),
 		}
 		if front.pool.Internal {
@@ -152,7 +166,11 @@ func (b *balancer) udpGoesFirst(first, second gce.Ref) bool {
 }
 
 // rulePorts may take in more than was asked for. The firewall keeps the rest out.
-func (b *balancer) rulePorts(ports []gce.PortRange) []gce.PortRange {
+func (b *balancer) rulePorts(protocol string) []gce.PortRange {
+	if protocol == gce.EveryProtocol {
+		return []gce.PortRange{gce.AllPorts(protocol)}
+	}
+	ports := b.spec.ports[protocol]
 	span := ports[0]
 	if span.Last = ports[len(ports)-1].Last; b.spec.kind == lbservice.External {
 		return []gce.PortRange{span}

@@ -38,6 +38,8 @@ func (j *job) read(refs []gce.Ref) (parts, error) {
 			continue
 		}
 		switch answer := j.view.Resource(ref, j.memory.since); {
+		case answer.State == gcecache.Present && unfinished(answer.Value):
+			return nil, j.awaitInsert(ref)
 		case answer.State == gcecache.Present:
 			found.add(answer.Value)
 		case answer.State == gcecache.Absent:

@@ -37,6 +37,8 @@ type memory struct {
 	heldUntil time.Time
 	// lostIP is a published IP that GCE would not give back.
 	lostIP string
+	// protocolFixed means that GCE has refused to change a backend service's protocol under its rules.
+	protocolFixed bool
 	// outdated is the version of the Service that our last patch replaced.
 	outdated string
 }

@@ -56,6 +56,11 @@ func (j *serviceJob) addresses(ip string) ([]*gce.Address, error) {
 	if answer.State == gcecache.Unknown {
 		return nil, runner.ErrWaiting
 	}
+	for _, address := range answer.Value {
+		if unfinished(address) {
+			return nil, j.awaitInsert(address.Ref())
+		}
+	}
 	own := j.site.ownRefs(lbnames.Of(j.service.UID))
 	return slices.DeleteFunc(slices.Clone(answer.Value), func(a *gce.Address) bool { return slices.Contains(own, a.Ref()) && j.owns(a) }), nil
 }

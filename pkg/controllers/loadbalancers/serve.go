@@ -49,7 +49,12 @@ func (j *serviceJob) converge(ctx context.Context, have parts) error {
 	if err != nil {
 		return err
 	}
-	rule := every[*gce.ForwardingRule](want)[0]
+	rules := every[*gce.ForwardingRule](want)
+	rule := rules[0]
+	if c := b.protocolChange(rules); c != nil && (len(steps) == 0 || steps[0].stage > blocked) {
+		j.announce("EnsuringLoadBalancer", "Ensuring load balancer")
+		return j.changeProtocol(ctx, c)
+	}
 	if len(steps) == 0 || steps[0].stage > switchRules {
 		if err := j.publish(ctx, b, rule); err != nil {
 			return err
@@ -82,7 +87,7 @@ func (j *serviceJob) begin(ctx context.Context, have parts) (*balancer, error) {
 	if !j.site.hasID {
 		return nil, j.awaitShared(spec.kind)
 	}
-	b := &balancer{site: j.site, spec: spec, have: have, others: j}
+	b := &balancer{site: j.site, spec: spec, have: have, others: j, protocolFixed: j.memory.protocolFixed}
 	if ip := publishedIP(j.service); ip != j.memory.lostIP {
 		b.published = ip
 	}
@@ -118,18 +123,28 @@ func (j *serviceJob) advance(ctx context.Context, steps []step) error {
 		}
 	}
 	j.memory.looked, j.memory.tickets = false, nil
+	wasFixed := j.memory.protocolFixed
 	err := j.execute(ctx, steps, func(s step, err error) {
+		if refusedUnderRules(s, err) {
+			j.memory.protocolFixed = true
+		}
 		if errors.Is(err, gce.ErrInvalid) && s.old == nil && j.service.Spec.LoadBalancerIP == "" && heldip.Of(s.next) == publishedIP(j.service) {
 			j.memory.lostIP = heldip.Of(s.next)
 		}
 	})
 	if errors.Is(err, errRestored) {
-		j.memory.held, j.memory.heldUntil = problemOf(err), time.Now().Add(holdTime)
+		j.holdBack(err)
 	}
-	if err != nil {
+	// The first refusal of a protocol is no failure, since there is another way to try.
+	if err != nil && j.memory.protocolFixed == wasFixed {
 		return err
 	}
 	return j.goOn()
+}
+
+// holdBack puts off the next attempt at a change that GCE refused, since each one drops traffic.
+func (j *serviceJob) holdBack(refusal error) {
+	j.memory.held, j.memory.heldUntil = problemOf(refusal), time.Now().Add(holdTime)
 }
 
 // finish lets go of the other kind, if the Service had it, and reports what is left to say.
