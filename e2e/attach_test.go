@@ -100,10 +100,14 @@ func TestUpgradeKeepsTheGuardsCertificate(t *testing.T) {
 }
 
 func newLocalScenario(t *testing.T) *scenario {
+	skipOnKind(t)
+	return newScenario(t)
+}
+
+func skipOnKind(t *testing.T) {
 	if harness.OnKind() {
 		t.Skip("this test needs files, servers or control-plane programs of its own, which Pods on kind cannot use")
 	}
-	return newScenario(t)
 }
 
 // installWithLimit starts a leader and a standby as the chart would.

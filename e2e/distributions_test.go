@@ -1,32 +1,55 @@
 package e2e
 
 import (
+	"context"
+	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/gce-reconciler/gce-reconciler/e2e/harness"
 )
 
-func TestADistributionsFlagsAndConfigWorkUnchanged(t *testing.T) {
-	for _, setUp := range setUps {
+// Each cluster comes up in its real order: the control plane, the reconciler, the workers and then Services.
+func TestADistributionsClusterComesUpUnharmed(t *testing.T) {
+	for _, setUp := range setUps() {
 		t.Run(setUp.name, func(t *testing.T) {
-			s := newLocalScenario(t)
+			skipOnKind(t)
+			s := newScenarioIn(t, setUp.network)
 			s.hastenOperations()
-			vms := s.addNodesOf(setUp)
-			balancers := s.addLoadBalancers(1, 1)
+			s.forbidHarmToNodes(setUp.taints())
+
+			controlPlane := s.joinPools(setUp, setUp.controlPlane, 0)
+			apiUntouched := s.balanceAPIServer(setUp)
 			options := s.optionsOf(setUp)
 			replica, err := s.StartReplica(s.ctx, options)
 			s.must(err)
+			s.bringUp(setUp, controlPlane, controlPlane)
+			workers := s.joinPools(setUp, setUp.workers, len(controlPlane))
+			vms := slices.Concat(controlPlane, workers)
+			s.bringUp(setUp, workers, vms)
 
-			s.eventually(s.NodesMatch(vms), s.LoadBalancersServe(balancers, vms))
-			s.expectPodNetwork(setUp, vms)
+			balancers := s.addLoadBalancers(1, 1)
+			balancers[0].Tags, balancers[1].Tags = setUp.firewallTags, setUp.firewallTags
+			s.eventually(s.LoadBalancersServe(balancers, hostsAmong(vms)))
 			if !slices.Contains(options.Args, harness.NoPort) {
 				s.must(s.Healthy(replica)(s.ctx))
 			}
 			s.stop(replica, syscall.SIGTERM)
+
+			s.must(apiUntouched(s.ctx))
+			s.expectOthersFieldsKept(setUp, vms)
+			s.expectNoWarningsBut(setUp.warnings...)
+			if calls := s.calls(); setUp.routePrefix == "" && calls.Of("routes.*", "") > 0 {
+				t.Errorf("routes are off, yet GCE had %v", harness.CallsByMethod(calls))
+			}
 			if !setUp.oneAccount {
 				s.expectControllersAccounts(setUp)
 				s.expectMissingRulesNamed(replica)
@@ -35,24 +58,104 @@ func TestADistributionsFlagsAndConfigWorkUnchanged(t *testing.T) {
 	}
 }
 
-func (s *scenario) addNodesOf(setUp setUp) (vms []harness.VM) {
-	for _, tag := range setUp.tags {
-		vms = append(vms, s.NewVMs(tag+"-", 2)...)
+// joinPools creates the pools' VMs and registers their Nodes, in a cluster that has some already.
+func (s *scenario) joinPools(setUp setUp, pools []harness.Pool, already int) (vms []harness.VM) {
+	s.t.Helper()
+	for _, pool := range pools {
+		pool.Kubelet.AwaitsNetwork = true
+		if setUp.plugin.taint != "" {
+			pool.Kubelet.Taints = append(slices.Clone(pool.Kubelet.Taints), setUp.plugin.taint)
+		}
+		created, err := s.CreatePool(s.ctx, pool)
+		s.must(err)
+		vms = append(vms, created...)
 	}
-	if vms == nil {
-		vms = s.NewVMs(harness.NodePrefix, 4)
-	}
-	for i := range vms {
-		// An allocator that cut ranges by itself would start from the first.
-		switch setUp.ranges {
-		case fromAliases:
-			vms[i].AliasRange = harness.NthRange(setUp.clusterCIDR, 100+i)
-		case fromControllerManager:
-			vms[i].PodRange = harness.NthRange(setUp.clusterCIDR, 100+i)
+	if setUp.ranges == fromControllerManager {
+		for i := range vms {
+			// An allocator that cut ranges by itself would start from the first.
+			vms[i].PodRange = harness.NthRange(setUp.clusterCIDR, 100+already+i)
 		}
 	}
-	s.must(s.Join(s.ctx, vms...))
+	s.must(harness.Each(s.ctx, vms, s.RegisterNode))
 	return vms
+}
+
+func (s *scenario) balanceAPIServer(setUp setUp) (untouched harness.Check) {
+	s.t.Helper()
+	if setUp.apiScheme == "" {
+		return func(context.Context) error { return nil }
+	}
+	untouched, err := s.BalanceAPIServer(s.ctx, "api", setUp.apiScheme, setUp.controlPlane)
+	s.must(err)
+	return untouched
+}
+
+// bringUp waits for the reconciler's part in the Nodes that have joined, and plays the parts of the others.
+func (s *scenario) bringUp(setUp setUp, joined, all []harness.VM) {
+	s.t.Helper()
+	s.eventually(s.NodesMatch(all))
+	switch setUp.ranges {
+	case fromClusterCIDR:
+		s.eventually(s.Ranged(setUp.clusterCIDR))
+	case fromKopsController:
+		s.must(harness.Each(s.ctx, joined, s.giveIPv6Range))
+	case fromAliases:
+		s.eventually(s.RangesMatch(all), s.NetworkAvailable(harness.RouteCreated, setUp.plugin.reason))
+	default:
+		s.eventually(s.RangesMatch(all))
+	}
+	if setUp.routePrefix != "" {
+		s.eventually(s.Routed(setUp.routePrefix, all, setUp.plugin.reason))
+	}
+	for _, vm := range joined {
+		s.startPlugin(setUp.plugin, vm.NodeName())
+	}
+}
+
+// giveIPv6Range does what kops-controller does once a Node has its providerID.
+func (s *scenario) giveIPv6Range(ctx context.Context, vm harness.VM) error {
+	patch := fmt.Appendf(nil, `{"spec": {"podCIDR": "%s/96", "podCIDRs": ["%[1]s/96"]}}`, vm.IPv6)
+	_, err := s.Kube.CoreV1().Nodes().Patch(ctx, vm.NodeName(), types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+func (s *scenario) startPlugin(plugin networkPlugin, node string) {
+	s.t.Helper()
+	if plugin.reason != "" {
+		up := corev1.NodeCondition{Type: corev1.NodeNetworkUnavailable, Status: corev1.ConditionFalse, Reason: plugin.reason}
+		s.must(s.SetCondition(s.ctx, node, up))
+	}
+	if !plugin.absent {
+		s.must(s.SetReady(s.ctx, node, corev1.ConditionTrue))
+	}
+}
+
+func hostsAmong(vms []harness.VM) []harness.VM {
+	return slices.DeleteFunc(slices.Clone(vms), func(vm harness.VM) bool {
+		_, excluded := vm.Kubelet.Labels[corev1.LabelNodeExcludeBalancers]
+		return excluded
+	})
+}
+
+// expectOthersFieldsKept checks the labels and taints that the Nodes came with, and the plugin's condition.
+// Cilium puts its reason back whenever it differs, so to replace it would start a fight.
+func (s *scenario) expectOthersFieldsKept(setUp setUp, vms []harness.VM) {
+	s.t.Helper()
+	for _, vm := range vms {
+		for _, key := range vm.Kubelet.Taints {
+			s.must(s.Tainted(vm.NodeName(), key, true)(s.ctx))
+		}
+		node, err := s.Kube.CoreV1().Nodes().Get(s.ctx, vm.NodeName(), metav1.GetOptions{})
+		s.must(err)
+		want := maps.Clone(node.Labels)
+		maps.Copy(want, vm.Kubelet.Labels)
+		if !maps.Equal(node.Labels, want) {
+			s.t.Errorf("the Node %s has the labels %v, want %v", node.Name, node.Labels, want)
+		}
+	}
+	if setUp.plugin.reason != "" {
+		s.must(s.NetworkAvailable(setUp.plugin.reason)(s.ctx))
+	}
 }
 
 func (s *scenario) optionsOf(setUp setUp) harness.ReplicaOptions {
@@ -69,23 +172,6 @@ func (s *scenario) optionsOf(setUp setUp) harness.ReplicaOptions {
 	return options
 }
 
-func (s *scenario) expectPodNetwork(setUp setUp, vms []harness.VM) {
-	s.t.Helper()
-	if setUp.ranges == fromClusterCIDR {
-		s.eventually(s.Ranged(setUp.clusterCIDR))
-	} else {
-		s.eventually(s.RangesMatch(vms))
-	}
-	if setUp.ranges == fromAliases {
-		s.eventually(s.NetworkAvailable())
-	}
-	if setUp.routePrefix != "" {
-		s.eventually(s.Routed(setUp.routePrefix, vms))
-	} else if calls := s.calls(); calls.Of("routes.*", "") > 0 {
-		s.t.Errorf("routes are off, yet GCE had %v", harness.CallsByMethod(calls))
-	}
-}
-
 // expectControllersAccounts matters because the Pod's own role would allow most of these writes too.
 func (s *scenario) expectControllersAccounts(setUp setUp) {
 	s.t.Helper()
@@ -95,7 +181,7 @@ func (s *scenario) expectControllersAccounts(setUp setUp) {
 		"services/status": {"service-controller"},
 		"configmaps":      {"cloud-provider"},
 	}
-	if setUp.routePrefix != "" && setUp.ranges != fromAliases {
+	if setUp.routePrefix != "" {
 		writers["nodes/status"] = []string{"node-controller", "route-controller"}
 	}
 	got := map[string][]string{}

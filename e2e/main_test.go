@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"testing"
@@ -14,6 +15,8 @@ import (
 )
 
 var cluster *harness.Cluster
+
+var realistic = flag.Bool("realistic", false, "Make GCE as slow as real projects find it.")
 
 func TestMain(m *testing.M) {
 	var err error
@@ -41,7 +44,12 @@ type scenario struct {
 
 func newScenario(t *testing.T) *scenario {
 	t.Helper()
-	env, err := cluster.NewEnv(t.Context())
+	return newScenarioIn(t, harness.Network{})
+}
+
+func newScenarioIn(t *testing.T, network harness.Network) *scenario {
+	t.Helper()
+	env, err := cluster.NewEnv(t.Context(), harness.EnvOptions{Network: network, Realistic: *realistic})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +69,9 @@ func newScenario(t *testing.T) *scenario {
 // hastenOperations is for tests that wait for chains of GCE writes, and measure nothing.
 func (s *scenario) hastenOperations() {
 	s.t.Helper()
-	s.must(s.GCE.SetLatency(s.ctx, emulator.Latency{Base: 10 * time.Millisecond, Operation: 100 * time.Millisecond}))
+	if !*realistic {
+		s.must(s.GCE.SetLatency(s.ctx, emulator.Latency{Base: 10 * time.Millisecond, Operation: 100 * time.Millisecond}))
+	}
 }
 
 func (s *scenario) must(err error) {
@@ -122,7 +132,7 @@ func (s *scenario) calls() emulator.Counts {
 
 func (s *scenario) resetCalls() {
 	s.t.Helper()
-	s.must(s.GCE.ResetCounts(s.ctx))
+	s.must(s.ResetCalls(s.ctx))
 }
 
 // called checks that a GCE method has had at least n calls, to wait out refreshes.

@@ -19,9 +19,14 @@ import (
 )
 
 // tool runs a subcommand, and checks its exit code, its words and that it wrote nothing.
+// The read-only account comes with the read-only IAM role.
 func (s *scenario) tool(account, commandLine string, wantCode int, wantWords ...string) string {
 	s.t.Helper()
 	s.must(s.AddViewer(s.ctx))
+	if account == harness.ViewerAccount {
+		s.must(s.GrantRole(s.ctx, harness.ViewerRole))
+		defer func() { s.must(s.GrantRole(s.ctx, harness.ControllerRole)) }()
+	}
 	gceWrites, apiWrites := s.calls().Writes, len(s.apiWrites())
 	args := strings.Fields(commandLine)
 	output, code, err := s.RunTool(s.ctx, args[0], harness.ReplicaOptions{Args: args[1:], Account: account})

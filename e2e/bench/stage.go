@@ -47,7 +47,8 @@ func play(ctx context.Context, given settings, story story, c contender) (err er
 	}
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
 	s := &stage{ctx: ctx, settings: given, story: story.name, contender: c}
-	if s.Env, err = cluster.NewEnv(ctx); err != nil {
+	// A peer needs other permissions than ours, and a throttled call is a 403 too.
+	if s.Env, err = cluster.NewEnv(ctx, harness.EnvOptions{Unrestricted: true}); err != nil {
 		return err
 	}
 	defer cancel() // The watches must end before the API server can.

@@ -24,7 +24,7 @@ func main() {
 		play = func(ctx context.Context, env *harness.Env) error { return churn(ctx, env, *duration) }
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := harness.Play(ctx, play)
+	err := harness.Play(ctx, harness.EnvOptions{}, play)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "\nFailed:", err)

@@ -17,9 +17,10 @@ import (
 func main() {
 	keep := flag.Bool("keep", false, "Leave the cluster up for kubectl until interrupted.")
 	prometheus := flag.String("prometheus", "", "Path to a Prometheus server, to scrape the replicas and check the dashboard and alerts.")
+	realistic := flag.Bool("realistic", false, "Make GCE as slow as real projects find it. The demo then takes many minutes.")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := run(ctx, *keep, *prometheus)
+	err := run(ctx, harness.EnvOptions{Realistic: *realistic}, *keep, *prometheus)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "\nThe demo failed:", err)
@@ -27,7 +28,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, keep bool, prometheus string) (err error) {
+func run(ctx context.Context, options harness.EnvOptions, keep bool, prometheus string) (err error) {
 	s := &story{}
 	if prometheus != "" {
 		if s.prometheus, err = newPrometheus(ctx, prometheus); err != nil {
@@ -35,7 +36,7 @@ func run(ctx context.Context, keep bool, prometheus string) (err error) {
 		}
 		defer func() { err = errors.Join(err, s.prometheus.stop()) }()
 	}
-	return harness.Play(ctx, func(ctx context.Context, env *harness.Env) error {
+	return harness.Play(ctx, options, func(ctx context.Context, env *harness.Env) error {
 		s.env = env
 		if err := s.tell(ctx); err != nil || !keep {
 			return err

@@ -31,11 +31,12 @@ func (e *Env) NodesMatch(vms []VM) Check {
 			nodes[list.Items[i].Name] = &list.Items[i]
 		}
 		for _, vm := range vms {
-			if nodes[vm.Name] == nil {
-				return fmt.Errorf("there is no Node %s", vm.Name)
+			node := nodes[vm.NodeName()]
+			if node == nil {
+				return fmt.Errorf("there is no Node %s", vm.NodeName())
 			}
-			if got, want := factsOf(nodes[vm.Name]), vm.nodeFacts(); got != want {
-				return fmt.Errorf("the Node %s has %+v, want %+v", vm.Name, got, want)
+			if got, want := factsOf(node), vm.nodeFacts(); got != want {
+				return fmt.Errorf("the Node %s has %+v, want %+v", node.Name, got, want)
 			}
 		}
 		return nil
@@ -63,17 +64,19 @@ func factsOf(node *corev1.Node) nodeFacts {
 }
 
 func (vm VM) nodeFacts() nodeFacts {
+	addresses := slices.DeleteFunc([]corev1.NodeAddress{
+		{Type: corev1.NodeInternalIP, Address: vm.InternalIP},
+		{Type: corev1.NodeExternalIP, Address: vm.ExternalIP},
+		{Type: corev1.NodeInternalIP, Address: vm.IPv6},
+		{Type: corev1.NodeHostName, Address: vm.NodeName()},
+	}, func(a corev1.NodeAddress) bool { return a.Address == "" })
 	return nodeFacts{
 		ProviderID:  fmt.Sprintf("gce://%s/%s/%s", Project, vm.Zone, vm.Name),
 		InstanceID:  strconv.FormatUint(vm.ID, 10),
 		Zone:        vm.Zone,
 		Region:      Region,
 		MachineType: machineType,
-		Addresses: fmt.Sprint([]corev1.NodeAddress{
-			{Type: corev1.NodeInternalIP, Address: vm.InternalIP},
-			{Type: corev1.NodeExternalIP, Address: vm.ExternalIP},
-			{Type: corev1.NodeHostName, Address: vm.Name},
-		}),
+		Addresses:   fmt.Sprint(addresses),
 	}
 }
 

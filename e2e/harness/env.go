@@ -13,12 +13,22 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 )
 
+// EnvOptions say what GCE is like in a scenario.
+type EnvOptions struct {
+	Network Network
+	// Realistic makes GCE as slow as real projects find it: operations take up to a minute.
+	Realistic bool
+	// Unrestricted lets callers do anything in GCE. Otherwise they have [ControllerRole] alone.
+	Unrestricted bool
+}
+
 // Env is the world of one scenario. A Cluster holds one at a time.
 type Env struct {
 	*Cluster
 	// GCE controls the emulator. What is done through it counts as no Compute call.
 	GCE *emulator.Remote
 
+	options      EnvOptions
 	dir          string
 	auditStart   int64
 	emulator     *Process
@@ -30,7 +40,7 @@ type Env struct {
 }
 
 // NewEnv empties the cluster and starts an emulator with no VMs.
-func (c *Cluster) NewEnv(ctx context.Context) (*Env, error) {
+func (c *Cluster) NewEnv(ctx context.Context, options EnvOptions) (*Env, error) {
 	if err := c.empty(ctx); err != nil {
 		return nil, err
 	}
@@ -42,7 +52,11 @@ func (c *Cluster) NewEnv(ctx context.Context) (*Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Env{Cluster: c, dir: dir, auditStart: audit.Size()}
+	waitLimit = usualWaitLimit
+	if options.Realistic {
+		waitLimit = realisticWaitLimit
+	}
+	e := &Env{Cluster: c, options: options, dir: dir, auditStart: audit.Size()}
 	if err := e.startEmulator(ctx); err != nil {
 		return nil, errors.Join(err, e.Stop(ctx), e.RemoveLogs())
 	}
@@ -50,10 +64,13 @@ func (c *Cluster) NewEnv(ctx context.Context) (*Env, error) {
 }
 
 // Stop kills every program of the Env, even if ctx has ended. It fails if
-// the API server refused any request of a replica.
+// the API server or IAM refused any request of a replica.
 func (e *Env) Stop(ctx context.Context) error {
 	var errs []error
 	for _, process := range e.processes() {
+		if process == e.emulator {
+			errs = append(errs, e.checkIAM(context.WithoutCancel(ctx)))
+		}
 		_, err := process.Stop(context.WithoutCancel(ctx), syscall.SIGKILL)
 		errs = append(errs, err)
 	}

@@ -28,15 +28,22 @@ func Zones() []string {
 }
 
 // emulatorArgs set latencies that are assumptions, not measurements of GCE.
-func emulatorArgs(host string, port int) []string {
-	return []string{
-		"--listen=" + net.JoinHostPort(host, strconv.Itoa(port)),
+func (o EnvOptions) emulatorArgs() []string {
+	args := []string{
 		"--project=" + Project,
 		"--zones=" + strings.Join(Zones(), ","),
 		"--latency=30ms",
 		"--latency-per-item=500us",
 		"--operation-duration=1s",
 	}
+	if o.Realistic {
+		args = append(args, "--realistic-timing")
+	}
+	return append(args, o.Network.emulatorArgs()...)
+}
+
+func listenArg(host string, port int) string {
+	return "--listen=" + net.JoinHostPort(host, strconv.Itoa(port))
 }
 
 func (e *Env) startEmulator(ctx context.Context) error {
@@ -44,15 +51,22 @@ func (e *Env) startEmulator(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if e.emulator, err = e.launcher.startEmulator(ctx, e.logPath("emulator"), port); err != nil {
+	if e.emulator, err = e.launcher.startEmulator(ctx, e.logPath("emulator"), port, e.options.emulatorArgs()); err != nil {
 		return err
 	}
 	e.emulatorHost = net.JoinHostPort(loopback, strconv.Itoa(port))
 	e.GCE = emulator.NewRemote("http://"+e.emulatorHost, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: parallelism}})
-	return e.emulator.await(ctx, func(ctx context.Context) error {
+	err = e.emulator.await(ctx, func(ctx context.Context) error {
 		_, err := e.GCE.Config(ctx)
 		return err
 	})
+	if err == nil && !e.options.Unrestricted {
+		err = e.GrantRole(ctx, ControllerRole)
+	}
+	if err != nil {
+		return err
+	}
+	return e.createSubnets(ctx)
 }
 
 // VM is what a scenario knows of an instance, and so expects of its Node.
@@ -60,12 +74,15 @@ type VM struct {
 	Name, Zone             string
 	ID                     uint64
 	InternalIP, ExternalIP string
+	// IPv6 is the start of the VM's /96, if it has one.
+	IPv6 string
 	// Tag is the network tag that begins the VM's name.
 	Tag string
 	// AliasRange is the alias IP range of the VM's NIC, if it has one.
 	AliasRange string
 	// PodRange is what the Node has from the start, as if kube-controller-manager allocated.
 	PodRange string
+	Kubelet  Kubelet
 }
 
 // NewVMs describes n more VMs, spread evenly over the zones. It creates nothing.
@@ -96,9 +113,6 @@ func (e *Env) CreateVMs(ctx context.Context, vms ...VM) error {
 		instance.Id, instance.MachineType = vm.ID, machineType
 		nic := instance.NetworkInterfaces[0]
 		nic.NetworkIP, nic.AccessConfigs[0].NatIP = vm.InternalIP, vm.ExternalIP
-		if vm.AliasRange != "" {
-			nic.AliasIpRanges = []*compute.AliasIpRange{{IpCidrRange: vm.AliasRange, SubnetworkRangeName: "pods"}}
-		}
 		instances[i] = instance
 	}
 	return e.GCE.Instances.Put(ctx, instances...)

@@ -43,10 +43,10 @@ func (l *podLauncher) freePort() (int, error) {
 	return kindFirstPort + l.started%kindPorts, nil
 }
 
-func (l *podLauncher) startEmulator(ctx context.Context, log string, port int) (*Process, error) {
+func (l *podLauncher) startEmulator(ctx context.Context, log string, port int, args []string) (*Process, error) {
 	return l.start(ctx, log, &corev1.Pod{Spec: corev1.PodSpec{
 		HostNetwork: true,
-		Containers:  []corev1.Container{{Name: "emulator", Image: emulatorImage, Args: emulatorArgs("0.0.0.0", port)}},
+		Containers:  []corev1.Container{{Name: "emulator", Image: emulatorImage, Args: append(args, listenArg("0.0.0.0", port))}},
 	}})
 }
 

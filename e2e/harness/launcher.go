@@ -12,11 +12,14 @@ import (
 	"strings"
 )
 
+// binaryVariable names a reconciler to run in place of this tree's, to see a new test fail on an old build.
+const binaryVariable = "E2E_BINARY"
+
 // A launcher runs the emulator and the replicas: as local processes, or as Pods on kind.
 type launcher interface {
 	// freePort returns a loopback port that is the same for the programs and for us.
 	freePort() (int, error)
-	startEmulator(ctx context.Context, log string, port int) (*Process, error)
+	startEmulator(ctx context.Context, log string, port int, args []string) (*Process, error)
 	startReplica(ctx context.Context, log string, spec replicaSpec) (*Process, error)
 }
 
@@ -55,8 +58,8 @@ func (*localLauncher) freePort() (int, error) {
 	return listener.Addr().(*net.TCPAddr).Port, nil
 }
 
-func (l *localLauncher) startEmulator(_ context.Context, log string, port int) (*Process, error) {
-	return startProcess(log, filepath.Join(l.bin, "gce-emulator"), emulatorArgs(loopback, port), nil)
+func (l *localLauncher) startEmulator(_ context.Context, log string, port int, args []string) (*Process, error) {
+	return startProcess(log, filepath.Join(l.bin, "gce-emulator"), append(args, listenArg(loopback, port)), nil)
 }
 
 // startReplica adds to the Deployment's arguments only what stands in for a
@@ -73,7 +76,7 @@ func (l *localLauncher) startReplica(ctx context.Context, log string, spec repli
 		"--cloud-config=" + cloudConfig, "--bind-address=" + loopback,
 		"--kubeconfig=" + kubeconfig, "--authentication-kubeconfig=" + kubeconfig, "--authorization-kubeconfig=" + kubeconfig,
 	})
-	binary := cmp.Or(spec.binary, filepath.Join(l.bin, "reconciler"))
+	binary := cmp.Or(spec.binary, os.Getenv(binaryVariable), filepath.Join(l.bin, "reconciler"))
 	return startProcess(log, binary, args, append([]string{"GCE_METADATA_HOST=" + spec.metadataHost}, spec.env...))
 }
 

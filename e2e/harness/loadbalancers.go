@@ -68,10 +68,14 @@ func (e *Env) checkProtocol(ctx context.Context, lb *LoadBalancer, protocol stri
 	if probed != probePort {
 		return fmt.Errorf("its health check probes port %d, want %d", probed, probePort)
 	}
-	if err := e.checkAdmitted(ctx, lb.IP, "0.0.0.0/0", protocol, int64(lb.Port), hosts); err != nil {
+	tags := lb.Tags
+	if tags == nil {
+		tags = tagsOf(hosts)
+	}
+	if err := e.checkAdmitted(ctx, lb.IP, "0.0.0.0/0", protocol, int64(lb.Port), tags); err != nil {
 		return err
 	}
-	return e.checkAdmitted(ctx, lb.IP, "35.191.0.0/16", "TCP", probePort, hosts)
+	return e.checkAdmitted(ctx, lb.IP, "35.191.0.0/16", "TCP", probePort, tags)
 }
 
 func (e *Env) forwardingRule(ctx context.Context, lb *LoadBalancer, protocol string) (*compute.ForwardingRule, error) {
@@ -112,8 +116,8 @@ func (e *Env) followBackendService(ctx context.Context, rule *compute.Forwarding
 	return check.HttpHealthCheck.Port, e.checkBackends(ctx, service.Backends, hosts)
 }
 
-// checkAdmitted looks for a firewall rule that lets the traffic in to exactly the hosts' tags.
-func (e *Env) checkAdmitted(ctx context.Context, ip, source, protocol string, port int64, hosts []VM) error {
+// checkAdmitted looks for a firewall rule that lets the traffic in to exactly these tags.
+func (e *Env) checkAdmitted(ctx context.Context, ip, source, protocol string, port int64, tags []string) error {
 	rules, err := e.GCE.Firewalls.List(ctx, "")
 	if err != nil {
 		return err
@@ -124,7 +128,7 @@ func (e *Env) checkAdmitted(ctx context.Context, ip, source, protocol string, po
 	for _, rule := range rules {
 		reachesIP := len(rule.DestinationRanges) == 0 || slices.Contains(rule.DestinationRanges, ip)
 		if reachesIP && slices.Contains(rule.SourceRanges, source) && slices.ContainsFunc(rule.Allowed, allows) {
-			return sameSet("firewall "+rule.Name, rule.TargetTags, tagsOf(hosts))
+			return sameSet("firewall "+rule.Name, rule.TargetTags, tags)
 		}
 	}
 	return fmt.Errorf("no firewall rule lets %s in to %s %s:%d", source, protocol, ip, port)

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	cloudproviderapi "k8s.io/cloud-provider/api"
 )
 
 // scenarioLabel tells a scenario's objects from those of a kind cluster.
@@ -22,35 +21,6 @@ func scenarioMeta(name string) metav1.ObjectMeta {
 
 func scenarioObjects() metav1.ListOptions {
 	return metav1.ListOptions{LabelSelector: scenarioLabel}
-}
-
-// RegisterNode does what the VM's kubelet would: it creates a Ready Node with
-// the uninitialised taint and no providerID.
-func (e *Env) RegisterNode(ctx context.Context, vm VM) error {
-	node := &corev1.Node{
-		ObjectMeta: scenarioMeta(vm.Name),
-		Spec: corev1.NodeSpec{PodCIDR: vm.PodRange, Taints: []corev1.Taint{
-			{Key: cloudproviderapi.TaintExternalCloudProvider, Value: "true", Effect: corev1.TaintEffectNoSchedule},
-		}},
-		Status: corev1.NodeStatus{
-			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}},
-			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: vm.Name}},
-		},
-	}
-	node.Labels[corev1.LabelHostname] = vm.Name
-	_, err := e.Kube.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
-	return err
-}
-
-// SetReady sets a Node's Ready condition.
-func (e *Env) SetReady(ctx context.Context, node string, status corev1.ConditionStatus) error {
-	now, err := metav1.Now().MarshalJSON()
-	if err != nil {
-		return err
-	}
-	patch := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","status":%q,"lastTransitionTime":%s}]}}`, status, now)
-	_, err = e.Kube.CoreV1().Nodes().PatchStatus(ctx, node, patch)
-	return err
 }
 
 // CreateVolume creates a PersistentVolume for a disk, with no topology of its own.
@@ -84,6 +54,16 @@ func (e *Env) Events(ctx context.Context, name string) ([]corev1.Event, error) {
 	}), nil
 }
 
+// Warnings returns the reconciler's Warning Events, whatever they are about.
+func (e *Env) Warnings(ctx context.Context) ([]corev1.Event, error) {
+	ours := metav1.ListOptions{FieldSelector: "type=Warning,source=" + installName}
+	list, err := e.Kube.CoreV1().Events(metav1.NamespaceAll).List(ctx, ours)
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}
+
 // empty removes what the last scenario left.
 func (c *Cluster) empty(ctx context.Context) error {
 	core, all := c.Kube.CoreV1(), metav1.DeleteOptions{}
@@ -99,6 +79,10 @@ func (c *Cluster) empty(ctx context.Context) error {
 		func() error {
 			return core.Events(metav1.NamespaceDefault).DeleteCollection(ctx, all, metav1.ListOptions{})
 		},
+		func() error {
+			return core.Events(metav1.NamespaceSystem).DeleteCollection(ctx, all, metav1.ListOptions{})
+		},
+		func() error { return core.Events(OpenShiftNamespace).DeleteCollection(ctx, all, metav1.ListOptions{}) },
 		func() error { return c.leases().DeleteCollection(ctx, all, lease) },
 		func() error {
 			return c.Kube.CoordinationV1().Leases(OpenShiftNamespace).DeleteCollection(ctx, all, lease)

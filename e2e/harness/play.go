@@ -8,14 +8,14 @@ import (
 )
 
 // Play runs a command's one scenario on a Cluster of its own, and prints the logs if it fails.
-func Play(ctx context.Context, scenario func(context.Context, *Env) error) (err error) {
+func Play(ctx context.Context, options EnvOptions, scenario func(context.Context, *Env) error) (err error) {
 	fmt.Println("Building the binaries, then starting etcd, kube-apiserver and the GCE emulator.")
 	cluster, err := StartCluster(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
-	env, err := cluster.NewEnv(ctx)
+	env, err := cluster.NewEnv(ctx, options)
 	if err != nil {
 		return err
 	}

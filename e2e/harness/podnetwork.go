@@ -37,7 +37,7 @@ func (e *Env) Ranged(clusterCIDR string) Check {
 
 // RangesMatch checks that each Node has the range that it came with, or else its VM's alias range, or else none.
 func (e *Env) RangesMatch(vms []VM) Check {
-	byName := vmsByName(vms)
+	byName := vmsByNode(vms)
 	return func(ctx context.Context) error {
 		return e.eachNode(ctx, func(node *corev1.Node) error {
 			vm := byName[node.Name]
@@ -49,29 +49,37 @@ func (e *Env) RangesMatch(vms []VM) Check {
 	}
 }
 
-// NetworkAvailable checks that every Node's NetworkUnavailable condition is False.
-func (e *Env) NetworkAvailable() Check {
-	return func(ctx context.Context) error { return e.eachNode(ctx, checkNetworkAvailable) }
+// NetworkAvailable checks that every Node's NetworkUnavailable condition is False, for one of these reasons.
+func (e *Env) NetworkAvailable(reasons ...string) Check {
+	return func(ctx context.Context) error {
+		return e.eachNode(ctx, func(node *corev1.Node) error { return checkNetworkAvailable(node, reasons...) })
+	}
 }
 
-func checkNetworkAvailable(node *corev1.Node) error {
+// RouteCreated is the reason that the reconciler gives for a network that is available.
+const RouteCreated = "RouteCreated"
+
+func checkNetworkAvailable(node *corev1.Node, reasons ...string) error {
 	if !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeNetworkUnavailable && c.Status == corev1.ConditionFalse && c.Reason == "RouteCreated"
+		return c.Type == corev1.NodeNetworkUnavailable && c.Status == corev1.ConditionFalse && slices.Contains(reasons, c.Reason)
 	}) {
-		return fmt.Errorf("has the conditions %v, want NetworkUnavailable to be False", node.Status.Conditions)
+		return fmt.Errorf("has the conditions %v, want NetworkUnavailable to be False for %v", node.Status.Conditions, reasons)
 	}
 	return nil
 }
 
 // Routed checks that every Node's network is available, that a route of
 // cloud-provider-gcp's naming leads its range to its VM, and that there is no other route.
-func (e *Env) Routed(clusterName string, vms []VM) Check {
-	byName := vmsByName(vms)
+// The condition may also have one of pluginReasons, if a network plugin sets it too.
+func (e *Env) Routed(clusterName string, vms []VM, pluginReasons ...string) Check {
+	reasons := append([]string{RouteCreated}, pluginReasons...)
+	byName := vmsByNode(vms)
 	return func(ctx context.Context) error {
 		var want []string
 		err := e.eachNode(ctx, func(node *corev1.Node) error {
-			want = append(want, fmt.Sprintf("%.26s-%s: %s to %s/%s", clusterName, node.UID, node.Spec.PodCIDR, byName[node.Name].Zone, node.Name))
-			return checkNetworkAvailable(node)
+			vm := byName[node.Name]
+			want = append(want, fmt.Sprintf("%.26s-%s: %s to %s/%s", clusterName, node.UID, node.Spec.PodCIDR, vm.Zone, vm.Name))
+			return checkNetworkAvailable(node, reasons...)
 		})
 		if err != nil {
 			return err
@@ -108,10 +116,10 @@ func (e *Env) eachNode(ctx context.Context, check func(*corev1.Node) error) erro
 	return nil
 }
 
-func vmsByName(vms []VM) map[string]VM {
+func vmsByNode(vms []VM) map[string]VM {
 	byName := map[string]VM{}
 	for _, vm := range vms {
-		byName[vm.Name] = vm
+		byName[vm.NodeName()] = vm
 	}
 	return byName
 }

@@ -50,7 +50,7 @@ func (p *Process) Thaw() error { return p.signal(syscall.SIGCONT) }
 
 // Wait returns the program's exit code once it has ended.
 func (p *Process) Wait(ctx context.Context) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	select {
 	case <-p.done:

@@ -21,6 +21,8 @@ import (
 type Release struct {
 	// Args are its Deployment's arguments, for [ReplicaOptions].
 	Args []string
+	// Tolerations are those of its Pods.
+	Tolerations []corev1.Toleration
 	// Secret holds the guard's certificate, if the guard is on.
 	Secret corev1.Secret
 
@@ -49,7 +51,7 @@ func (e *Env) RenderChart(ctx context.Context, values ...string) (*Release, erro
 		return nil, err
 	}
 	pod := deployment.Spec.Template.Spec
-	release.Args = pod.Containers[0].Args
+	release.Args, release.Tolerations = pod.Containers[0].Args, pod.Tolerations
 
 	rbac, err := os.ReadFile(filepath.Join(release.templates, "attach-guard-rbac.yaml"))
 	if errors.Is(err, os.ErrNotExist) {

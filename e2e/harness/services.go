@@ -22,6 +22,8 @@ type LoadBalancer struct {
 	Local bool
 	// Withdrawn makes the Service a ClusterIP one.
 	Withdrawn bool
+	// Tags are the targets that its firewall rules must have, if not the hosts' usual tags.
+	Tags []string
 
 	// Name is that of the parts in GCE. CreateService sets it.
 	Name string

@@ -8,8 +8,11 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// patience is long enough for a busy machine; only a failure waits it out.
-const patience = 2 * time.Minute
+// waitLimit is long enough for a busy machine; only a failure waits it out.
+// [Cluster.NewEnv] sets it for each scenario, since realistic timing needs far longer.
+var waitLimit = usualWaitLimit
+
+const usualWaitLimit, realisticWaitLimit = 2 * time.Minute, 15 * time.Minute
 
 // parallelism keeps the API server busy without queueing on it.
 const parallelism = 32
@@ -36,8 +39,8 @@ func poll(ctx context.Context, check Check) error {
 		if err == nil {
 			return nil
 		}
-		if time.Since(start) > patience {
-			return fmt.Errorf("still after %v: %w", patience, err)
+		if time.Since(start) > waitLimit {
+			return fmt.Errorf("still after %v: %w", waitLimit, err)
 		}
 		// A costly check is made less often, leaving the CPU to what it watches.
 		if stopped := Sleep(ctx, 50*time.Millisecond+min(5*time.Since(began), time.Second)); stopped != nil {
