@@ -2,6 +2,8 @@ IMAGE ?= localhost/gce-reconciler:dev
 # Extra arguments for go test, such as TESTFLAGS='-run Failover'.
 TESTFLAGS ?=
 FUZZTIME ?= 30s
+# The last release, whose promises make check-compat holds this tree to.
+RELEASE := 338a03c
 
 # gRPC's debug pages use templates, which stop the linker from dropping unused
 # methods. Without them the binary is little over half the size.
@@ -9,11 +11,13 @@ export GOFLAGS += -tags=grpcnotrace
 
 # make lint runs the whole of go vet, and the part in go test costs minutes on a cold cache.
 GO_TEST := go test -vet=off
+REALISTIC_FLAG := $(if $(filter-out 0,$(REALISTIC)),-realistic)
+E2E_TIMEOUT := $(if $(REALISTIC_FLAG),4h,20m)
 HELM := .tools/helm/bin/helm
 RENDER := { echo '\# Rendered from deploy/chart by `make manifest`.'; \
 	$(HELM) template gce-reconciler deploy/chart --namespace kube-system; }
 
-.PHONY: help build demo bench test test-unit test-e2e test-race soak chaos churn fuzz e2e-kind lint generate manifest check-manifest check-alerts dist image tools clean
+.PHONY: help build demo bench test test-unit test-e2e test-race soak chaos churn fuzz e2e-kind lint generate manifest check-manifest check-alerts check-compat dist image tools clean
 .NOTPARALLEL:
 
 help: ## List the targets.
@@ -22,9 +26,9 @@ help: ## List the targets.
 build: ## Build the reconciler and the emulator into bin/.
 	go build -o bin/ ./cmd/...
 
-demo: tool-control-plane ## Run the demo. KEEP=1 leaves its cluster up for kubectl.
+demo: tool-control-plane ## Run the demo. KEEP=1 leaves its cluster up for kubectl; REALISTIC=1 makes GCE slow.
 	go build -o bin/ ./e2e/demo
-	@bin/demo $(if $(filter-out 0,$(KEEP)),-keep) $(DEMOFLAGS)
+	@bin/demo $(if $(filter-out 0,$(KEEP)),-keep) $(REALISTIC_FLAG) $(DEMOFLAGS)
 
 bench: tool-control-plane ## Run the benchmarks. PEER=path runs another binary too; BENCHFLAGS=-h lists more.
 	go build -o bin/ ./e2e/bench
@@ -37,7 +41,7 @@ test-unit: ## Run the tests that need no control plane.
 
 # The test cache cannot see the binaries that the suite builds, hence -count.
 test-e2e: tool-control-plane tool-helm ## Run the binary against kube-apiserver, etcd and the emulator.
-	$(GO_TEST) -count=1 -timeout=20m -v $(TESTFLAGS) ./e2e
+	$(GO_TEST) -count=1 -timeout=$(E2E_TIMEOUT) -v $(TESTFLAGS) ./e2e $(REALISTIC_FLAG)
 
 # The simulation runs every controller, so it stands in for their own tests here.
 test-race: ## Run the concurrent packages under the race detector.
@@ -86,13 +90,18 @@ check-alerts: tool-promtool ## Test the alert rules.
 	.tools/promtool/bin/promtool check rules deploy/monitoring/alerts.yaml
 	.tools/promtool/bin/promtool test rules deploy/monitoring/alerts_test.yaml
 
+# The metrics are read from docs/reference.md, so that must first agree with the code.
+check-compat: tool-apidiff ## Check the Go API, flags, metrics, gce.conf keys and chart values against the last release.
+	$(GO_TEST) ./internal/app -run '^TestReferenceIsUpToDate$$'
+	go run ./hack/compat -release=$(RELEASE) -apidiff='$(CURDIR)/.tools/apidiff/bin/apidiff'
+
 dist: ## Build release archives and an OCI image into dist/. PLATFORMS='linux/amd64' builds fewer.
 	go run ./hack/dist $(if $(PLATFORMS),-platforms='$(PLATFORMS)')
 
 image: ## Build the container image with Docker, tagged IMAGE.
 	docker build --tag '$(IMAGE)' .
 
-tools: tool-control-plane tool-helm tool-golangci-lint tool-prometheus tool-promtool ## Install the tools into .tools/.
+tools: tool-control-plane tool-helm tool-golangci-lint tool-prometheus tool-promtool tool-apidiff ## Install the tools into .tools/.
 
 tool-%:
 	@hack/tools.sh $*

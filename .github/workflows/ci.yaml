@@ -11,6 +11,8 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # make check-compat reads the last release from the history.
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
