@@ -22,7 +22,7 @@ func TestADistributionsClusterComesUpUnharmed(t *testing.T) {
 	for _, setUp := range setUps() {
 		t.Run(setUp.name, func(t *testing.T) {
 			skipOnKind(t)
-			s := newScenarioIn(t, setUp.network)
+			s := newScenarioWith(t, harness.EnvOptions{Network: setUp.network})
 			s.hastenOperations()
 			s.forbidHarmToNodes(setUp.taints())
 
@@ -183,6 +183,9 @@ func (s *scenario) expectControllersAccounts(setUp setUp) {
 	}
 	if setUp.routePrefix != "" {
 		writers["nodes/status"] = []string{"node-controller", "route-controller"}
+	}
+	if setUp.addressesComplete {
+		writers["nodes/status"] = nil
 	}
 	got := map[string][]string{}
 	for _, write := range s.apiWrites() {

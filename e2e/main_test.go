@@ -44,12 +44,13 @@ type scenario struct {
 
 func newScenario(t *testing.T) *scenario {
 	t.Helper()
-	return newScenarioIn(t, harness.Network{})
+	return newScenarioWith(t, harness.EnvOptions{})
 }
 
-func newScenarioIn(t *testing.T, network harness.Network) *scenario {
+func newScenarioWith(t *testing.T, options harness.EnvOptions) *scenario {
 	t.Helper()
-	env, err := cluster.NewEnv(t.Context(), harness.EnvOptions{Network: network, Realistic: *realistic})
+	options.Realistic = *realistic
+	env, err := cluster.NewEnv(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)
 	}

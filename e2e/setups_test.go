@@ -31,6 +31,8 @@ type setUp struct {
 	routePrefix string
 	// firewallTags are the targets that load balancers' firewall rules must have.
 	firewallTags []string
+	// addressesComplete means that kubelets report every address, which leaves none to be written.
+	addressesComplete bool
 	// warnings are the reasons of the Warnings that are true of this cluster.
 	warnings []string
 }
@@ -281,7 +283,7 @@ firewall-rules-management = Enabled`,
 		}},
 		controlPlane: []harness.Pool{master(zoneA, infra+"-master-0"), master(zoneB, infra+"-master-1")},
 		workers:      []harness.Pool{worker(zoneA, infra+"-worker-a-r8w5j"), worker(zoneB, infra+"-worker-b-c2n7f")},
-		apiScheme:    "INTERNAL",
+		apiScheme:    "INTERNAL", addressesComplete: true,
 		firewallTags: []string{infra + "-master", infra + "-control-plane", infra + "-worker"},
 	}
 }

@@ -16,6 +16,8 @@ import (
 // EnvOptions say what GCE is like in a scenario.
 type EnvOptions struct {
 	Network Network
+	// OtherZones are zones of other regions that exist too.
+	OtherZones []string
 	// Realistic makes GCE as slow as real projects find it: operations take up to a minute.
 	Realistic bool
 	// Unrestricted lets callers do anything in GCE. Otherwise they have [ControllerRole] alone.

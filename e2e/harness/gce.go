@@ -31,7 +31,7 @@ func Zones() []string {
 func (o EnvOptions) emulatorArgs() []string {
 	args := []string{
 		"--project=" + Project,
-		"--zones=" + strings.Join(Zones(), ","),
+		"--zones=" + strings.Join(append(Zones(), o.OtherZones...), ","),
 		"--latency=30ms",
 		"--latency-per-item=500us",
 		"--operation-duration=1s",
