@@ -24,6 +24,9 @@
     - reason: VMReplaced
       object: Node
       meaning: The VM's id has changed.
+    - reason: NodeUpdateFailed
+      object: Node
+      meaning: The API server refused a change to the Node, or could not be reached. It is retried. A joining Node stays tainted.
     - reason: DeletingNode
       object: Node
       normal: true
@@ -154,10 +157,13 @@
       meaning: The annotation is neither `auto` nor a number from 1 to 1,000.
     - reason: CSIDriverRestartNeeded
       object: Node
-      meaning: The scheduler goes by another figure until the driver's Pod on this Node restarts. It is Normal when a limit has been withdrawn.
+      meaning: The scheduler goes by another figure until the driver's Pod on this Node restarts. That helps only with driver v1.17.14, v1.18.1, v1.19.0 or later, whose node plugin may `get` Nodes. It is Normal when a limit has been withdrawn.
     - reason: AttachLimitIgnored
       object: Node
       meaning: The same, on a shared-core type, where a restart does not help.
+    - reason: AttachLimitUnknown
+      object: Node
+      meaning: The limit is `auto`, and the machine type or the VM's disks cannot be read. The Node stays schedulable, with the limit that the message gives.
     - reason: AttachLimitTooHigh
       object: Node
       meaning: The limit applies, but GCE or the driver will cap it. Raised once for each machine type and limit.
@@ -165,7 +171,7 @@
 - package: nodegroups
   title: Node group Events
   note: Each Warning is also a reason of the [`Ready` condition](node-groups.md#status).
-  notEvents: [AsDesired, Creating, WaitingForNodes, Draining, Deleting]
+  notEvents: [AsDesired, Creating, WaitingForNodes, Draining, Deleting, SizeContested]
   events:
     - reason: CreatingInstances
       object: NodeGroup

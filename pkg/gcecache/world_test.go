@@ -1,10 +1,15 @@
 package gcecache_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -39,6 +44,8 @@ type world struct {
 	cache    *gcecache.Cache
 	watcher  *gcecache.Watcher[string]
 	registry *prometheus.Registry
+	// zoneStatus, if set, replaces the status of zoneC in the list of zones.
+	zoneStatus string
 
 	mu    sync.Mutex
 	wakes map[string]bool
@@ -57,7 +64,7 @@ func standBy(t *testing.T, opts gce.Options, test func(*world)) {
 		w := &world{T: t, registry: prometheus.NewRegistry(), wakes: map[string]bool{}}
 		w.Emulator = emulator.New(emulator.Config{Zones: []string{zoneA.Zone, zoneB.Zone, zoneC.Zone}})
 		t.Cleanup(w.Close)
-		opts.HTTPClient, opts.Endpoint = w.Client(), emulator.Endpoint
+		opts.HTTPClient, opts.Endpoint = &http.Client{Transport: w}, emulator.Endpoint
 		client, err := gce.New(t.Context(), opts)
 		w.must(err)
 		w.cache = gcecache.New(client, gcecache.Options{Region: zoneA.Region, InstancePrefix: "node-", Metrics: w.registry})
@@ -68,6 +75,26 @@ func standBy(t *testing.T, opts gce.Options, test func(*world)) {
 		})
 		test(w)
 	})
+}
+
+// RoundTrip passes a call to the emulator, whose zones are always UP.
+func (w *world) RoundTrip(request *http.Request) (*http.Response, error) {
+	reply, err := w.Client().Transport.RoundTrip(request)
+	if err != nil || w.zoneStatus == "" || !strings.HasSuffix(request.URL.Path, "/zones") {
+		return reply, err
+	}
+	defer reply.Body.Close()
+	var zones compute.ZoneList
+	if err := json.NewDecoder(reply.Body).Decode(&zones); err != nil {
+		return nil, err
+	}
+	for _, zone := range zones.Items {
+		if zone.Name == zoneC.Zone && zone.Status != "" {
+			zone.Status = w.zoneStatus
+		}
+	}
+	body, err := json.Marshal(zones)
+	return &http.Response{StatusCode: reply.StatusCode, Header: reply.Header, Body: io.NopCloser(bytes.NewReader(body))}, err
 }
 
 func (w *world) start() (stop func()) {

@@ -9,7 +9,24 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 )
 
-const reasonRestart = "CSIDriverRestartNeeded"
+const (
+	reasonRestart = "CSIDriverRestartNeeded"
+	// labelNeeds says when a restart of the driver helps.
+	labelNeeds = "The driver reads the label only from v1.17.14, v1.18.1 or v1.19.0 on, " +
+		"and only if its node plugin's service account has the RBAC right get on nodes, which kOps does not grant."
+)
+
+// unknownLimit says that an automatic limit rests on less than it should.
+func unknownLimit(node *corev1.Node, f finding) warnings.Warning {
+	outcome := "The Node has no limit of ours until then."
+	if f.known {
+		outcome = fmt.Sprintf("The limit is %d until then.", f.limit)
+	} else if published := attachlimit.Published(node); published != attachlimit.None {
+		outcome = fmt.Sprintf("The limit is %d until then.", published)
+	}
+	return warnings.Warning{Reason: "AttachLimitUnknown", Message: fmt.Sprintf(
+		"The attach limit of this %s VM cannot be worked out until GCE answers: %v. %s", f.machineType, f.unreadable, outcome)}
+}
 
 // staleCount says what to do about a CSINode whose count we may not change.
 func staleCount(count int, f finding) []warnings.Warning {
@@ -23,7 +40,7 @@ func staleCount(count int, f finding) []warnings.Warning {
 	default:
 		return []warnings.Warning{{Reason: reasonRestart, Message: fmt.Sprintf(
 			"The scheduler allows %d volumes here, not %d. Restart the PD CSI driver's Pod on this Node: it reads the limit only as it starts, "+
-				"and the API server does not let us change the CSINode.", count, f.limit)}}
+				"and the API server does not let us change the CSINode. %s", count, f.limit, labelNeeds)}}
 	}
 }
 

@@ -12,11 +12,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/attachlimit"
 	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
@@ -46,6 +48,9 @@ type Controller struct {
 	informer cache.SharedIndexInformer
 	nodes    corelisters.NodeLister
 	warnings *warnings.Board[string]
+	rivals   *rivals.Tracker
+	// joinStarted holds, by UID, when Joining was first asked about a Node.
+	joinStarted *utilcache.Expiring
 	// storage is nil until some Node has a limit.
 	storage atomic.Pointer[storage]
 	// countFixedUntil spares the API server a refused write for each Node.
@@ -63,6 +68,7 @@ func New(env controllers.Env, opts Options) *Controller {
 	c := &Controller{
 		env: env, opts: opts, setting: attachlimit.Setting(opts.Limit),
 		informer: informer.Informer(), nodes: informer.Lister(), warnings: warnings.NewBoard[string](env.Events),
+		rivals: rivals.NewTracker(env, "attachlimits"), joinStarted: utilcache.NewExpiring(),
 	}
 	if env.Metrics != nil {
 		env.Metrics.MustRegister(newCollector(c))
@@ -132,8 +138,12 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 	if err != nil {
 		found = append(found, warnings.Warning{Reason: "InvalidAttachLimit", Message: err.Error()})
 	}
-	more, err := c.publish(ctx, node, c.observe(view, storage, node, setting))
-	if !errors.Is(err, runner.ErrWaiting) {
+	f := c.observe(view, storage, node, setting)
+	if f.unreadable != nil {
+		found = append(found, unknownLimit(node, f))
+	}
+	more, err := c.publish(ctx, node, f)
+	if !errors.Is(err, runner.ErrWaiting) || f.unreadable != nil {
 		c.warnings.Set(name, node, append(found, more...)...)
 	}
 	return err

@@ -1,13 +1,13 @@
 package attachlimits
 
 import (
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/attachlimit"
 	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
-	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
@@ -23,6 +23,8 @@ type finding struct {
 	// machineType may be empty, and maxVolumes zero, while they are not known.
 	machineType string
 	maxVolumes  int
+	// unreadable is why GCE has not said what an automatic limit needs.
+	unreadable error
 }
 
 func (c *Controller) observe(view *gcecache.View, storage *storage, node *corev1.Node, setting attachlimit.Setting) finding {
@@ -35,7 +37,10 @@ func (c *Controller) observe(view *gcecache.View, storage *storage, node *corev1
 		return f
 	}
 	machine := view.MachineType(vm)
-	if machine.State == gcecache.Unknown && machine.Err == nil {
+	if !f.known && (!pending(machine) || c.outwaited(node)) {
+		f.machineType, f.unreadable = vm.MachineType, machine.Err
+	}
+	if pending(machine) {
 		return f
 	}
 	disks, sure := maxDisks(machine.Value)
@@ -53,6 +58,9 @@ func (c *Controller) observe(view *gcecache.View, storage *storage, node *corev1
 	left := func(since time.Time) (int, bool) {
 		attached := view.AttachedDisks(vm.Key, since)
 		if attached.State != gcecache.Present {
+			if attached.Err != nil && !pending(attached) {
+				f.unreadable = attached.Err
+			}
 			return 0, false
 		}
 		return volumesLeft(disks, storage.unmanaged(attached.Value.Disks)), true
@@ -66,27 +74,7 @@ func (c *Controller) observe(view *gcecache.View, storage *storage, node *corev1
 // volumesLeft is at least 1, the least that the driver's label can say.
 func volumesLeft(maxDisks, unmanaged int) int { return max(maxDisks-unmanaged, 1) }
 
-// Joining returns the labels and annotations that a Node must have before it is
-// schedulable, once it is ready to say. If GCE fails, a cautious limit goes first.
-func (c *Controller) Joining(view *gcecache.View, node *corev1.Node, vm *gce.Instance) (labels, annotations map[string]string, ready bool) {
-	setting, _ := c.setting.For(node)
-	limit := int(setting)
-	switch setting {
-	case attachlimit.None:
-		return nil, nil, true
-	case attachlimit.Auto:
-		machine, attached := view.MachineType(vm), view.AttachedDisks(vm.Key, time.Time{})
-		if (machine.State == gcecache.Unknown && machine.Err == nil) || (attached.State == gcecache.Unknown && attached.Err == nil) {
-			return nil, nil, false
-		}
-		// A joining Node has no volumes yet.
-		unmanaged := 1
-		if attached.State == gcecache.Present {
-			unmanaged = len(attached.Value.Disks)
-		}
-		disks, _ := maxDisks(machine.Value)
-		limit = volumesLeft(disks, unmanaged)
-	}
-	label, annotation := marks(limit)
-	return map[string]string{attachlimit.OverrideLabel: label}, map[string]string{attachlimit.PublishedAnnotation: annotation}, true
+// pending reports whether an answer is on its way. A slow read has not failed.
+func pending[V any](answer gcecache.Answer[V]) bool {
+	return answer.State == gcecache.Unknown && (answer.Err == nil || errors.Is(answer.Err, gcecache.ErrSlow))
 }

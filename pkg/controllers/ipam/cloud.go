@@ -11,6 +11,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/nodenet"
 	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
@@ -29,6 +30,8 @@ type CloudAllocator struct {
 	nodes    corelisters.NodeLister
 	warnings *warnings.Board[string]
 	reused   reusedNames
+	finder   *nodevm.Finder
+	rivals   *rivals.Tracker
 
 	// Set by Run.
 	queue   *runner.Runner[string]
@@ -41,6 +44,7 @@ func NewCloudAllocator(env controllers.Env, opts CloudOptions) *CloudAllocator {
 	return &CloudAllocator{
 		env: env, opts: opts, informer: informer.Informer(), nodes: informer.Lister(),
 		warnings: warnings.NewBoard[string](env.Events), reused: reusedNames{changed: map[string]time.Time{}},
+		finder: nodevm.NewFinder(env.Cluster.Project), rivals: rivals.NewTracker(env, "ipam"),
 	}
 }
 
@@ -66,6 +70,9 @@ func (a *CloudAllocator) nodeChanged(before, after *corev1.Node) {
 	} else if before == nil {
 		a.reused.joined(after.Name)
 	}
+	if after != nil && !hasRanges(after) {
+		a.finder.Registered(after)
+	}
 	if after != nil {
 		a.queue.WakeAfter(after.Name, turnIn(after))
 	}
@@ -76,6 +83,7 @@ func (a *CloudAllocator) sync(ctx context.Context, name string) error {
 	defer view.Close()
 	node, err := a.nodes.Get(name)
 	if err != nil {
+		a.finder.Forget(name)
 		if kept := a.reused.expire(name); kept > 0 {
 			a.queue.WakeAfter(name, kept)
 		}
@@ -84,12 +92,26 @@ func (a *CloudAllocator) sync(ctx context.Context, name string) error {
 	if !nodevm.Managed(node) || node.Spec.ProviderID == "" {
 		return nil
 	}
-	match := nodevm.Find(view, a.env.Cluster.Project, node, a.reused.since(name))
+	match := a.findVM(view, node)
 	if match.State != gcecache.Present || !match.VM.Running() {
 		// Only a running VM is sure to have all its ranges. The nodes controller reports the rest.
 		return runner.ErrWaiting
 	}
 	return a.apply(ctx, node, match.VM)
+}
+
+// findVM needs recent reads for a Node that has no ranges yet, since they cannot be changed later.
+func (a *CloudAllocator) findVM(view *gcecache.View, node *corev1.Node) nodevm.Match {
+	since := a.reused.since(node.Name)
+	if hasRanges(node) {
+		a.finder.Forget(node.Name)
+		return nodevm.Find(view, a.env.Cluster.Project, node, since)
+	}
+	match, retryIn := a.finder.Find(view, node, since)
+	if retryIn > 0 {
+		a.queue.WakeAfter(node.Name, retryIn)
+	}
+	return match
 }
 
 func (a *CloudAllocator) apply(ctx context.Context, node *corev1.Node, vm *gce.Instance) error {
@@ -107,5 +129,21 @@ func (a *CloudAllocator) apply(ctx context.Context, node *corev1.Node, vm *gce.I
 		// The patch's echo brings the sync that sets the condition.
 		return assign(ctx, a.env.Kube, node, ranges)
 	}
-	return nodenet.Set(ctx, a.env.Kube, node, true, "The Node's pod ranges belong to its VM")
+	return a.markAvailable(ctx, node)
+}
+
+func (a *CloudAllocator) markAvailable(ctx context.Context, node *corev1.Node) error {
+	if nodevm.Condition(node, corev1.NodeNetworkUnavailable) == corev1.ConditionFalse {
+		return nil
+	}
+	write := rivals.Write{Object: node, Field: "the NetworkUnavailable condition", ReadAt: node.ResourceVersion}
+	if delay := a.rivals.Wait(write); delay > 0 {
+		a.queue.WakeAfter(node.Name, delay)
+		return nil
+	}
+	if err := nodenet.Set(ctx, a.env.Kube, node, true, "The Node's pod ranges belong to its VM"); err != nil {
+		return err
+	}
+	a.rivals.Wrote(write)
+	return nil
 }

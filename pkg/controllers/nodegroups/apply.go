@@ -17,7 +17,8 @@ import (
 func (j *job) apply(ctx context.Context, p plan) error {
 	ctx = gce.WithCaller(ctx, "nodegroups", gce.Normal)
 	// GCE comes first, while the read behind the plan is fresh.
-	err := errors.Join(j.create(ctx, p.create), j.remove(ctx, p.delete), j.uncordon(ctx, p.uncordon), j.setCordon(ctx, p.cordon, &j.group.Name))
+	err := errors.Join(j.create(ctx, p.create), j.remove(ctx, p.delete),
+		j.setCordon(ctx, j.group.Name, p.uncordon, false), j.setCordon(ctx, j.group.Name, p.cordon, true))
 	j.drain(ctx, p.drain)
 	return err
 }
@@ -32,6 +33,7 @@ func (j *job) create(ctx context.Context, names []string) error {
 	switch {
 	case err == nil:
 		m.doubtUntil = time.Now().Add(landing)
+		m.resized(j.group, len(names))
 		j.announce("CreatingInstances", "Asked GCE to create", names)
 	case isAny(err, gce.ErrAlreadyMember, gce.ErrAlreadyExists):
 		m.refused = true
@@ -76,6 +78,7 @@ func (j *job) delete(ctx context.Context, members []member) error {
 	}
 	err := j.env.Cache.DeleteInstances(ctx, j.key, keysOf(members))
 	if err == nil {
+		j.memory.resized(j.group, -len(members))
 		j.announce("DeletingInstances", "Asked GCE to delete", namesOf(members))
 	}
 	return err
@@ -88,6 +91,7 @@ func (j *job) abandon(ctx context.Context, members []member) error {
 	err := j.env.Cache.AbandonInstances(ctx, j.key, keysOf(members))
 	if err == nil {
 		j.memory.clash(namesOf(members))
+		j.memory.resized(j.group, -len(members))
 		j.announce("AbandoningInstances", "Asked GCE to abandon", namesOf(members))
 	}
 	return err

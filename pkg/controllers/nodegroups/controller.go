@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
@@ -24,9 +25,10 @@ const quickLook = 5 * time.Second
 
 // Controller reconciles NodeGroups.
 type Controller struct {
-	env   controllers.Env
-	log   *zap.Logger
-	nodes cache.SharedIndexInformer
+	env    controllers.Env
+	log    *zap.Logger
+	nodes  cache.SharedIndexInformer
+	rivals *rivals.Tracker
 	// draw returns a random number below n.
 	draw func(n int) int
 
@@ -45,6 +47,7 @@ func New(env controllers.Env) *Controller {
 		env:      env,
 		log:      env.Log.Named("nodegroups"),
 		nodes:    env.Informers.Core().V1().Nodes().Informer(),
+		rivals:   rivals.NewTracker(env, "nodegroups"),
 		draw:     rand.IntN,
 		memories: map[string]*memory{},
 	}
@@ -94,7 +97,7 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 	object, exists := stored.(*unstructured.Unstructured)
 	if !exists || object.GetDeletionTimestamp() != nil {
 		c.forget(name)
-		return c.uncordon(ctx, c.indexedNodes(byCordoner, name))
+		return c.setCordon(ctx, name, c.indexedNodes(byCordoner, name), false)
 	}
 	j, err := c.newJob(object, view)
 	if err != nil {

@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 )
 
 // cordonPatch is a JSON merge patch. Its resource version keeps us from taking
@@ -24,23 +27,28 @@ type cordonPatch struct {
 	} `json:"spec"`
 }
 
-func (c *Controller) uncordon(ctx context.Context, nodes []*corev1.Node) error {
-	return c.setCordon(ctx, nodes, nil)
-}
-
-// setCordon cordons the Nodes in a group's name, or uncordons them for nil.
-func (c *Controller) setCordon(ctx context.Context, nodes []*corev1.Node, group *string) error {
+// setCordon cordons the Nodes in a group's name, or uncordons them.
+func (c *Controller) setCordon(ctx context.Context, group string, nodes []*corev1.Node, cordon bool) error {
 	var errs []error
 	for _, node := range nodes {
+		write := rivals.Write{Object: node, Field: "spec.unschedulable", Value: strconv.FormatBool(cordon)}
+		if delay := c.rivals.Wait(write); delay > 0 {
+			c.queue.WakeAfter(group, delay)
+			continue
+		}
 		var patch cordonPatch
-		patch.Metadata.ResourceVersion, patch.Metadata.Annotations = node.ResourceVersion, map[string]*string{cordonedBy: group}
-		patch.Spec.Unschedulable = group != nil
+		patch.Metadata.ResourceVersion, patch.Metadata.Annotations = node.ResourceVersion, map[string]*string{cordonedBy: nil}
+		if cordon {
+			patch.Spec.Unschedulable, patch.Metadata.Annotations[cordonedBy] = true, &group
+		}
 		body, err := json.Marshal(patch)
 		if err == nil {
 			_, err = c.env.Kube.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, body, metav1.PatchOptions{})
 		}
-		if err != nil && !apierrors.IsNotFound(err) {
-			errs = append(errs, fmt.Errorf("setting unschedulable=%t on Node %s: %w", group != nil, node.Name, err))
+		if err == nil {
+			c.rivals.Wrote(write)
+		} else if !apierrors.IsNotFound(err) {
+			errs = append(errs, fmt.Errorf("setting unschedulable=%t on Node %s: %w", cordon, node.Name, err))
 		}
 	}
 	return errors.Join(errs...)

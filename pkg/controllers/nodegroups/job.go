@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -23,6 +24,8 @@ type job struct {
 	key    gce.Key
 	memory *memory
 	view   *gcecache.View
+	// unmatched is set if it is not yet known whether some Node runs on a member.
+	unmatched *nodevm.Match
 }
 
 func decode(object *unstructured.Unstructured) (*v1alpha1.NodeGroup, error) {
@@ -44,12 +47,21 @@ func (j *job) run(ctx context.Context) error {
 		return runner.ErrWaiting
 	}
 	if answer.State == gcecache.Unknown {
-		return j.await(ctx, answer.Err)
+		j.memory.awaited = true
+		return j.reportUnreadable(ctx, answer.Err)
 	}
 	current := j.memory.awaited
 	j.memory.awaited = false
 
 	o := j.observe(answer)
+	if j.unmatched != nil {
+		return j.reportUnreadable(ctx, j.unmatched.Err)
+	}
+	repairing := j.resizedByAnother(o)
+	if delay := j.rivals.Wait(j.sizeRepair()); repairing && delay > 0 {
+		o.sizeContested = true
+		j.queue.WakeAfter(j.group.Name, delay)
+	}
 	p := makePlan(o, namer{taken: j.nameTaken, draw: j.draw})
 	if !current && (p.commits(o) || (p.busy && time.Since(o.asOf) >= quickLook)) {
 		return j.lookAgain()
@@ -57,13 +69,17 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.writeStatus(ctx, p.status, p.verdict); err != nil {
 		return err
 	}
+	if repairing && p.commits(o) {
+		j.rivals.Wrote(j.sizeRepair())
+		j.memory.size.reached = 0
+	}
 	j.remember(o, p)
 	j.schedule(o, p)
 	return j.apply(ctx, p)
 }
 
-func (j *job) await(ctx context.Context, trouble error) error {
-	j.memory.awaited = true
+// reportUnreadable ends a sync that waits for GCE, and says so in the status if a read has failed.
+func (j *job) reportUnreadable(ctx context.Context, trouble error) error {
 	// An error without a kind is only a slow read.
 	if _, failed := errors.AsType[gce.ErrorKind](trouble); failed {
 		if err := j.writeStatus(ctx, j.group.Status, verdict{reasonUnreadable, trouble.Error()}); err != nil {

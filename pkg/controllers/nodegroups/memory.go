@@ -34,6 +34,8 @@ type memory struct {
 	clashed sets.Set[string]
 	clashes int
 
+	size sizeMemory
+
 	// drains holds the last pass's result for each VM that is being removed.
 	drains    map[string]drainResult
 	nextDrain time.Time

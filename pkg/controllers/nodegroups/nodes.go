@@ -1,12 +1,15 @@
 package nodegroups
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
 const (
@@ -36,9 +39,9 @@ func (c *Controller) indexedNodes(index, value string) []*corev1.Node {
 }
 
 // nodeOf returns a VM's Node, or nil. Of several, it is one that is Ready.
-func (c *Controller) nodeOf(vm gce.Key) (found *corev1.Node) {
-	for _, node := range c.indexedNodes(byVM, vm.Name) {
-		if runsOn(node, vm) && (found == nil || ready(node)) {
+func (j *job) nodeOf(vm gce.Key) (found *corev1.Node) {
+	for _, node := range j.indexedNodes(byVM, vm.Name) {
+		if j.runsOn(node, vm) && (found == nil || ready(node)) {
 			found = node
 		}
 	}
@@ -46,13 +49,24 @@ func (c *Controller) nodeOf(vm gce.Key) (found *corev1.Node) {
 }
 
 // runsOn tells apart namesakes. A providerID may give its project by number.
-func runsOn(node *corev1.Node, vm gce.Key) bool {
+func (j *job) runsOn(node *corev1.Node, vm gce.Key) bool {
 	id := node.Spec.ProviderID
 	if id == "" || id == nodevm.ProviderID(vm) {
 		return true
 	}
 	named, err := nodevm.ParseProviderID(id)
-	return err == nil && nodevm.WithProjectID(named, vm.Project).Project == vm.Project && named.Zone == vm.Zone
+	if err != nil || named.Zone != vm.Zone {
+		return false
+	}
+	if !nodevm.ByNumber(named) {
+		return named.Project == vm.Project
+	}
+	// A wrong guess would either drain another project's Node, or delete a VM undrained.
+	match := nodevm.Find(j.view, vm.Project, node, time.Time{})
+	if match.Key == vm && match.State == gcecache.Unknown {
+		j.unmatched = &match
+	}
+	return match.Key == vm
 }
 
 func ready(node *corev1.Node) bool {

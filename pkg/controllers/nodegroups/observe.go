@@ -23,6 +23,8 @@ type observed struct {
 	members []member
 	// rivals are the other NodeGroups that claim the group.
 	rivals []string
+	// sizeContested means that somebody else keeps resizing the group, and that our next repair is not yet due.
+	sizeContested bool
 }
 
 type member struct {
@@ -55,7 +57,7 @@ func (j *job) observe(answer gcecache.Answer[*gce.ManagedGroup]) observed {
 	return o
 }
 
-func (c *Controller) membersOf(group *gce.ManagedGroup) []member {
+func (j *job) membersOf(group *gce.ManagedGroup) []member {
 	members := make([]member, 0, len(group.Members))
 	for _, instance := range group.Members {
 		switch {
@@ -64,7 +66,7 @@ func (c *Controller) membersOf(group *gce.ManagedGroup) []member {
 			// A Node of this name is the other VM's.
 			members = append(members, member{instance, nil})
 		default:
-			members = append(members, member{instance, c.nodeOf(instance.Key)})
+			members = append(members, member{instance, j.nodeOf(instance.Key)})
 		}
 	}
 	return members

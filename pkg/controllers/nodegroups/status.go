@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
 )
 
@@ -21,6 +23,13 @@ func (j *job) writeStatus(ctx context.Context, status v1alpha1.NodeGroupStatus, 
 	meta.SetStatusCondition(&status.Conditions, v.condition(j.group.Generation))
 	if equality.Semantic.DeepEqual(status, j.group.Status) {
 		return nil
+	}
+	write := rivals.Write{Object: j.object, Field: "the status", Value: fmt.Sprint(
+		j.group.Generation, status.Replicas, status.ReadyReplicas, status.Creating, status.Removing, status.Backoff, v)}
+	if delay := j.rivals.Wait(write); delay > 0 {
+		// The rest of the plan waits too, since it rests on names being recorded first.
+		j.queue.WakeAfter(j.group.Name, delay)
+		return runner.ErrWaiting
 	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&status)
 	if err != nil {
@@ -33,6 +42,7 @@ func (j *job) writeStatus(ctx context.Context, status v1alpha1.NodeGroupStatus, 
 		return fmt.Errorf("writing the status: %w", err)
 	}
 	if written.GetResourceVersion() != j.group.ResourceVersion {
+		j.rivals.Wrote(write)
 		j.memory.outdated = j.group.ResourceVersion
 	}
 	j.warnIfNew(v)

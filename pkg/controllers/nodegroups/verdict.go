@@ -13,6 +13,7 @@ const (
 	reasonWaitingForNodes = "WaitingForNodes"
 	reasonDraining        = "Draining"
 	reasonDeleting        = "Deleting"
+	reasonSizeContested   = "SizeContested"
 
 	reasonStockout       = "Stockout"
 	reasonQuota          = "QuotaExceeded"
@@ -30,7 +31,9 @@ type verdict struct{ reason, message string }
 
 // troubled reports whether the verdict calls for a Warning Event.
 func (v verdict) troubled() bool {
-	return !slices.Contains([]string{reasonAsDesired, reasonCreating, reasonWaitingForNodes, reasonDraining, reasonDeleting}, v.reason)
+	// A contested size has had its Warning from the tracker of rivals.
+	quiet := []string{reasonAsDesired, reasonCreating, reasonWaitingForNodes, reasonDraining, reasonDeleting, reasonSizeContested}
+	return !slices.Contains(quiet, v.reason)
 }
 
 // refusal says why the group must be left alone, if so.
@@ -42,6 +45,8 @@ func refusal(o observed) verdict {
 		return verdict{reasonNotFound, fmt.Sprintf("There is no managed instance group %s in %s.", o.Spec.InstanceGroupManager, o.Spec.Zone+o.Spec.Region)}
 	case o.managed.Autoscaled:
 		return verdict{reasonAutoscaled, "A GCE autoscaler is attached to the managed instance group. Delete the autoscaler or this NodeGroup."}
+	case o.sizeContested:
+		return verdict{reasonSizeContested, "Another writer keeps resizing the managed instance group. The next repair is put off."}
 	default:
 		return verdict{}
 	}

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 )
 
 // nodePatch is a JSON merge patch. Its resource version makes it conditional,
@@ -29,22 +31,29 @@ type nodePatch struct {
 // apply makes at most two writes. Addresses go first, so that no Pod lands on a
 // Node without them.
 func (c *Controller) apply(ctx context.Context, node *corev1.Node, changes changes) error {
-	err := c.write(ctx, node, changes)
-	if apierrors.IsNotFound(err) {
+	err := c.write(ctx, node, c.withoutContested(node, changes))
+	switch {
+	case apierrors.IsNotFound(err):
 		return nil
+	case err == nil && (changes.addresses != nil || changes.editsSpecOrMetadata()):
+		c.refusals.Clear(node.Name)
+	case err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil:
+		c.refusals.Set(node.Name, node, warnings.Warning{Reason: "NodeUpdateFailed", Message: "Retrying after an error in " + err.Error()})
 	}
 	return err
 }
 
 func (c *Controller) write(ctx context.Context, node *corev1.Node, changes changes) (err error) {
+	repairs := repairsOf(node, changes)
 	if changes.addresses != nil {
 		var patch nodePatch
 		patch.Status.Addresses = changes.addresses
 		if node, err = c.patch(ctx, node, patch, "status"); err != nil {
 			return fmt.Errorf("setting addresses: %w", err)
 		}
+		c.rivals.Wrote(repairs.addresses)
 	}
-	if changes.providerID == "" && changes.taints == nil && len(changes.labels)+len(changes.annotations) == 0 {
+	if !changes.editsSpecOrMetadata() {
 		return nil
 	}
 
@@ -53,6 +62,7 @@ func (c *Controller) write(ctx context.Context, node *corev1.Node, changes chang
 	if node, err = c.patch(ctx, node, patch); err != nil {
 		return fmt.Errorf("updating the Node: %w", err)
 	}
+	c.recordRepairs(repairs, changes)
 	c.log.Debug("Updated Node", zap.String("node", node.Name), zap.String("providerID", node.Spec.ProviderID))
 	if changes.replacement != "" {
 		announceReplacement(c.env.Events, node, changes.replacement)

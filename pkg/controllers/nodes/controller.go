@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
@@ -61,7 +62,10 @@ type Controller struct {
 	nodes    corelisters.NodeLister
 	memory   *memory
 	finder   *nodevm.Finder
+	rivals   *rivals.Tracker
 	warnings *warnings.Board[string]
+	// refusals holds the warnings about failed writes, which outlast the syncs that come between two attempts.
+	refusals *warnings.Board[string]
 	deleter  *deleter
 
 	// Set by Run.
@@ -80,7 +84,9 @@ func New(env controllers.Env, opts Options) *Controller {
 		nodes:    informer.Lister(),
 		memory:   newMemory(),
 		finder:   nodevm.NewFinder(env.Cluster.Project),
+		rivals:   rivals.NewTracker(env, "nodes"),
 		warnings: warnings.NewBoard[string](env.Events),
+		refusals: warnings.NewBoard[string](env.Events),
 	}
 	c.deleter = newDeleter(env, opts, c.nodes, c.log)
 	c.measureJoining()
@@ -112,6 +118,7 @@ func (c *Controller) nodeChanged(before, after *corev1.Node) {
 	if before != nil && (after == nil || after.UID != before.UID) {
 		c.memory.retire(before)
 		c.warnings.Clear(before.Name)
+		c.refusals.Clear(before.Name)
 		c.queue.Add(before.Name)
 		return
 	}

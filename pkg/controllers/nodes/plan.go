@@ -36,6 +36,10 @@ type changes struct {
 	revisitIn time.Duration
 }
 
+func (c *changes) editsSpecOrMetadata() bool {
+	return c.providerID != "" || c.taints != nil || len(c.labels)+len(c.annotations) > 0
+}
+
 // planChanges decides what a Node needs, given what is known of its VM.
 func planChanges(node *corev1.Node, match nodevm.Match, opts Options, now time.Time) changes {
 	if reason := deletionReason(node, match, opts); reason != "" {

@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 )
 
 // volumePatch is a JSON merge patch. Its resource version keeps it from
@@ -23,6 +25,11 @@ func (c *Controller) apply(ctx context.Context, pv *corev1.PersistentVolume, cha
 	if _, outdated := c.patched.Get(pv.ResourceVersion); outdated || (len(changes.labels) == 0 && changes.affinity == nil) {
 		return nil
 	}
+	write := rivals.Write{Object: pv, Field: "the zone and region labels"}
+	if delay := c.rivals.Wait(write); delay > 0 {
+		c.queue.WakeAfter(pv.Name, delay)
+		return nil
+	}
 	body, err := json.Marshal(volumePatch{
 		Metadata: metav1.ObjectMeta{ResourceVersion: pv.ResourceVersion, Labels: changes.labels},
 		Spec:     corev1.PersistentVolumeSpec{NodeAffinity: changes.affinity},
@@ -34,6 +41,7 @@ func (c *Controller) apply(ctx context.Context, pv *corev1.PersistentVolume, cha
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("setting the volume's topology: %w", err)
 	}
+	c.rivals.Wrote(write)
 	c.patched.Set(pv.ResourceVersion, struct{}{}, time.Minute)
 	return nil
 }

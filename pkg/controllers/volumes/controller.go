@@ -15,6 +15,7 @@ import (
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
@@ -28,6 +29,7 @@ type Controller struct {
 	informer cache.SharedIndexInformer
 	volumes  corelisters.PersistentVolumeLister
 	warnings *warnings.Board[string]
+	rivals   *rivals.Tracker
 	// patched holds the resource versions that our own writes have outdated.
 	patched *utilcache.Expiring
 
@@ -45,6 +47,7 @@ func New(env controllers.Env) *Controller {
 		informer: informer.Informer(),
 		volumes:  informer.Lister(),
 		warnings: warnings.NewBoard[string](env.Events),
+		rivals:   rivals.NewTracker(env, "volumes"),
 		patched:  utilcache.NewExpiring(),
 	}
 }
