@@ -4,7 +4,7 @@
 
 - package: nodes
   title: Node Events
-  note: See [Nodes](nodes.md).
+  note: See [Nodes](nodes.md). A Node, or any other object, gets the Warning `ConflictingWriter` if [somebody else keeps undoing a write of ours](nodes.md#other-writers).
   events:
     - reason: VMNotIdentified
       object: Node

@@ -38,7 +38,7 @@ type Search[V any] struct {
 	Pending bool
 	// Err means that a zone has not answered because it is failing or slow.
 	Err error
-	// Outage judges the zone behind Err. Of several, that is the one most worth waiting for.
+	// Outage judges those zones. It is that of the one most worth waiting for.
 	Outage Outage
 }
 

@@ -83,9 +83,14 @@ func (t *table[V]) readAll(v *View, scopes []gce.Scope, name string, n need) Sea
 			result.Found = append(result.Found, answer.Value)
 		case answer.Err != nil:
 			outage, empty := t.shard(scope).outage(name)
-			if !empty && outage > result.Outage {
-				result.Err, result.Outage = answer.Err, outage
+			if empty {
+				continue
 			}
+			// Err stays with the first usable zone, so that an Event does not change as the outages age.
+			if result.Outage <= ZoneUnusable {
+				result.Err = answer.Err
+			}
+			result.Outage = max(result.Outage, outage)
 		case answer.State == Unknown:
 			result.Pending = true
 		}

@@ -90,6 +90,7 @@ func New(env controllers.Env, opts Options) *Controller {
 	}
 	c.deleter = newDeleter(env, opts, c.nodes, c.log)
 	c.measureJoining()
+	c.measureMissing()
 	return c
 }
 

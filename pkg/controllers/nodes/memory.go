@@ -73,6 +73,18 @@ func (m *memory) awaitsOwnWrite(node *corev1.Node) bool {
 	return err == nil && order < 0
 }
 
+// countMissing returns the number of Nodes with a standing warning that their VM is gone.
+func (m *memory) countMissing() (count int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, h := range m.hints {
+		if h.missing.message != "" {
+			count++
+		}
+	}
+	return count
+}
+
 func (m *memory) forget(name string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

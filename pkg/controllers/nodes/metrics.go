@@ -29,6 +29,13 @@ func (c *Controller) measureJoining() {
 	})
 }
 
+func (c *Controller) measureMissing() {
+	promauto.With(c.env.Metrics).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "gce_reconciler_nodes_missing_vm",
+		Help: "Ready Nodes that have been warned that the VM in their providerID does not exist.",
+	}, func() float64 { return float64(c.memory.countMissing()) })
+}
+
 func (c *Controller) joining() (count int, oldest time.Duration) {
 	nodes, _ := c.nodes.List(labels.Everything())
 	for _, node := range nodes {

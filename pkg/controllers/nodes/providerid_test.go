@@ -13,6 +13,19 @@ import (
 // The numbers that the emulator gives to the cluster's project and to the next one.
 const ourNumber, otherNumber = "123456789012", "123456789013"
 
+func (w world) gauge(name string) float64 {
+	w.T.Helper()
+	families, err := w.Metrics.Gather()
+	w.Must(err)
+	for _, family := range families {
+		if family.GetName() == name {
+			return family.GetMetric()[0].GetGauge().GetValue()
+		}
+	}
+	w.T.Fatalf("there is no metric %s", name)
+	return 0
+}
+
 func TestReadyNodeWhoseVMMovedIsToldTheFix(t *testing.T) {
 	run(t, func(w world) {
 		old := w.startWith(2, nodes.Options{})[0]
@@ -25,6 +38,12 @@ func TestReadyNodeWhoseVMMovedIsToldTheFix(t *testing.T) {
 		w.ExpectEvent(old.Name, "VMMissing")
 		w.ExpectNoWrites()
 		expect(w, "lists of a zone without Nodes", w.GCE.Counts().Of("instances.list", zoneC), 1)
+
+		const metric = "gce_reconciler_nodes_missing_vm"
+		expect(w, metric, w.gauge(metric), 1)
+		w.DeleteNode(old.Name)
+		w.Pass(time.Second)
+		expect(w, metric+" after the fix", w.gauge(metric), 0)
 	})
 }
 
