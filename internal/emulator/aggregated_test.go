@@ -3,6 +3,7 @@ package emulator
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -58,7 +59,7 @@ func TestAnAggregatedListIsPagedFilteredAndMasked(t *testing.T) {
 		call := w.sdk.Instances.AggregatedList(proj).MaxResults(3).Filter("name ne other")
 		call.Fields(googleapi.Field("nextPageToken,items/*/instances(name)"))
 		check(t, call.Pages(t.Context(), func(page *compute.InstanceAggregatedList) error {
-			vms := append(page.Items["zones/"+zoneA].Instances, page.Items["zones/"+zoneB].Instances...)
+			vms := slices.Concat(page.Items["zones/"+zoneA].Instances, page.Items["zones/"+zoneB].Instances)
 			equal(t, "a field outside the mask", vms[0].Status, "")
 			pages = append(pages, namesOf(vms))
 			return nil

@@ -103,7 +103,7 @@ func TestAResourceIsListedButNotReadyWhileItsInsertRuns(t *testing.T) {
 			return lines
 		}
 		equal(t, "addresses", addresses(), []string{"a RESERVING 10.0.0.9", "chosen RESERVING "})
-		equal(t, "deleting one", w.release("a"), unready)
+		equal(t, "deleting one", w.release("chosen"), unready)
 		equal(t, "inserting it again", w.finish(w.insertPool("p").Do()), "409 alreadyExists")
 		equal(t, "a rule on its IP", w.insertRule(internalRule("r", "10.0.0.9", "80")), unready)
 		toPool := with(externalRule("r", "", "80"), func(r *compute.ForwardingRule) { r.Target = inRegion + "targetPools/p" })
