@@ -38,11 +38,35 @@ type Source struct {
 func New(env controllers.Env) *Source {
 	kube := cmp.Or(env.ClusterIDKube, env.Kube)
 	informer := env.Informers.InformerFor(&corev1.ConfigMap{}, func(_ kubernetes.Interface, resync time.Duration) cache.SharedIndexInformer {
-		return coreinformers.NewFilteredConfigMapInformer(kube, metav1.NamespaceSystem, resync, cache.Indexers{}, func(options *metav1.ListOptions) {
-			options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, configMapName).String()
-		})
+		return coreinformers.NewFilteredConfigMapInformer(kube, metav1.NamespaceSystem, resync, cache.Indexers{}, selectOurs)
 	})
 	return &Source{informer, corelisters.NewConfigMapLister(informer.GetIndexer()).ConfigMaps(metav1.NamespaceSystem), kube}
+}
+
+func selectOurs(options *metav1.ListOptions) {
+	options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, configMapName).String()
+}
+
+// List asks the API server for what the informer watches.
+func (s *Source) List(ctx context.Context, options metav1.ListOptions) (*corev1.ConfigMapList, error) {
+	return list(ctx, s.kube, options)
+}
+
+func list(ctx context.Context, kube kubernetes.Interface, options metav1.ListOptions) (*corev1.ConfigMapList, error) {
+	selectOurs(&options)
+	return kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).List(ctx, options)
+}
+
+// Read asks the API server for the cluster ID, and returns nil if there is none.
+func Read(ctx context.Context, kube kubernetes.Interface) (*lbnames.ClusterID, error) {
+	found, err := list(ctx, kube, metav1.ListOptions{})
+	if err != nil || len(found.Items) == 0 {
+		return nil, err
+	}
+	if id, stored := idIn(&found.Items[0]); stored {
+		return &id, nil
+	}
+	return nil, nil
 }
 
 // Get returns the cluster ID, if there is one yet.
@@ -51,6 +75,10 @@ func (s *Source) Get() (lbnames.ClusterID, bool) {
 	if err != nil {
 		return "", false
 	}
+	return idIn(configMap)
+}
+
+func idIn(configMap *corev1.ConfigMap) (lbnames.ClusterID, bool) {
 	id, found := configMap.Data[uidKey]
 	if preferred, ok := configMap.Data[providerKey]; ok {
 		id = preferred
@@ -58,19 +86,19 @@ func (s *Source) Get() (lbnames.ClusterID, bool) {
 	return lbnames.ClusterID(id), found
 }
 
-// Create makes the ConfigMap. It takes the ID that was last seen, if the ConfigMap
-// has been deleted since, so that the shared parts keep their names.
-func (s *Source) Create(ctx context.Context, lastSeen lbnames.ClusterID) error {
+// Create makes the ConfigMap. If it has been deleted, the caller passes the ID that
+// it held, so that the shared parts keep their names. An empty ID makes a new one.
+func (s *Source) Create(ctx context.Context, former lbnames.ClusterID) (created bool, err error) {
 	if _, err := s.configMaps.Get(configMapName); err == nil {
-		return fmt.Errorf("ConfigMap %s/%s lacks the key %q, which holds the cluster ID", metav1.NamespaceSystem, configMapName, uidKey)
+		return false, fmt.Errorf("ConfigMap %s/%s lacks the key %q, which holds the cluster ID", metav1.NamespaceSystem, configMapName, uidKey)
 	}
-	id := cmp.Or(string(lastSeen), fmt.Sprintf("%016x", rand.Uint64()))
-	_, err := s.kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).Create(ctx, &corev1.ConfigMap{
+	id := cmp.Or(string(former), fmt.Sprintf("%016x", rand.Uint64()))
+	_, err = s.kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).Create(ctx, &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: configMapName},
 		Data:       map[string]string{uidKey: id, providerKey: id},
 	}, metav1.CreateOptions{})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("storing the cluster ID: %w", err)
+		return false, fmt.Errorf("storing the cluster ID: %w", err)
 	}
-	return nil
+	return err == nil, nil
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/attachlimit"
+	"github.com/gce-reconciler/gce-reconciler/internal/crosscheck"
 	"github.com/gce-reconciler/gce-reconciler/internal/gceconf"
 	"github.com/gce-reconciler/gce-reconciler/internal/rbac"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -34,6 +35,10 @@ type Options struct {
 	AttachLimit    attachlimit.Setting
 	TagFallback    bool
 	Refresh        time.Duration
+
+	// Settings lacks what gce.conf gives.
+	Settings             crosscheck.Options
+	IgnoreContradictions bool
 }
 
 // Kube is the way to an API server.
@@ -76,6 +81,9 @@ func Examine(ctx context.Context, opts Options) *Report {
 func (e *exam) inspect(ctx context.Context) {
 	fleet, complete := e.checkZones(ctx)
 	readable := e.checkReads(ctx)
+	if e.cluster != nil && readable {
+		e.checkSettings(ctx)
+	}
 	if !complete || e.cluster == nil {
 		return
 	}
@@ -94,7 +102,7 @@ func (e *exam) skipTheRest() {
 	for _, f := range e.report.Findings {
 		made[f.Check] = true
 	}
-	for name := range strings.FieldsSeq("credentials compute rbac zones iam nodes prefix tags quota") {
+	for name := range strings.FieldsSeq("credentials compute rbac zones iam settings nodes prefix tags quota") {
 		if !made[name] {
 			e.check(name).add(Skipped, "Not checked, because of a problem above.", "")
 		}

@@ -19,8 +19,8 @@ func TestAHealthyClusterPassesEveryCheck(t *testing.T) {
 	w.must(w.gce.AddVMs(emulator.VM{Name: "pool-joining", Zone: zoneA, Tags: []string{"pool"}}))
 	w.register("pool-joining.example.com", "")
 	w.register("elsewhere", "aws:///i-1")
-	if report, text := w.examine(); report.Count(OK) != 11 || len(report.Findings) != 11 || !strings.Contains(text, "4 Nodes, each with its VM") {
-		t.Errorf("want eleven checks passed, on four Nodes:\n%s", text)
+	if report, text := w.examine(); report.Count(OK) != 12 || len(report.Findings) != 12 || !strings.Contains(text, "4 Nodes, each with its VM") {
+		t.Errorf("want twelve checks passed, on four Nodes:\n%s", text)
 	}
 }
 
@@ -46,6 +46,7 @@ func TestEachFaultIsOneFindingWithAFix(t *testing.T) {
 		{"problem iam", "Grant compute.routes.list in project", refuse("routes.list", "", http.StatusForbidden)},
 		{"problem iam", "Grant compute.instanceGroups.list", refuse("instanceGroups.list", "", http.StatusForbidden)},
 		{"warning iam", "Grant compute.firewalls.list in project host", func(w *world) {
+			*w = *newWorldIn(w.t, emulator.Config{NetworkProject: "host"})
 			w.conf = "network-project-id = host"
 			refuse("firewalls.list", "", http.StatusForbidden)(w)
 		}},
@@ -61,6 +62,8 @@ func TestEachFaultIsOneFindingWithAFix(t *testing.T) {
 				w.must(w.gce.AddVMs(emulator.VM{Name: fmt.Sprint("print-", i), Zone: zoneA}))
 			}
 		}},
+		{"problem settings", "VM pool-0 is in network net of project proj", conf("network-name = other")},
+		{"warning settings", "the writes go ahead", func(w *world) { w.conf, w.IgnoreContradictions = "network-name = other", true }},
 		{"problem tags", "none of node-tags (workers)", conf("node-tags = workers")},
 		{"warning tags", "1 Node (bare)", func(w *world) { w.addNode(emulator.VM{Name: "bare", Zone: zoneA, Tags: []string{"ssh"}}) }},
 		{"warning quota", "about 60 calls a minute go to reads", func(w *world) {
@@ -76,5 +79,13 @@ func TestEachFaultIsOneFindingWithAFix(t *testing.T) {
 				t.Errorf("want one %s that says %q:\n%s", test.finding, test.says, text)
 			}
 		})
+	}
+}
+
+func TestAWrongRegionIsAProblemThatNamesItsEvidence(t *testing.T) {
+	w := newWorld(t)
+	w.conf = "local-zone = europe-west1-b"
+	if report, text := w.examine(); report.Count(Problem) != 1 || !strings.Contains(text, "no Node is in that region: Node pool-0") {
+		t.Errorf("want one problem, about the region:\n%s", text)
 	}
 }

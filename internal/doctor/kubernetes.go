@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/clusterid"
+	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
 	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
 )
@@ -21,6 +23,8 @@ type cluster struct {
 	nodes    []*corev1.Node
 	services []*corev1.Service
 	groups   []v1alpha1.NodeGroupSpec
+	// id is nil if there is none, or if we may not read it.
+	id *lbnames.ClusterID
 }
 
 func (e *exam) checkKubernetes(ctx context.Context) {
@@ -60,6 +64,12 @@ func (e *exam) readCluster(ctx context.Context, kube Kube) (c *cluster, err erro
 	c.nodes = slices.DeleteFunc(c.nodes, func(node *corev1.Node) bool { return !nodevm.Managed(node) })
 	if e.LoadBalancers {
 		if c.services, err = listAll[*corev1.Service](ctx, kube.CoreV1().Services(metav1.NamespaceAll).List); err != nil {
+			return nil, err
+		}
+		// With --use-service-account-credentials, this right is another account's.
+		if c.id, err = clusterid.Read(ctx, kube); apierrors.IsForbidden(err) {
+			err = nil
+		} else if err != nil {
 			return nil, err
 		}
 	}

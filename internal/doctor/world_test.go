@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/crosscheck"
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 	"github.com/gce-reconciler/gce-reconciler/internal/memkube"
 	"github.com/gce-reconciler/gce-reconciler/internal/rbac"
@@ -37,7 +38,12 @@ type world struct {
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{t: t, gce: emulator.New(emulator.Config{OtherProjects: []string{"host"}}), kube: fake.NewClientset()}
+	return newWorldIn(t, emulator.Config{})
+}
+
+func newWorldIn(t *testing.T, config emulator.Config) *world {
+	config.Zones = []string{zoneA, "us-central1-b", "us-central1-c", "us-central1-f", "europe-west1-b"}
+	w := &world{t: t, gce: emulator.New(config), kube: fake.NewClientset()}
 	w.server = httptest.NewServer(w.gce)
 	t.Cleanup(w.server.Close)
 	t.Cleanup(w.gce.Close)
@@ -48,6 +54,7 @@ func newWorld(t *testing.T) *world {
 		Connect: func() (Kube, error) { return Kube{w.kube, memkube.NewDynamicClient(), "https://127.0.0.1"}, nil },
 		Rights:  []rbac.Rule{rbac.Allow("", "nodes", "list watch delete"), rbac.Allow("coordination.k8s.io", "leases", "get").In("kube-system", "lock")},
 		Refresh: time.Minute, LoadBalancers: true, Routes: true, Volumes: true, NodeGroups: true,
+		Settings: crosscheck.Options{LoadBalancers: true, Routes: true},
 	}
 	for i := range 3 {
 		w.addNode(emulator.VM{Name: fmt.Sprint("pool-", i), Zone: zoneA, Tags: []string{"pool"}})

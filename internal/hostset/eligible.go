@@ -10,8 +10,9 @@ import (
 
 const autoscalerTaint = "ToBeDeletedByClusterAutoscaler"
 
-// eligible ignores readiness and cordons, which are the health check's business.
-func eligible(node *corev1.Node) bool {
+// Eligible reports whether a Node belongs behind load balancers.
+// It ignores readiness and cordons, which are the health check's business.
+func Eligible(node *corev1.Node) bool {
 	return nodevm.Managed(node) && node.DeletionTimestamp == nil && !nodevm.HasTaint(node, autoscalerTaint) && !excluded(node)
 }
 

@@ -12,7 +12,7 @@ import (
 // that firewall rules with this rule's tags would not reach.
 func (r TagRule) Misses(node *corev1.Node, vm *gce.Instance) bool {
 	if len(r.Fixed) == 0 {
-		return eligible(node) && targetTag(vm, r.Fallback) == ""
+		return Eligible(node) && targetTag(vm, r.Fallback) == ""
 	}
-	return eligible(node) && !slices.ContainsFunc(vm.Tags, func(tag string) bool { return slices.Contains(r.Fixed, tag) })
+	return Eligible(node) && !slices.ContainsFunc(vm.Tags, func(tag string) bool { return slices.Contains(r.Fixed, tag) })
 }

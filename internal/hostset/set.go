@@ -3,6 +3,7 @@
 package hostset
 
 import (
+	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -38,6 +39,7 @@ type Set struct {
 	partial   bool
 	zones     map[string][]Host
 	subnets   sets.Set[gce.Key]
+	networks  sets.Set[string]
 	tags      tagChoice
 
 	mu sync.Mutex
@@ -58,10 +60,13 @@ func newSet(hosts []Host, fixedTags []string) *Set {
 		}
 	}
 	slices.SortFunc(s.Hosts, func(a, b Host) int { return a.VM.Compare(b.VM.Key) })
-	s.zones, s.subnets = map[string][]Host{}, sets.New[gce.Key]()
+	s.zones, s.subnets, s.networks = map[string][]Host{}, sets.New[gce.Key](), sets.New[string]()
 	for _, host := range s.Hosts {
 		s.zones[host.VM.Zone] = append(s.zones[host.VM.Zone], host)
 		s.subnets.Insert(subnetOf(host.VM))
+		for _, nic := range host.VM.NICs {
+			s.networks.Insert(nic.Network.Name)
+		}
 	}
 	s.tags = chooseTags(s.Hosts, fixedTags, s.Partial())
 	return s
@@ -72,6 +77,9 @@ func (s *Set) Partial() bool { return s.partial }
 
 // Subnets returns the hosts' subnets, sorted. The zero Key stands for a legacy network.
 func (s *Set) Subnets() []gce.Key { return slices.SortedFunc(maps.Keys(s.subnets), gce.Key.Compare) }
+
+// InNetwork reports whether some host has a NIC in the network of this name.
+func (s *Set) InNetwork(name string) bool { return s.networks.Has(name) }
 
 // keeps reports whether a member stays: it is a host, or it may yet prove to be
 // one, or those that would take its place are all still unread.
@@ -90,6 +98,19 @@ func (s *Set) Count(members *gce.Members) int { return len(s.Hosts) - len(s.Diff
 
 // Diff is what a pool or group needs. Its slices are shared: do not modify them.
 type Diff struct{ Add, Remove []gce.Key }
+
+var digestSeed = maphash.MakeSeed()
+
+// Digest is the same for equal Diffs.
+func (d Diff) Digest() uint64 {
+	var hash maphash.Hash
+	hash.SetSeed(digestSeed)
+	maphash.WriteComparable(&hash, len(d.Add))
+	for _, vm := range slices.Concat(d.Add, d.Remove) {
+		maphash.WriteComparable(&hash, vm)
+	}
+	return hash.Sum64()
+}
 
 // Diff compares a target pool's members with the hosts.
 func (s *Set) Diff(members *gce.Members) Diff {

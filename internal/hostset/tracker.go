@@ -79,7 +79,7 @@ func (t *Tracker) sync(_ context.Context, name string) error {
 func (t *Tracker) follow(name string) {
 	view := t.watcher.View(name)
 	defer view.Close()
-	if node, err := t.nodes.Get(name); err == nil && eligible(node) {
+	if node, err := t.nodes.Get(name); err == nil && Eligible(node) {
 		if host, ok := t.hostOf(node, nodevm.Find(view, t.env.Cluster.Project, node, time.Time{})); ok {
 			t.put(host)
 			return

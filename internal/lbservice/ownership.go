@@ -46,6 +46,14 @@ func WantedKind(service *corev1.Service) Kind {
 	return External
 }
 
+// SubnetAnnotation chooses the subnet of an internal load balancer.
+const SubnetAnnotation = "networking.gke.io/internal-load-balancer-subnet"
+
+// WantedSubnet returns the subnet that the Service names, or "".
+func WantedSubnet(service *corev1.Service) string {
+	return strings.TrimSpace(service.Annotations[SubnetAnnotation])
+}
+
 // Ownership tells our Services from those of ingress-gce and of other classes.
 type Ownership struct {
 	// ILBSubsets leaves new internal load balancers to ingress-gce.

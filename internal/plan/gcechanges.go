@@ -73,7 +73,7 @@ func purposeOf(resource gce.Resource) string {
 	case *gce.ForwardingRule:
 		return "Stops forwarding " + r.IP
 	case *gce.Route:
-		return "Stops routing " + r.Destination.String() + " to " + r.NextHop.Name
+		return "Stops routing " + r.Destination.String() + " to " + nextHopOf(r)
 	default:
 		return ""
 	}

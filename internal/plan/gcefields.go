@@ -37,6 +37,9 @@ func fieldsOf(resource gce.Resource) flat {
 		f.lists = lists{"allowed": spellEach(r.Allowed, spellPorts), "sources": r.Sources, "destinations": r.Destinations, "targetTags": r.TargetTags}
 	case *gce.Route:
 		f.values = values{"network": r.Network.Name, "destination": r.Destination.String(), "nextHop": spellZonal(r.NextHop)}
+		if r.NextHopIP.IsValid() {
+			f.values["nextHop"] = r.NextHopIP.String()
+		}
 	}
 	f.values["description"] = resource.Describe()
 	return f
@@ -70,4 +73,11 @@ func ifSet(on bool) string {
 		return "true"
 	}
 	return ""
+}
+
+func nextHopOf(route *gce.Route) string {
+	if route.NextHopIP.IsValid() {
+		return route.NextHopIP.String()
+	}
+	return route.NextHop.Name
 }

@@ -66,7 +66,7 @@ func leakedRoutes(ctx context.Context, kube kubernetes.Interface, routes []*gce.
 	}
 	for _, route := range routes {
 		if !held.Has(route.Destination) {
-			leaks = append(leaks, newLeak(route, "Leads to "+route.NextHop.Name+", but no Node here has the range "+route.Destination.String()))
+			leaks = append(leaks, newLeak(route, "Leads to "+nextHopOf(route)+", but no Node here has the range "+route.Destination.String()))
 		}
 	}
 	return leaks, nil

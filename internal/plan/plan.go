@@ -16,6 +16,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/clusterid"
 	"github.com/gce-reconciler/gce-reconciler/internal/queuemetrics"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/internal/trim"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -57,6 +58,10 @@ func Make(ctx context.Context, opts Options) (*Plan, error) {
 		return nil, cause
 	}
 
+	// Under a wrong setting, the plan lacks what is held back, and live resources would look like leaks.
+	for _, contradiction := range env.Settings.Contradictions() {
+		unfinished = append(unfinished, contradiction.Error())
+	}
 	writes := opts.GCE.Writes()
 	p := &Plan{Objects: slices.Concat(events.addTo(kube.changes()), gceChanges(writes)), Unfinished: unfinished, Notes: found.notes}
 	if p.Complete = len(unfinished) == 0; p.Complete {
@@ -80,6 +85,7 @@ func newEnv(opts Options, kube *kubeCopy, events *recorder, work *activity) cont
 		Log:          opts.Log,
 		QueueMetrics: work,
 		Cluster:      opts.Cluster,
+		Settings:     &settings.Status{},
 		Rehearsal:    true,
 	}
 }

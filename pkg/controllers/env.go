@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
@@ -32,6 +33,8 @@ type Env struct {
 	Metrics      prometheus.Registerer
 	QueueMetrics workqueue.MetricsProvider
 	Cluster      Cluster
+	// Settings says which settings the cluster contradicts. If it is nil, no write is held back.
+	Settings *settings.Status
 	// Rehearsal means that no write is real, so there is no earlier leader to wait for.
 	Rehearsal bool
 }

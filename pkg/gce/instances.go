@@ -8,7 +8,7 @@ import (
 )
 
 const instanceFields = "id,name,hostname,status,machineType,tags/items," +
-	"networkInterfaces(name,networkIP,subnetwork,aliasIpRanges/ipCidrRange,accessConfigs/natIP,ipv6Address,ipv6AccessConfigs/externalIpv6)"
+	"networkInterfaces(name,networkIP,network,subnetwork,aliasIpRanges/ipCidrRange,accessConfigs/natIP,ipv6Address,ipv6AccessConfigs/externalIpv6)"
 
 // summaryFields are those from which a joining Node gets something that it keeps for good.
 const summaryFields = "id,name,status,networkInterfaces/aliasIpRanges/ipCidrRange"
@@ -28,7 +28,8 @@ type Instance struct {
 
 // NIC is a VM's network interface.
 type NIC struct {
-	Name string
+	Name    string
+	Network Key
 	// Subnet is the zero Key on a legacy network.
 	Subnet       Key
 	InternalIPv4 string
@@ -112,7 +113,10 @@ func trimInstance(zone Scope, vm *compute.Instance) *Instance {
 }
 
 func trimNIC(nic *compute.NetworkInterface) NIC {
-	trimmed := NIC{Name: shared(nic.Name), Subnet: linkedKey(nic.Subnetwork), InternalIPv4: nic.NetworkIP, IPv6: nic.Ipv6Address}
+	trimmed := NIC{
+		Name: shared(nic.Name), Network: linkedKey(nic.Network), Subnet: linkedKey(nic.Subnetwork),
+		InternalIPv4: nic.NetworkIP, IPv6: nic.Ipv6Address,
+	}
 	trimmed.AliasRanges = mapEach(nic.AliasIpRanges, func(alias *compute.AliasIpRange) string { return normalCIDR(alias.IpCidrRange) })
 	for _, access := range nic.AccessConfigs {
 		if access.NatIP != "" {

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	routeFields   = "name,description,network,destRange,nextHopInstance"
+	routeFields   = "name,description,network,destRange,nextHopInstance,nextHopIp,tags"
 	routePriority = 1000
 )
 
@@ -20,6 +20,11 @@ type Route struct {
 	Destination netip.Prefix
 	// NextHop is zero unless it is a VM.
 	NextHop Key
+	// NextHopIP names the VM by its address instead. A route on a Shared VPC must,
+	// since NextHop can only be a VM of the route's own project.
+	NextHopIP netip.Addr
+	// Tagged means that the route applies only to some VMs' traffic. It is read, never written.
+	Tagged bool
 }
 
 // Ref implements Resource.
@@ -38,9 +43,10 @@ func (c *Client) listRoutes(ctx context.Context, project Scope, selector Selecto
 
 func trimRoute(project Scope, route *compute.Route) *Route {
 	destination, _ := netip.ParsePrefix(normalCIDR(route.DestRange))
+	nextHopIP, _ := netip.ParseAddr(route.NextHopIp)
 	return &Route{
 		Key: project.Key(route.Name), Description: shared(route.Description), Network: linkedKey(route.Network),
-		Destination: destination, NextHop: linkedKey(route.NextHopInstance),
+		Destination: destination, NextHop: linkedKey(route.NextHopInstance), NextHopIP: nextHopIP, Tagged: len(route.Tags) > 0,
 	}
 }
 
@@ -48,6 +54,9 @@ func (r *Route) insert(ctx context.Context, c *Client) (Resource, error) {
 	body := &compute.Route{
 		Name: r.Name, Description: r.Description, Network: r.Network.link("networks"), Priority: routePriority,
 		DestRange: r.Destination.String(), NextHopInstance: r.NextHop.link("instances"),
+	}
+	if r.NextHopIP.IsValid() {
+		body.NextHopIp = r.NextHopIP.String()
 	}
 	return r, write(ctx, c, "routes.insert", r.Scope, c.api.Routes.Insert(r.Project, body))
 }

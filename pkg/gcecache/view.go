@@ -96,6 +96,11 @@ func (v *View) Instance(key gce.Key, since time.Time) Answer[*gce.Instance] {
 	return v.cache.instances.read(v, key, need{since: since, expected: true})
 }
 
+// FormerInstance is Instance for a VM that may well be gone, so its absence is not checked again.
+func (v *View) FormerInstance(key gce.Key, since time.Time) Answer[*gce.Instance] {
+	return v.cache.instances.read(v, key, need{since: since})
+}
+
 // Disk returns a zonal or regional disk, from a read that began after the item first asked.
 func (v *View) Disk(key gce.Key) Answer[*gce.Disk] {
 	return v.cache.disks.read(v, key, need{expected: true, fresh: true})

@@ -12,6 +12,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/nodenet"
 	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 )
@@ -29,6 +30,7 @@ type RangeAllocator struct {
 	// Set by Run.
 	queue  *runner.Runner[nodeRef]
 	ledger *ledger
+	gate   *settings.Gate[nodeRef]
 }
 
 // NewRangeAllocator returns a RangeAllocator.
@@ -47,6 +49,7 @@ func (a *RangeAllocator) Run(ctx context.Context) error {
 	}
 	a.queue = newQueue(a.env, a.sync)
 	a.ledger = newLedger(a.opts, a.queue.Wake)
+	a.gate = settings.NewGate(a.env.Settings, a.queue.Wake)
 	a.rebuild(ctx)
 	handler, err := a.informer.AddEventHandler(runner.OnChange(a.nodeChanged))
 	if err != nil && ctx.Err() == nil {
@@ -93,6 +96,12 @@ func (a *RangeAllocator) sync(ctx context.Context, ref nodeRef) error {
 
 func (a *RangeAllocator) allocate(ctx context.Context, node *corev1.Node) error {
 	ref := refOf(node)
+	if err := a.gate.Check(ref, settings.ClusterCIDR); err != nil {
+		if settings.IsContradiction(err) {
+			a.warnings.Set(ref, node, warnings.Warning{Reason: settings.Reason, Message: err.Error()})
+		}
+		return runner.ErrWaiting
+	}
 	ranges, err := a.ledger.offer(ref)
 	if err != nil {
 		a.warnings.Set(ref, node, warnings.Warning{Reason: reasonNoRange, Message: err.Error() + "; this Node gets a pod range when another is deleted"})

@@ -16,7 +16,10 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/clusterid"
 	"github.com/gce-reconciler/gce-reconciler/internal/hostset"
 	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/orphans"
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -44,39 +47,45 @@ type Options struct {
 
 // Controller reconciles the hosts of load balancers.
 type Controller struct {
-	env       controllers.Env
-	opts      Options
-	log       *zap.Logger
-	hosts     *hostset.Tracker
-	services  *lbservice.Services
-	clusterID *clusterid.Source
-	warnings  *warnings.Board[item]
-	failures  *failures
-	refused   *refusals
-	denied    *denials
-	onNodes   *nodeWarnings
+	env           controllers.Env
+	opts          Options
+	log           *zap.Logger
+	hosts         *hostset.Tracker
+	services      *lbservice.Services
+	clusterID     *clusterid.Source
+	warnings      *warnings.Board[item]
+	failures      *failures
+	refused       *refusals
+	denied        *denials
+	onNodes       *nodeWarnings
+	rivals        *rivals.Tracker
+	pacedWarnings *warnings.Board[item]
 
 	// Set by Run.
 	queue     *runner.Runner[item]
 	watcher   *gcecache.Watcher[item]
 	endpoints *localEndpoints
 	landings  *landings
+	gate      *settings.Gate[item]
+	orphans   *orphans.Pacer[item]
 }
 
 // New returns a Controller.
 func New(env controllers.Env, opts Options) *Controller {
 	return &Controller{
-		env:       env,
-		opts:      opts,
-		log:       env.Log.Named("lbhosts"),
-		hosts:     hostset.NewTracker(env, hostset.TagRule{Fixed: opts.NodeTags, Fallback: opts.TagFallback}),
-		services:  lbservice.NewServices(env.Informers, lbservice.Ownership{ILBSubsets: opts.ILBSubsets}),
-		clusterID: clusterid.New(env),
-		warnings:  warnings.NewBoard[item](env.Events),
-		failures:  newFailures(env.Events),
-		refused:   newRefusals(),
-		denied:    newDenials(),
-		onNodes:   newNodeWarnings(env),
+		env:           env,
+		opts:          opts,
+		log:           env.Log.Named("lbhosts"),
+		hosts:         hostset.NewTracker(env, hostset.TagRule{Fixed: opts.NodeTags, Fallback: opts.TagFallback}),
+		services:      lbservice.NewServices(env.Informers, lbservice.Ownership{ILBSubsets: opts.ILBSubsets}),
+		clusterID:     clusterid.New(env),
+		warnings:      warnings.NewBoard[item](env.Events),
+		failures:      newFailures(env.Events),
+		refused:       newRefusals(),
+		denied:        newDenials(),
+		onNodes:       newNodeWarnings(env),
+		rivals:        rivals.NewTracker(env, "lbhosts"),
+		pacedWarnings: warnings.NewBoard[item](env.Events),
 	}
 }
 
@@ -95,6 +104,8 @@ func (c *Controller) Run(ctx context.Context) error {
 	c.watcher = gcecache.NewWatcher(c.env.Cache, c.queue.Wake)
 	c.endpoints = newLocalEndpoints(ctx, c.env.Informers, c.services, func() { c.queue.Wake(item{part: partZones}) })
 	c.landings = newLandings(c.env.Rehearsal)
+	c.gate = settings.NewGate(c.env.Settings, c.queue.Wake)
+	c.orphans = orphans.NewPacer(c.env, "members", c.queue.Wake)
 	c.hosts.Subscribe(c.hostsChanged)
 	_, servicesErr := c.services.Informer.AddEventHandler(runner.OnChange(c.serviceChanged))
 	_, idErr := c.clusterID.Informer.AddEventHandler(runner.OnChange(func(_, _ *corev1.ConfigMap) { c.wakeShared() }))
@@ -104,6 +115,6 @@ func (c *Controller) Run(ctx context.Context) error {
 
 	group, ctx := errgroup.WithContext(gce.WithCaller(ctx, "lbhosts", gce.Normal))
 	group.Go(func() error { return c.hosts.Run(ctx) })
-	c.queue.Run(ctx)
+	runner.RunAll(ctx, c.queue.Run, c.orphans.Run)
 	return group.Wait()
 }

@@ -6,12 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
 	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
@@ -52,19 +58,33 @@ func (c *Controller) retag(ctx context.Context, view *gcecache.View, owner ruleO
 	var failures []error
 	for _, rule := range rules {
 		if owner.describes(rule.Description) {
-			failures = append(failures, c.retagRule(ctx, owner, rule))
+			failures = append(failures, c.retagRule(ctx, view, owner, rule))
 		}
 	}
 	return cmp.Or(errors.Join(failures...), waiting)
 }
 
-func (c *Controller) retagRule(ctx context.Context, owner ruleOwner, rule *gce.Firewall) error {
+func (c *Controller) retagRule(ctx context.Context, view *gcecache.View, owner ruleOwner, rule *gce.Firewall) error {
 	tags := c.hosts.Current().Tags(rule.TargetTags)
+	drops := slices.ContainsFunc(rule.TargetTags, func(tag string) bool { return !slices.Contains(tags, tag) })
+	if drops && len(c.opts.NodeTags) == 0 {
+		leaving, err := c.hasLeavingMembers(view, owner.service)
+		if err != nil {
+			return err
+		}
+		if leaving {
+			tags = sets.List(sets.New(tags...).Insert(rule.TargetTags...))
+		}
+	}
 	if slices.Equal(tags, rule.TargetTags) {
 		c.denied.forget(rule.Key)
 		return nil
 	}
-	if wait := c.denied.untilRetry(rule.Key, tags); wait > 0 {
+	if err := c.gate.Check(owner.item, settings.NetworkProject, settings.Tags); err != nil {
+		return err
+	}
+	write := rivals.Write{Object: owner.service, Field: "the target tags of " + rule.Ref().String(), Value: strings.Join(tags, ",")}
+	if wait := max(c.denied.untilRetry(rule.Key, tags), c.rivals.Wait(write)); wait > 0 {
 		c.queue.WakeAfter(owner.item, wait)
 		return nil
 	}
@@ -75,9 +95,37 @@ func (c *Controller) retagRule(ctx context.Context, owner ruleOwner, rule *gce.F
 	case err != nil:
 		return fmt.Errorf("setting the target tags of %s: %w", rule.Name, err)
 	default:
+		c.rivals.Wrote(write)
 		c.log.Info("Set firewall target tags", zap.Stringer("resource", rule.Key), zap.Strings("tags", tags))
 	}
 	return nil
+}
+
+// hasLeavingMembers reports whether a VM that is no longer a host may still get traffic.
+// Taking its tag off the rules would cut it off before its turn to be removed.
+func (c *Controller) hasLeavingMembers(view *gcecache.View, service *corev1.Service) (leaving bool, waiting error) {
+	hosts := c.hosts.Current()
+	pools, waiting := c.readPools(view, service)
+	leaving = slices.ContainsFunc(pools, func(pool *gce.TargetPool) bool { return len(hosts.Diff(pool.Members).Remove) > 0 })
+	id, found := c.clusterID.Get()
+	if !found || !c.managesGroups() {
+		return leaving, waiting
+	}
+	zones := view.Zones(c.env.Cluster.Project)
+	// What cannot be read is not waited for, since a new tag may be needed meanwhile.
+	if zones.State == gcecache.Unknown && zones.Err == nil {
+		waiting = runner.ErrWaiting
+	}
+	for _, zone := range zones.Value {
+		ref := gce.Ref{Kind: gce.KindInstanceGroup, Key: gce.Zonal(c.env.Cluster.Project, zone).Key(id.InstanceGroup())}
+		switch group := gcecache.Read[*gce.InstanceGroup](view, ref, time.Time{}); {
+		case group.State == gcecache.Present:
+			leaving = leaving || len(hosts.Diff(group.Value.Members).Remove) > 0
+		case group.State == gcecache.Unknown && group.Err == nil:
+			waiting = runner.ErrWaiting
+		}
+	}
+	return leaving, waiting
 }
 
 func (c *Controller) reportUntagged() {

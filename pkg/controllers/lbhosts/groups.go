@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/gce-reconciler/gce-reconciler/internal/hostset"
 	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
@@ -28,9 +30,9 @@ func (c *Controller) managesGroups() bool {
 	return !c.opts.SkipGroups && c.services.AnyUses(lbservice.Internal)
 }
 
-func (c *Controller) syncGroup(ctx context.Context, view *gcecache.View, zone string) error {
+func (c *Controller) syncGroup(ctx context.Context, view *gcecache.View, zone string, service *corev1.Service) error {
 	id, found := c.clusterID.Get()
-	if !found || !c.managesGroups() {
+	if !found || c.opts.SkipGroups || service == nil {
 		return nil
 	}
 	hosts := c.hosts.Current()
@@ -50,7 +52,7 @@ func (c *Controller) syncGroup(ctx context.Context, view *gcecache.View, zone st
 	if !known {
 		return runner.ErrWaiting
 	}
-	return c.fillGroup(ctx, hosts, group.Value, hostset.GroupRules{Borrowed: borrowed, Barred: c.refused.has, Preferred: c.endpoints.nodes})
+	return c.fillGroup(ctx, service, group.Value, hostset.GroupRules{Borrowed: borrowed, Barred: c.refused.has, Preferred: c.endpoints.nodes})
 }
 
 func (c *Controller) borrowedGroups(view *gcecache.View, hosts *hostset.Set, own gce.Key) (groups []*gce.InstanceGroup, known bool) {
@@ -63,17 +65,21 @@ func (c *Controller) borrowedGroups(view *gcecache.View, hosts *hostset.Set, own
 	return slices.DeleteFunc(hosts.Borrow(family.Value), isOwn), family.State != gcecache.Unknown
 }
 
-func (c *Controller) fillGroup(ctx context.Context, hosts *hostset.Set, group *gce.InstanceGroup, rules hostset.GroupRules) error {
-	key, plan := group.Key, hosts.PlanGroup(group, rules)
+func (c *Controller) fillGroup(ctx context.Context, service *corev1.Service, group *gce.InstanceGroup, rules hostset.GroupRules) error {
 	budget := maxRefusedCalls
-	err := c.inChunks(ctx, "Added group members", key, plan.Add, func(ctx context.Context, group gce.Key, vms []gce.Key) error {
-		return c.addAroundRefusals(ctx, group, vms, &budget)
+	err := c.syncMembers(ctx, membership{
+		item: item{partGroup, group.Zone}, service: service, resource: group.Ref(), members: group.Members,
+		diff: func(hosts *hostset.Set) hostset.Diff { return hosts.PlanGroup(group, rules).Diff },
+		add: func(ctx context.Context, group gce.Key, vms []gce.Key) error {
+			return c.addAroundRefusals(ctx, group, vms, &budget)
+		},
+		remove: c.env.Cache.RemoveGroupMembers,
 	})
-	c.reportLeftOut(key, hosts, plan)
-	c.reportFull(key, plan.Full)
-	return c.thenRemove(err, group.Members, func(hosts *hostset.Set) error {
-		return c.inChunks(ctx, "Removed group members", key, hosts.PlanGroup(group, rules).Remove, c.env.Cache.RemoveGroupMembers)
-	})
+	hosts := c.hosts.Current()
+	plan := hosts.PlanGroup(group, rules)
+	c.reportLeftOut(group.Key, hosts, plan)
+	c.reportFull(group.Key, plan.Full)
+	return err
 }
 
 // addAroundRefusals halves a batch that GCE refuses, so that one VM that cannot

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
@@ -30,6 +31,15 @@ const (
 	partZones           part = "zones"
 	partGroup           part = "group"
 )
+
+// dependsOn returns the settings that say where the item's resources are, and who belongs in them.
+func (it item) dependsOn() []settings.Name {
+	names := []settings.Name{settings.Project, settings.Region}
+	if it.part == partGroup || it.part == partSharedFirewalls {
+		names = append(names, settings.ClusterID)
+	}
+	return names
+}
 
 func (c *Controller) serviceChanged(before, after *corev1.Service) {
 	for _, service := range []*corev1.Service{before, after} {
@@ -61,6 +71,9 @@ func (c *Controller) sync(ctx context.Context, it item) error {
 	if c.hosts.Current() == nil {
 		return runner.ErrWaiting
 	}
+	if c.gate.Check(it, it.dependsOn()...) != nil {
+		return runner.ErrWaiting // The loadbalancers controller tells each Service why.
+	}
 	view := c.watcher.View(it)
 	defer view.Close()
 	switch it.part {
@@ -68,7 +81,8 @@ func (c *Controller) sync(ctx context.Context, it item) error {
 		c.wakeGroups(view)
 		return nil
 	case partGroup:
-		return c.tell(ctx, it, c.spokesman(lbservice.Internal), c.syncGroup(ctx, view, it.name))
+		service := c.spokesman(lbservice.Internal)
+		return c.tell(ctx, it, service, c.syncGroup(ctx, view, it.name, service))
 	case partSharedFirewalls:
 		service := cmp.Or(c.spokesman(lbservice.External), c.spokesman(lbservice.Internal))
 		return c.tell(ctx, it, service, c.syncSharedFirewalls(ctx, view, service))
@@ -81,6 +95,7 @@ func (c *Controller) syncService(ctx context.Context, view *gcecache.View, it it
 	switch service := c.services.Get(it.name); {
 	case service == nil || !c.services.Serves(service):
 		c.failures.clear(it)
+		c.pacedWarnings.Clear(it)
 		return nil
 	case it.part == partPool:
 		return c.tell(ctx, it, service, c.syncPool(ctx, view, service))
@@ -95,6 +110,9 @@ func (c *Controller) tell(ctx context.Context, it item, service *corev1.Service,
 		c.failures.clear(it)
 	} else if !errors.Is(err, runner.ErrWaiting) && ctx.Err() == nil {
 		c.failures.report(it, service, err)
+	}
+	if settings.IsContradiction(err) {
+		return runner.ErrWaiting
 	}
 	return err
 }

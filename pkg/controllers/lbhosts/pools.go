@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/hostset"
@@ -19,18 +18,29 @@ import (
 )
 
 func (c *Controller) syncPool(ctx context.Context, view *gcecache.View, service *corev1.Service) error {
-	if !c.services.Uses(service, lbservice.External) {
-		return nil
-	}
-	lb, region := lbnames.Of(service.UID), gce.Regional(c.env.Cluster.Project, c.env.Cluster.Region)
-	pools, waiting := readExisting[*gce.TargetPool](view, gce.KindTargetPool, region, string(lb), lb.SparePool())
+	pools, waiting := c.readPools(view, service)
 	var failures []error
 	for _, pool := range pools {
-		if lbnames.DescribesService(pool.Description, lbservice.Key(service)) {
-			failures = append(failures, c.fillPool(ctx, pool.Key, pool.Members))
-		}
+		err := c.syncMembers(ctx, membership{
+			item: item{partPool, lbservice.Key(service)}, service: service, resource: pool.Ref(), members: pool.Members,
+			diff: func(hosts *hostset.Set) hostset.Diff { return hosts.Diff(pool.Members) },
+			add:  c.env.Cache.AddPoolMembers, remove: c.env.Cache.RemovePoolMembers,
+		})
+		failures = append(failures, err)
 	}
 	return cmp.Or(errors.Join(failures...), waiting)
+}
+
+// readPools returns the Service's pools, and ErrWaiting if there may be more.
+func (c *Controller) readPools(view *gcecache.View, service *corev1.Service) (pools []*gce.TargetPool, waiting error) {
+	if !c.services.Uses(service, lbservice.External) {
+		return nil, nil
+	}
+	lb, region := lbnames.Of(service.UID), gce.Regional(c.env.Cluster.Project, c.env.Cluster.Region)
+	pools, waiting = readExisting[*gce.TargetPool](view, gce.KindTargetPool, region, string(lb), lb.SparePool())
+	return slices.DeleteFunc(pools, func(pool *gce.TargetPool) bool {
+		return !lbnames.DescribesService(pool.Description, lbservice.Key(service))
+	}), waiting
 }
 
 // readExisting returns those of the named resources that exist, and ErrWaiting if there may be more.
@@ -44,34 +54,4 @@ func readExisting[R gce.Resource](view *gcecache.View, kind gce.Kind, scope gce.
 		}
 	}
 	return found, waiting
-}
-
-// fillPool adds first, which keeps capacity up. Removals follow the hosts as they are by then.
-func (c *Controller) fillPool(ctx context.Context, key gce.Key, members *gce.Members) error {
-	err := c.inChunks(ctx, "Added pool members", key, c.hosts.Current().Diff(members).Add, c.env.Cache.AddPoolMembers)
-	return c.thenRemove(err, members, func(hosts *hostset.Set) error {
-		return c.inChunks(ctx, "Removed pool members", key, hosts.Diff(members).Remove, c.env.Cache.RemovePoolMembers)
-	})
-}
-
-// thenRemove follows the additions. If those failed, it goes on only where a host stays.
-func (c *Controller) thenRemove(added error, members *gce.Members, remove func(*hostset.Set) error) error {
-	hosts := c.hosts.Current()
-	if added != nil && hosts.Count(members) == 0 {
-		return added
-	}
-	return errors.Join(added, remove(hosts))
-}
-
-type memberWrite func(ctx context.Context, resource gce.Key, vms []gce.Key) error
-
-// inChunks writes one chunk after another: GCE may refuse two at once on one resource.
-func (c *Controller) inChunks(ctx context.Context, done string, resource gce.Key, vms []gce.Key, write memberWrite) error {
-	for chunk := range slices.Chunk(vms, gce.MaxMembersPerCall) {
-		if err := write(ctx, resource, chunk); err != nil {
-			return err
-		}
-		c.log.Info(done, zap.Stringer("resource", resource), zap.Int("count", len(chunk)))
-	}
-	return nil
 }

@@ -94,9 +94,7 @@ func TestLargeChangesAreChunked(t *testing.T) {
 		w.expectPool(lb, vms...)
 		w.expectAtMost(2, "targetPools.addInstance")
 
-		for _, vm := range vms[1:] {
-			w.DeleteNode(vm.Name)
-		}
+		w.retire(vms[1:]...)
 		w.Pass(settle)
 		w.expectPool(lb, vms[0])
 		w.expectAtMost(2, "targetPools.removeInstance")
@@ -115,9 +113,8 @@ func TestSwappingEveryNodeNeverEmptiesAPool(t *testing.T) {
 		w.ResetCounts()
 
 		fresh := w.AddSettledNodes(w.AddVMs("new", 300)...)
-		for _, vm := range old {
-			w.DeleteNode(vm.Name)
-		}
+		w.DeleteNode(old[0].Name)
+		w.retire(old[1:]...)
 		w.Pass(8 * time.Second)
 		// The hosts change again while the first additions are under way.
 		w.DeleteNode(fresh[0].Name)

@@ -51,6 +51,14 @@ func (w world) start(opts lbhosts.Options) (stop func()) {
 	return stop
 }
 
+// retire deletes VMs and then their Nodes, as a scale-down does.
+func (w world) retire(vms ...emulator.VM) {
+	for _, vm := range vms {
+		w.Must(w.GCE.Instances.Delete(vm.Zone, vm.Name))
+		w.DeleteNode(vm.Name)
+	}
+}
+
 func (w world) addService(name string, edits ...func(*corev1.Service)) lbnames.LB {
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer}}
 	for _, edit := range edits {

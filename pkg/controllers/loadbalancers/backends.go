@@ -12,13 +12,15 @@ type backends struct {
 	present []*gce.InstanceGroup
 	// absent are our groups that have yet to be made, and unread those of zones that have not answered.
 	absent, unread []gce.Key
+	// emptying groups stay with the backend services that have them, and join no other.
+	emptying []gce.Key
 	// partial means that some Node's zone is not known.
 	partial bool
 	// impatient lets a new backend service start without the groups that are late.
 	impatient bool
 }
 
-func (j *job) readBackends() backends {
+func (j *job) readBackends(have parts) backends {
 	b := backends{partial: j.site.hosts.Partial(), impatient: j.memory.impatient()}
 	for _, zone := range j.site.hosts.Zones() {
 		own := j.site.groupRef(zone)
@@ -30,7 +32,25 @@ func (j *job) readBackends() backends {
 			b.file(own.Key, gcecache.Read[*gce.InstanceGroup](j.view, own, anyAge))
 		}
 	}
+	b.emptying = j.emptyingGroups(have)
 	return b
+}
+
+// emptyingGroups returns our groups that are backends in a zone without hosts, and may still have members.
+// lbhosts takes those out at its own pace, and dropping the group would take them all at once.
+func (j *job) emptyingGroups(have parts) (groups []gce.Key) {
+	for _, service := range every[*gce.BackendService](have) {
+		for _, key := range service.Groups {
+			if j.opts.SkipGroups || key != j.site.groupRef(key.Zone).Key || len(j.site.hosts.InZone(key.Zone)) > 0 {
+				continue
+			}
+			group := gcecache.Read[*gce.InstanceGroup](j.view, j.site.groupRef(key.Zone), anyAge)
+			if group.State == gcecache.Unknown || (group.State == gcecache.Present && group.Value.Members.Len() > 0) {
+				groups = append(groups, key)
+			}
+		}
+	}
+	return groups
 }
 
 func (b *backends) file(key gce.Key, group gcecache.Answer[*gce.InstanceGroup]) {
@@ -84,6 +104,11 @@ func (b backends) groupsFor(current *gce.BackendService) []gce.Key {
 	// A group leaves only when we are sure of all those that take its place.
 	if current != nil && (b.partial || len(late) > 0 || len(groups) == 0) {
 		groups = append(groups, current.Groups...)
+	}
+	for _, group := range b.emptying {
+		if current != nil && slices.Contains(current.Groups, group) {
+			groups = append(groups, group)
+		}
 	}
 	return slices.Compact(slices.SortedFunc(slices.Values(groups), gce.Key.Compare))
 }

@@ -40,7 +40,7 @@ func backendDiffers(old, next *gce.BackendService) bool {
 }
 
 func compareFirewalls(old, next *gce.Firewall) (replace, update bool) {
-	return old.Inverted != next.Inverted,
+	return old.Inverted != next.Inverted || old.Network.Name != next.Network.Name,
 		old.Description != next.Description || old.Priority != next.Priority || old.Tampered != next.Tampered ||
 			!slices.Equal(old.Allowed, next.Allowed) || !slices.Equal(old.Sources, next.Sources) || !slices.Equal(old.Destinations, next.Destinations)
 }

@@ -24,7 +24,9 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/hostset"
 	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
 	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
@@ -46,11 +48,13 @@ type Controller struct {
 	memories  memories
 	unseen    unseen
 	denial    denial
+	rivals    *rivals.Tracker
 
 	// Set by Run.
 	began   time.Time
 	queue   *runner.Runner[item]
 	watcher *gcecache.Watcher[item]
+	gate    *settings.Gate[item]
 }
 
 // item is a unit of work: one Service, or the shared parts of one kind.
@@ -75,6 +79,7 @@ func New(env controllers.Env, hosts *hostset.Tracker, opts Options) *Controller 
 		hosts:     hosts,
 		services:  lbservice.NewServices(env.Informers, lbservice.Ownership{ILBSubsets: opts.ILBSubsets}),
 		clusterID: clusterid.New(env),
+		rivals:    rivals.NewTracker(env, "loadbalancers"),
 		unseen:    unseen{byItem: map[item]time.Time{}},
 		owners:    map[lbservice.Kind]*owner{lbservice.External: newOwner(), lbservice.Internal: newOwner()},
 	}
@@ -93,6 +98,7 @@ func (c *Controller) Run(ctx context.Context) error {
 		Log: c.log, Metrics: c.env.QueueMetrics,
 	}, c.sync)
 	c.watcher = gcecache.NewWatcher(c.env.Cache, c.queue.Wake)
+	c.gate = settings.NewGate(c.env.Settings, c.queue.Wake)
 	c.hosts.Subscribe(c.wakeAll)
 	_, servicesErr := c.services.Informer.AddEventHandler(runner.OnChange(c.serviceChanged))
 	_, idErr := c.clusterID.Informer.AddEventHandler(runner.OnChange(func(_, _ *corev1.ConfigMap) { c.wakeAll() }))

@@ -17,6 +17,14 @@ func (j *serviceJob) dismantle(ctx context.Context) error {
 
 // deleteParts goes by what exists. The spec may have changed along with the type.
 func (j *serviceJob) deleteParts(ctx context.Context) error {
+	if err := j.checkPlace(); err != nil {
+		return err
+	}
+	// Without the ID, the shared parts could not be found and would be left behind.
+	if !j.site.hasID && j.formerClusterID() != "" && (lbservice.External.Holds(j.service) || lbservice.Internal.Holds(j.service)) {
+		j.wakeOwners()
+		return j.wait()
+	}
 	have, err := j.readOwn()
 	if err != nil {
 		return err

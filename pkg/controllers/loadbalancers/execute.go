@@ -28,6 +28,7 @@ func (j *job) execute(ctx context.Context, steps []step, failed func(step, error
 	for i, s := range steps {
 		j.excuseRefusals(s)
 		if err := results[i]; err == nil {
+			j.noteWritten(s)
 			j.log.Info("Changed a load balancer", zap.Stringer("of", j.item), zap.Stringer("step", s))
 		} else if !j.noteDenial(s, err) {
 			j.unseen.note(j.item, s, err)

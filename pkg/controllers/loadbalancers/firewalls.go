@@ -105,6 +105,10 @@ func (s site) newFirewall(ref gce.Ref, have parts) *gce.Firewall {
 	firewall := &gce.Firewall{Key: ref.Key, Network: s.network, Priority: usualPriority, TargetTags: s.hosts.Tags(nil)}
 	if old := part[*gce.Firewall](have, ref); old != nil {
 		firewall.TargetTags = s.hosts.Tags(old.TargetTags)
+		// A rule in another network is drift, but moving it must bring it to the hosts.
+		if !s.hosts.InNetwork(s.network.Name) {
+			firewall.Network = old.Network
+		}
 		if old.Priority == aboveDeny {
 			firewall.Priority = aboveDeny
 		}

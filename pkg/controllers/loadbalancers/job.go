@@ -81,7 +81,10 @@ func (j *job) plan(want, have parts, exists func(gce.Ref) bool) ([]step, error) 
 			return nil, j.untagged()
 		}
 	}
-	return j.setAsideManual(steps), nil
+	if err := j.checkSteps(steps); err != nil {
+		return nil, err
+	}
+	return j.withoutContested(j.setAsideManual(steps))
 }
 
 func (j *job) untagged() error {

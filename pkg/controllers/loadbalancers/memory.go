@@ -39,6 +39,8 @@ type memory struct {
 	lostIP string
 	// protocolFixed means that GCE has refused to change a backend service's protocol under its rules.
 	protocolFixed bool
+	// published is the IP that we last put, or found, in the status.
+	published string
 	// outdated is the version of the Service that our last patch replaced.
 	outdated string
 }
@@ -54,7 +56,7 @@ func (m *memory) worthReporting(err error) bool {
 }
 
 func (m *memory) converged() {
-	*m = memory{born: m.born, since: m.since, outdated: m.outdated}
+	*m = memory{born: m.born, since: m.since, published: m.published, outdated: m.outdated}
 }
 
 type memories struct {

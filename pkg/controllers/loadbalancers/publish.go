@@ -25,6 +25,7 @@ func publishedIP(service *corev1.Service) string {
 func (j *serviceJob) publish(ctx context.Context, b *balancer, rule *gce.ForwardingRule) error {
 	old := publishedIP(j.service)
 	if old == rule.IP && len(j.service.Status.LoadBalancer.Ingress) == 1 {
+		j.memory.published = old
 		return nil
 	}
 	if err := j.awaitHosts(b, rule.Target); err != nil {
@@ -33,8 +34,12 @@ func (j *serviceJob) publish(ctx context.Context, b *balancer, rule *gce.Forward
 	err := j.patch(ctx, func(service *corev1.Service) {
 		service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: rule.IP}}
 	})
-	if err == nil && old != "" && old != rule.IP {
+	// An IP that another writer put there was never ours, so ours has not changed.
+	if err == nil && old != "" && old != rule.IP && publishedIP(j.service) == rule.IP && j.memory.published != rule.IP {
 		j.env.Events.Event(j.service, corev1.EventTypeWarning, "LoadBalancerIPChanged", fmt.Sprintf("The IP has changed from %s to %s", old, rule.IP))
+	}
+	if err == nil {
+		j.memory.published = rule.IP
 	}
 	return err
 }

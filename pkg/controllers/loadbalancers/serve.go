@@ -21,6 +21,9 @@ type serviceJob struct {
 }
 
 func (j *serviceJob) serve(ctx context.Context) error {
+	if err := j.checkPlace(); err != nil {
+		return j.report(ctx, "SyncLoadBalancerFailed", err)
+	}
 	j.rereadAfterUnseen()
 	have, err := j.readOwn()
 	if err == nil && j.builtByIngressGCE() {
@@ -84,6 +87,9 @@ func (j *serviceJob) begin(ctx context.Context, have parts) (*balancer, error) {
 	if err := j.addFinalizers(ctx, lbservice.CleanupFinalizer, spec.kind.Finalizer()); err != nil {
 		return nil, err
 	}
+	if !spec.kind.Holds(j.service) {
+		return nil, runner.ErrWaiting // Another writer keeps removing the finalizer, and its repair is not due.
+	}
 	if !j.site.hasID {
 		return nil, j.awaitShared(spec.kind)
 	}
@@ -92,7 +98,7 @@ func (j *serviceJob) begin(ctx context.Context, have parts) (*balancer, error) {
 		b.published = ip
 	}
 	if spec.kind == lbservice.Internal {
-		b.backends = j.readBackends()
+		b.backends = j.readBackends(have)
 	}
 	return b, nil
 }
@@ -171,7 +177,7 @@ func (j *serviceJob) followZones(ctx context.Context, have parts) {
 	if !j.site.hasID || len(every[*gce.BackendService](have)) == 0 {
 		return
 	}
-	backends := j.readBackends()
+	backends := j.readBackends(have)
 	if j.execute(ctx, compare(frozen(have, backends), have, backends.has), func(step, error) {}) != nil {
 		j.queue.WakeAfter(j.item, patience)
 	}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
 	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
@@ -56,6 +58,9 @@ func (j *job) usesShared(service *corev1.Service) bool {
 }
 
 func (j *job) convergeShared(ctx context.Context, holders []*corev1.Service) error {
+	if err := j.checkPlace(); err != nil {
+		return err
+	}
 	kind := j.item.shared
 	users := slices.DeleteFunc(slices.Clone(holders), func(s *corev1.Service) bool { return !j.usesShared(s) })
 	if !j.site.hasID {
@@ -85,11 +90,28 @@ func (j *job) countInUse(s step, err error) {
 	}
 }
 
+// createClusterID makes an ID for the first user, and restores a lost one for as long as a Service may have shared parts.
 func (j *job) createClusterID(ctx context.Context, needed bool) error {
-	if !needed {
+	former, service := j.formerClusterID(), first(j.services.Matching(j.concerns))
+	if service == nil || (!needed && former == "") {
 		return nil
 	}
-	return cmp.Or(j.clusterID.Create(ctx, *cmp.Or(j.lastID.Load(), new(lbnames.ClusterID))), runner.ErrWaiting)
+	write := rivals.Write{Object: service, Field: "ConfigMap kube-system/ingress-uid"}
+	if !j.due(write) {
+		return runner.ErrWaiting
+	}
+	created, err := j.clusterID.Create(ctx, former)
+	if created {
+		j.rivals.Wrote(write)
+	}
+	return cmp.Or(err, runner.ErrWaiting)
+}
+
+// formerClusterID returns the ID of a ConfigMap that has been deleted: the one in the
+// names of our live resources, or else the one that we last saw. It is empty if there never was one.
+func (j *job) formerClusterID() lbnames.ClusterID {
+	recovered := lbnames.ClusterID(j.env.Settings.Finding(settings.ClusterID).Recovered)
+	return cmp.Or(recovered, *cmp.Or(j.lastID.Load(), new(lbnames.ClusterID)))
 }
 
 // readShared looks for groups to delete only after the last user has gone, and then in every zone.
@@ -97,9 +119,7 @@ func (j *job) readShared(used bool) (parts, backends, error) {
 	kind := j.item.shared
 	refs := j.site.sharedRefs(kind)
 	var b backends
-	if kind == lbservice.Internal && used {
-		b = j.readBackends()
-	} else if kind == lbservice.Internal && !j.opts.SkipGroups {
+	if kind == lbservice.Internal && !used && !j.opts.SkipGroups {
 		zones := j.view.Zones(j.site.region.Project)
 		if zones.State != gcecache.Present {
 			return nil, b, runner.ErrWaiting
@@ -111,6 +131,9 @@ func (j *job) readShared(used bool) (parts, backends, error) {
 	have, err := j.readOurs(refs, func(resource gce.Resource) bool {
 		return j.site.id.Describes(resource.Describe()) || lbnames.DescribesService(resource.Describe(), resource.Ref().Name)
 	})
+	if kind == lbservice.Internal && used {
+		b = j.readBackends(have)
+	}
 	if err == nil && !used {
 		j.assumeFirewall(have, j.site.checkFirewallRef(kind, j.site.id))
 	}

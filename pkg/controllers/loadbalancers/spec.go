@@ -18,7 +18,7 @@ import (
 const (
 	tierAnnotation         = "cloud.google.com/network-tier"
 	globalAccessAnnotation = "networking.gke.io/internal-load-balancer-allow-global-access"
-	subnetAnnotation       = "networking.gke.io/internal-load-balancer-subnet"
+	subnetAnnotation       = lbservice.SubnetAnnotation
 	shareAnnotation        = "cloud.google.com/load-balancer-backend-share"
 )
 
@@ -130,7 +130,7 @@ func (s *spec) parseAnnotations(service *corev1.Service) error {
 	s.globalAccess = annotations[globalAccessAnnotation] == "true"
 	share := annotations[shareAnnotation] == "true" || annotations["alpha."+shareAnnotation] == "true"
 	s.sharesBackend = share && s.localPort == 0 && len(s.ports) == 1
-	if s.subnet = strings.TrimSpace(annotations[subnetAnnotation]); s.subnet != "" && !gce.ValidName(s.subnet) {
+	if s.subnet = lbservice.WantedSubnet(service); s.subnet != "" && !gce.ValidName(s.subnet) {
 		return problem{reasonInvalid, fmt.Sprintf("annotation %s is %.100q, which is not the name of a subnet", subnetAnnotation, s.subnet)}
 	}
 	return nil

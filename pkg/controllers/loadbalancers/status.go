@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,7 +40,9 @@ type statusPatch struct {
 // patch writes an edit of the finalizers or the status, if it changes anything.
 func (j *serviceJob) patch(ctx context.Context, edit func(*corev1.Service)) error {
 	next := j.service.DeepCopy()
-	if edit(next); slices.Equal(next.Finalizers, j.service.Finalizers) && equality.Semantic.DeepEqual(next.Status, j.service.Status) {
+	edit(next)
+	writes := j.keepContested(next)
+	if len(writes) == 0 {
 		return nil
 	}
 	if next.ResourceVersion == j.memory.outdated {
@@ -66,6 +67,9 @@ func (j *serviceJob) patch(ctx context.Context, edit func(*corev1.Service)) erro
 	if patched.ResourceVersion != next.ResourceVersion {
 		j.memory.outdated = next.ResourceVersion
 	}
+	for _, write := range writes {
+		j.rivals.Wrote(write)
+	}
 	j.service = patched
 	return nil
 }
@@ -87,13 +91,17 @@ func (j *serviceJob) setProblems(ctx context.Context, event string, problems []p
 	if err := j.patch(ctx, func(service *corev1.Service) { setCondition(service, problems) }); err != nil || j.service == before {
 		return err
 	}
-	said := cmp.Or(meta.FindStatusCondition(before.Status.Conditions, degradedCondition), &metav1.Condition{}).Message
+	said := degradedMessage(before)
 	for _, p := range problems {
 		if !strings.Contains(said, p.message) {
 			j.raise(event, p)
 		}
 	}
 	return nil
+}
+
+func degradedMessage(service *corev1.Service) string {
+	return cmp.Or(meta.FindStatusCondition(service.Status.Conditions, degradedCondition), &metav1.Condition{}).Message
 }
 
 func (j *serviceJob) raise(event string, p problem) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
@@ -39,6 +40,7 @@ type Controller struct {
 	groups  cache.SharedIndexInformer
 	queue   *runner.Runner[string]
 	watcher *gcecache.Watcher[string]
+	gate    *settings.Gate[string]
 }
 
 // New returns a Controller.
@@ -76,6 +78,7 @@ func (c *Controller) work(ctx context.Context) error {
 		Log: c.log, Metrics: c.env.QueueMetrics,
 	}, c.sync)
 	c.watcher = gcecache.NewWatcher(c.env.Cache, c.queue.Wake)
+	c.gate = settings.NewGate(c.env.Settings, c.queue.Wake)
 	if err := c.nodes.AddIndexers(nodeIndexers()); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("indexing Nodes: %w", err)
 	}

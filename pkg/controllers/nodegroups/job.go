@@ -1,6 +1,7 @@
 package nodegroups
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
@@ -45,6 +47,12 @@ func (j *job) run(ctx context.Context) error {
 	answer := j.view.ManagedGroup(j.key, j.memory.since)
 	if j.group.ResourceVersion == j.memory.outdated {
 		return runner.ErrWaiting
+	}
+	// In the wrong project, a group of the same name would be another cluster's.
+	if err := j.gate.Check(j.group.Name, settings.Project); settings.IsContradiction(err) {
+		return cmp.Or(j.writeStatus(ctx, j.group.Status, verdict{settings.Reason, err.Error()}), runner.ErrWaiting)
+	} else if err != nil {
+		return err
 	}
 	if answer.State == gcecache.Unknown {
 		j.memory.awaited = true

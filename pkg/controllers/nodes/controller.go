@@ -15,6 +15,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -71,6 +72,7 @@ type Controller struct {
 	// Set by Run.
 	queue   *runner.Runner[string]
 	watcher *gcecache.Watcher[string]
+	gate    *settings.Gate[string]
 }
 
 // New returns a Controller.
@@ -104,6 +106,7 @@ func (c *Controller) Run(ctx context.Context) error {
 		Log: c.log, Metrics: c.env.QueueMetrics,
 	}, c.sync)
 	c.watcher = gcecache.NewWatcher(c.env.Cache, c.queue.Wake)
+	c.gate = settings.NewGate(c.env.Settings, c.queue.Wake)
 	c.deleter.open()
 	if _, err := c.informer.AddEventHandler(runner.OnChange(c.nodeChanged)); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("watching Nodes: %w", err)
@@ -142,8 +145,12 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 		return nil // A lister's only error is that the Node is gone.
 	}
 
+	opts, err := c.permitted(node)
+	if err != nil {
+		return err
+	}
 	match := c.observe(view, node)
-	changes := planChanges(node, match, c.opts, time.Now())
+	changes := planChanges(node, match, opts, time.Now())
 	changes.warnings = append(changes.warnings, c.missingVM(view, node, match)...)
 	if match.State != gcecache.Unknown || len(changes.warnings) > 0 {
 		c.warnings.Set(name, node, changes.warnings...)

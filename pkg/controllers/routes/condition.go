@@ -6,12 +6,15 @@ import (
 	"maps"
 	"net/netip"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/nodenet"
 	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 )
 
@@ -27,6 +30,8 @@ type verdict struct {
 	// unroutable means that the route is surely missing, and cannot be made for now.
 	unroutable bool
 	problem    string
+	// busySince is when GCE began to ask us to try later.
+	busySince time.Time
 }
 
 func refused(err error) verdict { return verdict{unroutable: true, problem: err.Error()} }
@@ -56,7 +61,8 @@ func (v *verdicts) get(destination netip.Prefix, node types.UID) verdict {
 
 // standingProblem is the verdict during another try, which keeps an Event from being raised anew.
 func (v *verdicts) standingProblem(destination netip.Prefix, node types.UID) verdict {
-	return verdict{problem: v.get(destination, node).problem}
+	last := v.get(destination, node)
+	return verdict{problem: last.problem, busySince: last.busySince}
 }
 
 func (c *Controller) publish(destination netip.Prefix, holders []holder, byNode map[types.UID]verdict) {
@@ -75,30 +81,48 @@ func (c *Controller) syncCondition(ctx context.Context, name string) error {
 	}
 	overall, problems := c.judge(node)
 	c.warnings.Set(name, node, problems...)
-	switch {
-	case c.opts.SkipCondition:
-	case overall.routed:
-		return nodenet.Set(ctx, c.env.Kube, node, true, routedMessage)
-	case overall.unroutable:
-		return nodenet.Set(ctx, c.env.Kube, node, false, overall.problem)
+	if c.opts.SkipCondition || (!overall.routed && !overall.unroutable) {
+		return nil
 	}
-	return nil
+	return c.setCondition(ctx, node, overall)
 }
 
-// judge sums up a Node's ranges.
+func (c *Controller) setCondition(ctx context.Context, node *corev1.Node, overall verdict) error {
+	want, message := corev1.ConditionTrue, overall.problem
+	if overall.routed {
+		want, message = corev1.ConditionFalse, routedMessage
+	}
+	if networkStatus(node) == want {
+		return nil
+	}
+	write := rivals.Write{Object: node, Field: "the NetworkUnavailable condition", Value: string(want), ReadAt: node.ResourceVersion}
+	if delay := c.rivals.Wait(write); delay > 0 {
+		c.conditions.WakeAfter(node.Name, delay)
+		return runner.ErrWaiting
+	}
+	err := nodenet.Set(ctx, c.env.Kube, node, overall.routed, message)
+	if err == nil {
+		c.rivals.Wrote(write)
+	}
+	return err
+}
+
+// judge sums up a Node's ranges, once each has its route or has been refused one.
+// One route is enough: cloud-provider-gcp makes only one for a dual-stack Node, and calls that available.
 func (c *Controller) judge(node *corev1.Node) (overall verdict, problems []warnings.Warning) {
-	overall.routed = true
+	decided := true
 	for _, destination := range podRanges(node) {
 		v := c.verdicts.get(destination, node.UID)
-		overall.routed = overall.routed && v.routed
-		if v.problem == "" {
-			continue
-		}
-		message := fmt.Sprintf("Could not create the route to %s: %s", destination, v.problem)
-		problems = append(problems, warnings.Warning{Reason: reasonFailed, Message: message})
-		if v.unroutable {
-			overall.unroutable, overall.problem = true, message
+		decided = decided && (v.routed || v.unroutable)
+		overall.routed = overall.routed || v.routed
+		if v.problem != "" {
+			overall.problem = fmt.Sprintf("Could not create the route to %s: %s", destination, v.problem)
+			problems = append(problems, warnings.Warning{Reason: reasonFailed, Message: overall.problem})
 		}
 	}
+	if !decided {
+		return verdict{}, problems
+	}
+	overall.unroutable = !overall.routed
 	return overall, problems
 }

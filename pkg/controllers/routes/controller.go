@@ -16,7 +16,10 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/orphans"
+	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -49,12 +52,17 @@ type Controller struct {
 	routes   *table
 	verdicts *verdicts
 	warnings *warnings.Board[string]
+	// pacedWarnings are by route name, since their Nodes are gone.
+	pacedWarnings *warnings.Board[string]
+	rivals        *rivals.Tracker
 
 	// Set by Run.
 	ranges     *runner.Runner[netip.Prefix]
 	conditions *runner.Runner[string]
 	watcher    *gcecache.Watcher[netip.Prefix]
 	quota      *quota
+	gate       *settings.Gate[netip.Prefix]
+	orphans    *orphans.Pacer[netip.Prefix]
 }
 
 // New returns a Controller.
@@ -68,6 +76,9 @@ func New(env controllers.Env, opts Options) *Controller {
 		routes:   newTable(),
 		verdicts: newVerdicts(),
 		warnings: warnings.NewBoard[string](env.Events),
+
+		pacedWarnings: warnings.NewBoard[string](env.Events),
+		rivals:        rivals.NewTracker(env, "routes"),
 	}
 }
 
@@ -80,6 +91,8 @@ func (c *Controller) Run(ctx context.Context) error {
 	c.conditions = runner.New(c.queueOptions("route-conditions", conditionWorkers), c.syncCondition)
 	c.watcher = gcecache.NewWatcher(c.env.Cache, c.ranges.Wake)
 	c.quota = newQuota(c.ranges.Add)
+	c.gate = settings.NewGate(c.env.Settings, c.ranges.Wake)
+	c.orphans = orphans.NewPacer(c.env, "routes", c.ranges.Wake)
 
 	ctx, stop := context.WithCancel(gce.WithCaller(ctx, "routes", gce.Normal))
 	defer stop()
@@ -90,7 +103,7 @@ func (c *Controller) Run(ctx context.Context) error {
 		// The queues still have to be shut down.
 		stop()
 	}
-	runner.RunAll(ctx, c.ranges.Run, c.conditions.Run, c.quota.run)
+	runner.RunAll(ctx, c.ranges.Run, c.conditions.Run, c.quota.run, c.orphans.Run)
 	return err
 }
 
@@ -101,11 +114,15 @@ func (c *Controller) watch(ctx context.Context) error {
 	if err := errors.Join(indexErr, handlerErr); err != nil {
 		return fmt.Errorf("watching Nodes: %w", err)
 	}
-	return c.env.Cache.Follow(ctx, gce.KindRoute, c.owner.scope, c.owner.prefix, c.routeChanged)
+	// Every route is followed, since one that works serves its Node under any name.
+	return c.env.Cache.Follow(ctx, gce.KindRoute, c.owner.scope, "", c.routeChanged)
 }
 
 func (c *Controller) routeChanged(name string, resource gce.Resource) {
 	route, _ := resource.(*gce.Route)
+	if route == nil {
+		c.pacedWarnings.Clear(name)
+	}
 	for _, destination := range c.routes.set(name, route) {
 		c.ranges.Wake(destination)
 	}

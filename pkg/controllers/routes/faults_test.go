@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
 )
@@ -106,5 +108,43 @@ func TestAThousandNodesCostAFewReadsAndBoundedOperations(t *testing.T) {
 		w.expectUnavailable(statuses{False: 1000})
 		equal(w, "writes", w.GCE.Counts().Writes, 1000)
 		w.expectAtMost("reads", w.GCE.Counts().Reads, 30)
+	})
+}
+
+func TestWhileAPeeringChangesAnInsertIsRetriedAndTheNodeIsNotMarked(t *testing.T) {
+	run(t, func(w *world) {
+		vm := w.addNodes(1)[0]
+		w.GCE.SetPeeringInProgress(true)
+		w.start()
+		w.Pass(15 * time.Second)
+		equal(w, "Events at first", len(w.Events("")), 0)
+		w.Pass(40 * time.Second)
+		w.ExpectEvent(vm.Name, failed, "peering")
+		w.expectUnavailable(statuses{Unset: 1})
+		w.GCE.SetPeeringInProgress(false)
+		w.Pass(testbed.Refresh)
+		w.expectUnavailable(statuses{False: 1})
+	})
+}
+
+func TestADualStackNodeWithOneRouteStaysSchedulable(t *testing.T) {
+	run(t, func(w *world) {
+		vm := w.AddVMs("pool", 1)[0]
+		w.Must(w.GCE.Routes.Put(route(w.join(vm, first, six), first, vm)))
+		w.GCE.Inject(emulator.Fault{Method: "routes.insert", Status: 400})
+		w.start()
+		w.ExpectEvent(vm.Name, failed, six)
+		w.expectUnavailable(statuses{False: 1})
+	})
+}
+
+func TestAVMThatCannotBeIdentifiedDoesNotMarkItsNode(t *testing.T) {
+	run(t, func(w *world) {
+		vm := w.addNodes(1)[0]
+		w.Must(w.GCE.AddVMs(emulator.VM{Name: vm.Name, Zone: "us-central1-f"}))
+		w.EditNode(vm.Name, func(n *corev1.Node) { n.Spec.ProviderID = "" })
+		w.start()
+		w.ExpectEvent(vm.Name, failed, "more than one VM")
+		w.expectUnavailable(statuses{Unset: 1})
 	})
 }

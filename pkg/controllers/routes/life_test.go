@@ -12,7 +12,7 @@ import (
 )
 
 func TestARouteFollowsItsNodeAndIsRepaired(t *testing.T) {
-	runOn(t, emulator.Config{NetworkProject: "host"}, func(w *world) {
+	run(t, func(w *world) {
 		stop := w.start()
 		vm := w.AddVMs("pool", 1)[0]
 		name := w.join(vm)
@@ -27,12 +27,35 @@ func TestARouteFollowsItsNodeAndIsRepaired(t *testing.T) {
 		w.expectUnavailable(statuses{False: 1})
 
 		w.ResetCounts()
-		w.Must(w.GCE.Routes.In("host").Delete("", name))
+		w.Must(w.GCE.Routes.Delete("", name))
 		w.Pass(testbed.Refresh)
 		w.expectRoutes(via(first, vm))
 		equal(w, "writes to Kubernetes", len(w.KubeWrites()), 0)
 		w.expectRest(stop)
 
+		w.DeleteNode(vm.Name)
+		w.Pass(settle)
+		w.expectRoutes()
+	})
+}
+
+func TestOnASharedVPCARouteFollowsItsVMsAddress(t *testing.T) {
+	runOn(t, emulator.Config{NetworkProject: "host"}, func(w *world) {
+		vm := w.addNodes(1)[0]
+		expectHop := func() {
+			t.Helper()
+			var hops []string
+			for _, route := range w.list() {
+				hops = append(hops, route.NextHopIp+route.NextHopInstance)
+			}
+			equal(w, "next hops", hops, []string{w.GCE.Instances.Get(vm.Zone, vm.Name).NetworkInterfaces[0].NetworkIP})
+			w.expectUnavailable(statuses{False: 1})
+		}
+		w.expectRest(w.start())
+		expectHop()
+		w.Must(w.GCE.ReplaceVM(vm.Zone, vm.Name))
+		w.Pass(testbed.Refresh)
+		expectHop()
 		w.DeleteNode(vm.Name)
 		w.Pass(settle)
 		w.expectRoutes()

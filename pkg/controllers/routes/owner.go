@@ -1,32 +1,18 @@
 package routes
 
 import (
-	"cmp"
+	"fmt"
 	"net/netip"
-	"regexp"
 	"strings"
-
-	"github.com/google/uuid"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/nodenet"
 	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
+	"github.com/gce-reconciler/gce-reconciler/internal/routenames"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-const (
-	description = "k8s-node-route"
-	// maxClusterName leaves room for a dash and a UID in 63 characters.
-	maxClusterName = 26
-)
-
-var (
-	uidShape  = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-	notInName = regexp.MustCompile(`[^-a-z0-9]`)
-)
-
-// owner names this cluster's routes, and tells them from others.
+// owner tells this cluster's routes from others, and makes new ones.
 type owner struct {
 	prefix       string
 	scope        gce.Scope
@@ -38,44 +24,56 @@ type owner struct {
 func newOwner(cluster controllers.Cluster, opts Options) owner {
 	scope := gce.Global(cluster.NetworkProject)
 	return owner{
-		prefix: namePrefix(opts.ClusterName), scope: scope, network: scope.Key(scope.Resolve(cluster.Network).Name),
+		prefix: routenames.Prefix(opts.ClusterName), scope: scope, network: scope.Key(scope.Resolve(cluster.Network).Name),
 		vmProject: cluster.Project, clusterCIDRs: opts.ClusterCIDRs,
 	}
 }
 
-// namePrefix is cloud-provider-gcp's for every cluster name that GCE accepts in a route's.
-func namePrefix(clusterName string) string {
-	name := notInName.ReplaceAllString(strings.ToLower(cmp.Or(clusterName, "kubernetes")), "-")
-	if !gce.ValidName(name[:1]) {
-		name = "k8s-" + name
+// newRoute returns the route to a VM, as yet without a name.
+func (o owner) newRoute(destination netip.Prefix, vm *gce.Instance) (*gce.Route, error) {
+	route := &gce.Route{Key: o.scope.Key(""), Description: routenames.Description, Network: o.network, Destination: destination}
+	if vm.Project == o.scope.Project {
+		route.NextHop = vm.Key
+		return route, nil
 	}
-	return name[:min(len(name), maxClusterName)] + "-"
+	// GCE takes only a VM of the route's own project as a next hop, which on a Shared VPC is the host.
+	route.NextHopIP = o.addressOf(vm, destination)
+	if !route.NextHopIP.IsValid() {
+		return nil, fmt.Errorf("VM %s has no address of that IP family in network %s, to be the next hop", vm.Name, o.network.Name)
+	}
+	return route, nil
 }
 
-// names returns what the route to one of a Node's ranges may be called, best first.
-// A derived name has the shape of a UID, so it fits and is known for ours.
-func (o owner) names(node *corev1.Node, destination netip.Prefix) []string {
-	derived := o.prefix + uuid.NewSHA1(uuid.Nil, []byte(string(node.UID)+"/"+destination.String())).String()
-	if podRanges(node)[0] == destination && uidShape.MatchString(string(node.UID)) {
-		return []string{o.prefix + string(node.UID), derived}
+// addressOf returns the VM's address in the cluster's network that has the destination's family, if any.
+func (o owner) addressOf(vm *gce.Instance, destination netip.Prefix) (address netip.Addr) {
+	for _, nic := range vm.NICs {
+		if nic.Network.Name != o.network.Name {
+			continue
+		}
+		text := nic.InternalIPv4
+		if destination.Addr().Is6() {
+			text = nic.IPv6
+		}
+		address, _ = netip.ParseAddr(text)
 	}
-	return []string{derived}
-}
-
-func (o owner) newRoute(name string, destination netip.Prefix, vm gce.Key) *gce.Route {
-	return &gce.Route{Key: o.scope.Key(name), Description: description, Network: o.network, Destination: destination, NextHop: vm}
+	return address
 }
 
 // owns reports whether the route is provably this cluster's.
 func (o owner) owns(route *gce.Route) bool {
-	uid, prefixed := strings.CutPrefix(route.Name, o.prefix)
-	return prefixed && uidShape.MatchString(uid) && route.Description == description && o.inNetwork(route) &&
-		nodenet.Covers(o.clusterCIDRs, route.Destination)
+	return routenames.PrefixOf(route) == o.prefix && o.inNetwork(route) && nodenet.Covers(o.clusterCIDRs, route.Destination)
 }
 
-// leadsTo reports whether the route takes the cluster's traffic to the VM.
-func (o owner) leadsTo(route *gce.Route, vm gce.Key) bool {
-	return vm != gce.Key{} && o.inNetwork(route) && nodevm.WithProjectID(route.NextHop, o.vmProject) == vm
+// leadsTo reports whether the route takes the cluster's traffic to the VM, whoever made it.
+func (o owner) leadsTo(route *gce.Route, vm nodevm.Match) bool {
+	// Tags on a route of ours are somebody else's field. On another, they may leave our Nodes out.
+	if !o.inNetwork(route) || (route.Tagged && !strings.HasPrefix(route.Name, o.prefix)) {
+		return false
+	}
+	if route.NextHopIP.IsValid() {
+		return vm.VM != nil && route.NextHopIP == o.addressOf(vm.VM, route.Destination)
+	}
+	return vm.Key != gce.Key{} && nodevm.WithProjectID(route.NextHop, o.vmProject) == vm.Key
 }
 
 func (o owner) inNetwork(route *gce.Route) bool {

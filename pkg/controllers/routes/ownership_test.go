@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
 
@@ -107,6 +108,28 @@ func TestDoubtChangesNothing(t *testing.T) {
 			w.GCE.ClearFaults(outage)
 			w.Pass(testbed.Refresh)
 			w.expectRoutes(via(first, vms[0]), via(second, vms[1]))
+		})
+	}
+}
+
+func TestAWorkingRouteServesItsNodeUnderAnyName(t *testing.T) {
+	for name, tc := range map[string]struct {
+		edit   func(*compute.Route)
+		writes int
+	}{
+		"another cluster name": {func(r *compute.Route) { r.Name = "old-" + uuid.NewString() }, 0},
+		"made by hand":         {func(r *compute.Route) { r.Name, r.Description = "pods", "" }, 0},
+		"only for some VMs":    {func(r *compute.Route) { r.Name, r.Tags = "pods", []string{"bastion"} }, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w *world) {
+				existing := route("", first, w.addNodes(1)[0])
+				tc.edit(existing)
+				w.Must(w.GCE.Routes.Put(existing))
+				w.start()
+				equal(w, "writes", w.GCE.Counts().Writes, tc.writes)
+				w.expectUnavailable(statuses{False: 1})
+			})
 		})
 	}
 }

@@ -31,20 +31,21 @@ func (o owner) plan(destination netip.Prefix, holders []holder, routes []*gce.Ro
 	routed := func(h holder) bool {
 		// An alias range reaches its VM by itself, and GCE refuses a route to it.
 		native := h.vm.VM != nil && nodenet.Covers(nodenet.NativeRanges(h.vm.VM), destination)
-		return native || slices.ContainsFunc(routes, func(route *gce.Route) bool { return o.leadsTo(route, h.vm.Key) })
+		return native || slices.ContainsFunc(routes, func(route *gce.Route) bool { return o.leadsTo(route, h.vm) })
 	}
 	winner, decided := choose(holders, routed)
 	for _, h := range holders {
 		switch {
 		case routed(h):
 			p.verdicts[h.node.UID] = verdict{routed: true}
-		case h.vm.Refusal != nil && len(routes) == 0:
-			p.verdicts[h.node.UID] = refused(h.vm.Refusal)
 		case h.vm.Refusal != nil:
 			p.verdicts[h.node.UID] = doubted(h.vm.Refusal)
-		case h.vm.State == gcecache.Absent && (h.vm.Key != gce.Key{} || len(routes) == 0):
+		case h.vm.State == gcecache.Absent && h.vm.Key == gce.Key{}:
+			// We may have searched in the wrong place.
+			p.verdicts[h.node.UID] = doubted(errNoVM)
+		case h.vm.State == gcecache.Absent:
 			p.verdicts[h.node.UID] = refused(errNoVM)
-		case h.vm.State != gcecache.Present || !decided:
+		case h.inDoubt() || !decided:
 		case h.vm.Key == winner.vm.Key && h.node != winner.node:
 			// Two Nodes of one VM share the route that is coming.
 		case h.node != winner.node:
@@ -77,9 +78,12 @@ func (o owner) stale(holders []holder, routes []*gce.Route) []*gce.Route {
 				// Its route stays for the VM's return, unless a live Node needs the range.
 				return !found
 			}
-			return h.inDoubt() || o.leadsTo(route, h.vm.Key)
+			return h.inDoubt() || o.leadsTo(route, h.vm)
 		})
 	})
 }
 
-func (h holder) inDoubt() bool { return h.vm.State == gcecache.Unknown }
+// inDoubt includes a VM that is starting, whose addresses and alias ranges may be yet to come.
+func (h holder) inDoubt() bool {
+	return h.vm.State == gcecache.Unknown || (h.vm.VM != nil && h.vm.VM.Starting())
+}

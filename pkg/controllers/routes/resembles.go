@@ -3,8 +3,8 @@ package routes
 import (
 	"net/netip"
 	"slices"
-	"strings"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/routenames"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -14,8 +14,8 @@ import (
 func Resembles(cluster controllers.Cluster, opts Options) func(*gce.Route) bool {
 	o := newOwner(cluster, opts)
 	return func(route *gce.Route) bool {
-		uid, prefixed := strings.CutPrefix(route.Name, o.prefix)
 		inRanges := slices.ContainsFunc(o.clusterCIDRs, func(cidr netip.Prefix) bool { return cidr.Overlaps(route.Destination) })
-		return route.Description == description && o.inNetwork(route) && (inRanges || (prefixed && uidShape.MatchString(uid)))
+		named := routenames.PrefixOf(route) == o.prefix
+		return route.Description == routenames.Description && o.inNetwork(route) && (inRanges || named)
 	}
 }

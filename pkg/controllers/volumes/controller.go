@@ -17,6 +17,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
@@ -36,6 +37,7 @@ type Controller struct {
 	// Set by Run.
 	queue   *runner.Runner[string]
 	watcher *gcecache.Watcher[string]
+	gate    *settings.Gate[string]
 }
 
 // New returns a Controller.
@@ -62,6 +64,7 @@ func (c *Controller) Run(ctx context.Context) error {
 		Log: c.log, Metrics: c.env.QueueMetrics,
 	}, c.sync)
 	c.watcher = gcecache.NewWatcher(c.env.Cache, c.queue.Wake)
+	c.gate = settings.NewGate(c.env.Settings, c.queue.Wake)
 	if _, err := c.informer.AddEventHandler(runner.OnChange(c.volumeChanged)); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("watching PersistentVolumes: %w", err)
 	}
@@ -106,12 +109,23 @@ func (c *Controller) plan(view *gcecache.View, pv *corev1.PersistentVolume) (cha
 	}
 	zones, err := declaredZones(pv, disk)
 	if err == nil && zones == nil {
-		zones, err = lookUpZones(view, disk)
+		zones, err = c.lookUp(view, pv, disk)
 	}
 	if err != nil {
 		return changes{}, err
 	}
 	return planChanges(pv, disk, zones)
+}
+
+// lookUp waits for the settings, since a namesake in the wrong place would give an affinity that cannot be corrected.
+func (c *Controller) lookUp(view *gcecache.View, pv *corev1.PersistentVolume, disk diskRef) ([]string, error) {
+	switch err := c.gate.Check(pv.Name, settings.Project, settings.Region); {
+	case settings.IsContradiction(err):
+		return nil, newProblem(settings.Reason, err.Error())
+	case err != nil:
+		return nil, err
+	}
+	return lookUpZones(view, disk)
 }
 
 func (c *Controller) report(pv *corev1.PersistentVolume, p *problem) {
