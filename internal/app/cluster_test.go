@@ -1,8 +1,10 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,9 +13,12 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 	"github.com/gce-reconciler/gce-reconciler/internal/gceconf"
+	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
+	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
 	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
 // cluster runs the controllers as the process wires them, on virtual time.
@@ -31,12 +36,14 @@ func runCluster(t *testing.T, config emulator.Config, test func(*cluster)) {
 	testbed.Run(t, config, func(b *testbed.Bed) { test(&cluster{Bed: b}) })
 }
 
+func (c *cluster) wire(env controllers.Env) (func(context.Context) error, error) {
+	return Wire(strings.Fields(c.flags), &c.conf, env)
+}
+
 // start returns once the new leader has had time for a refresh.
 func (c *cluster) start() {
 	c.T.Helper()
-	c.stop = c.StartWired(func(env controllers.Env) (func(context.Context) error, error) {
-		return Wire(strings.Fields(c.flags), &c.conf, env)
-	})
+	c.stop = c.StartWired(c.wire)
 	c.Pass(testbed.Refresh)
 }
 
@@ -49,7 +56,9 @@ func (c *cluster) restart() {
 // addRangedNodes adds settled Nodes whose ranges kube-controller-manager gave out.
 func (c *cluster) addRangedNodes(count int) []emulator.VM {
 	c.T.Helper()
-	vms := c.AddVMs("pool", count)
+	vms := c.AddVMs("pool", count, slices.DeleteFunc(slices.Clone(c.GCE.Config().Zones), func(zone string) bool {
+		return gce.RegionOf(zone) != c.Cluster.Region
+	})...)
 	for i, vm := range vms {
 		c.addRangedNode(vm, i)
 	}
@@ -92,5 +101,45 @@ func (c *cluster) expectNoWarnings() {
 		if event.Type == corev1.EventTypeWarning {
 			c.T.Errorf("unexpected Warning: %v", event)
 		}
+	}
+}
+
+const routeFlags = "--cluster-cidr=100.96.0.0/11 --cluster-name=shop"
+
+// serve starts on Nodes with routes, and the Services "public" and "private".
+func (c *cluster) serve(nodes int) (vms []emulator.VM, public, private lbnames.LB) {
+	c.T.Helper()
+	c.flags = cmp.Or(c.flags, routeFlags)
+	vms = c.addRangedNodes(nodes)
+	public, private = c.addService("public", lbservice.External), c.addService("private", lbservice.Internal)
+	c.start()
+	c.expectServed("public", "private")
+	c.expectRoutes(nodes)
+	c.expectNoWarnings()
+	c.ResetCounts()
+	return vms, public, private
+}
+
+// metric sums the series of a gauge or counter that have a label with this value.
+func (c *cluster) metric(name, labelValue string) (sum float64) {
+	c.T.Helper()
+	families, err := c.Metrics.Gather()
+	c.Must(err)
+	for _, family := range families {
+		for _, series := range family.GetMetric() {
+			for _, label := range series.GetLabel() {
+				if family.GetName() == name && label.GetValue() == labelValue {
+					sum += series.GetGauge().GetValue() + series.GetCounter().GetValue()
+				}
+			}
+		}
+	}
+	return sum
+}
+
+func expect[T comparable](c *cluster, what string, got, want T) {
+	c.T.Helper()
+	if got != want {
+		c.T.Errorf("%s: got %v, want %v", what, got, want)
 	}
 }

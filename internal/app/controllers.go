@@ -1,12 +1,16 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/catchup"
+	"github.com/gce-reconciler/gce-reconciler/internal/crosscheck"
 	"github.com/gce-reconciler/gce-reconciler/internal/gceconf"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/attachlimits"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/ipam"
@@ -32,10 +36,12 @@ type wiring struct {
 	selected selection
 	// accounts is nil if every controller uses the client in env.
 	accounts accounts
+	// rewatch, if set, ends the informers' watches so that they open new ones.
+	rewatch func()
 }
 
 func (p *process) newControllers(ctx context.Context, env controllers.Env) (lead func(context.Context) error, err error) {
-	w := wiring{options: p.options, conf: p.conf, env: env, selected: p.permitted(ctx)}
+	w := wiring{options: p.options, conf: p.conf, env: env, selected: p.permitted(ctx), rewatch: p.kube.rewatch}
 	if w.accounts, err = p.newAccounts(w.selected); err != nil {
 		return nil, err
 	}
@@ -44,14 +50,31 @@ func (p *process) newControllers(ctx context.Context, env controllers.Env) (lead
 
 // build returns all that only the leader does.
 func (w wiring) build() (lead func(context.Context) error) {
-	all := slices.Concat(w.nodeControllers(), w.podNetworkControllers(), w.serviceControllers())
+	w.env.Settings = cmp.Or(w.env.Settings, &settings.Status{})
+	checks := w.options.crosscheckOptions(w.selected).With(w.conf)
+	all := []controller{crosscheck.NewMonitor(w.as(serviceAccount), checks, w.options.ignoreContradictions)}
+	all = slices.Concat(all, w.nodeControllers(), w.podNetworkControllers(), w.serviceControllers())
 	if w.selected.has(volumeController) {
 		all = append(all, volumes.New(w.env))
 	}
 	if w.selected.has(nodeGroupController) {
 		all = append(all, nodegroups.New(w.env))
 	}
-	return func(ctx context.Context) error { return runControllers(ctx, w.env.Cache, all) }
+	informers := catchup.NewWaiter(w.env.Log, w.env.Metrics, w.rewatch)
+	return func(ctx context.Context) error {
+		informers.Wait(ctx, w.sources(ctx))
+		return runControllers(ctx, w.env.Cache, all)
+	}
+}
+
+func (o *options) crosscheckOptions(selected selection) crosscheck.Options {
+	return crosscheck.Options{
+		ClusterName:    o.clusterName,
+		ClusterCIDRs:   o.podNetwork.clusterCIDRs,
+		LoadBalancers:  selected.has(serviceController),
+		Routes:         o.podNetwork.makesRoutes(),
+		RangeAllocator: o.podNetwork.uses(rangeAllocator),
+	}
 }
 
 func (w wiring) as(account string) controllers.Env {

@@ -49,6 +49,9 @@ func (p *process) doctorOptions() doctor.Options {
 		AttachLimit:    o.maxAttachedVolumes,
 		TagFallback:    o.tagFallback,
 		Refresh:        o.refreshInterval,
+
+		Settings:             o.crosscheckOptions(o.controllers.enabled()),
+		IgnoreContradictions: o.ignoreContradictions,
 	}
 }
 

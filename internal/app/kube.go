@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/catchup"
 	"github.com/gce-reconciler/gce-reconciler/internal/election"
 )
 
@@ -28,6 +29,8 @@ type kubeClients struct {
 	dynamic     dynamic.Interface
 	events      typedcore.EventsGetter
 	leases      typedcoordination.LeasesGetter
+	// rewatch ends the open watches of all these clients.
+	rewatch func()
 }
 
 func newKubeClients(o *options) (clients kubeClients, err error) {
@@ -40,7 +43,10 @@ func newKubeClients(o *options) (clients kubeClients, err error) {
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 
-	clients.config = config
+	watches := &catchup.Watches{}
+	config.Wrap(watches.Wrap)
+
+	clients.config, clients.rewatch = config, watches.EndAll
 	if clients.controllers, err = kubernetes.NewForConfig(config); err != nil {
 		return clients, err
 	}

@@ -38,6 +38,8 @@ type options struct {
 	podNetwork    podNetwork
 	verbosity     int
 
+	ignoreContradictions bool
+
 	kubeconfig  string
 	master      string
 	kubeQPS     float32
@@ -96,6 +98,8 @@ func (o *options) addFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.clusterName, "cluster-name", "kubernetes", "The cluster's name, which starts the names of its routes.")
 	fs.Var(&o.controllers, "controllers", "Controllers to run: * for all, name to add one, -name to leave one out. Names: "+availableControllers()+".")
 	o.podNetwork.addFlags(fs)
+	fs.BoolVar(&o.ignoreContradictions, "ignore-contradictions", false,
+		"Write even where the Nodes, their VMs or live resources contradict a setting. It is for a deliberate move.")
 	fs.IntVarP(&o.verbosity, "v", "v", 0, "Log verbosity. 4 and above include debug lines.")
 
 	fs.StringVar(&o.kubeconfig, "kubeconfig", "", "Path to a kubeconfig. Without it, the Pod's ServiceAccount is used.")

@@ -18,6 +18,9 @@ import (
 //go:embed events.yaml
 var eventTable []byte
 
+// eventSources are the directories whose packages declare the reasons of Events.
+var eventSources = []string{"pkg/controllers", "internal/settings", "internal/rivals", "internal/orphans"}
+
 // controller is an entry of events.yaml.
 type controller struct {
 	Package, Title, Note string
@@ -31,12 +34,12 @@ type event struct {
 }
 
 // findEvents returns the table, if it agrees with the source both ways.
-func findEvents(repository fs.FS, table []byte) (controllers []controller, err error) {
+func findEvents(repository fs.FS, table []byte, dirs ...string) (controllers []controller, err error) {
 	if err := yaml.UnmarshalStrict(table, &controllers); err != nil {
 		return nil, fmt.Errorf("events.yaml: %w", err)
 	}
 	found := sets.New[string]()
-	err = parse(repository, []string{"pkg/controllers"}, func(file string, syntax *ast.File) error {
+	err = parse(repository, dirs, func(file string, syntax *ast.File) error {
 		for _, reason := range reasonsIn(syntax) {
 			found.Insert(path.Base(path.Dir(file)) + "." + reason)
 		}

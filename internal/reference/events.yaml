@@ -1,4 +1,4 @@
-# The meaning of each Event reason, by package of pkg/controllers. A test holds it to the source.
+# The meaning of each Event reason, by the package that declares it. A test holds it to the source.
 # An Event is a Warning unless it is marked normal. notEvents has the strings
 # that only look like one's reason, such as the reasons of conditions.
 
@@ -212,3 +212,27 @@
     - reason: ClaimedTwice
       object: NodeGroup
       meaning: Several NodeGroups name it. Delete all but one.
+
+- package: settings
+  title: Setting Events
+  note: See [Safeguards](safeguards.md#settings-that-the-cluster-contradicts).
+  events:
+    - reason: SettingContradicted
+      object: Node, Service, PersistentVolume, NodeGroup
+      meaning: The Nodes, their VMs or live resources contradict a setting, and the writes that depend on it are held back. The message names the setting and the evidence.
+
+- package: rivals
+  title: Events about other writers
+  note: See [Safeguards](safeguards.md#other-writers).
+  events:
+    - reason: ConflictingWriter
+      object: Node, Service, PersistentVolume, NodeGroup
+      meaning: Somebody keeps changing a field that we repair, on the object or on one of its GCE resources. Repairs slow down to one in five minutes.
+
+- package: orphans
+  title: Removal Events
+  note: See [Safeguards](safeguards.md#nodes-that-vanish).
+  events:
+    - reason: RemovalsPaced
+      object: Node, Service
+      meaning: Many Nodes have vanished while their VMs run, so their routes and load-balancer memberships are removed only a few at a time.

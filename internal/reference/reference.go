@@ -18,7 +18,7 @@ func Page(root *cobra.Command, repository fs.FS) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	controllers, err := findEvents(repository, eventTable)
+	controllers, err := findEvents(repository, eventTable, eventSources...)
 	if err != nil {
 		return "", err
 	}

@@ -51,7 +51,7 @@ func TestTheEventTableIsHeldToTheSourceBothWays(t *testing.T) {
 		known + `events.Event(node, kind, "Odd", "Why")`: "notEvents: toy.Odd",
 		`const reasonIdle = "Idle"`:                      "the source does not: toy.ToyBroken",
 	} {
-		_, err := findEvents(tree(body), []byte(table))
+		_, err := findEvents(tree(body), []byte(table), "pkg/controllers")
 		if (err == nil) != (want == "") || err != nil && !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", body, err, want)
 		}
