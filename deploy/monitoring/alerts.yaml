@@ -45,3 +45,36 @@ groups:
           severity: critical
         annotations:
           summary: More Nodes have lost their VMs than --node-deletions-per-minute lets go.
+
+      - alert: GCEReconcilerSettingContradicted
+        expr: max by (setting) (gce_reconciler_setting_contradicted{job="gce-reconciler"}) > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: The cluster contradicts the setting {{ $labels.setting }}, and the writes that depend on it are held back.
+
+      - alert: GCEReconcilerRemovalsPaced
+        # "for" outlasts a scale-down that deletes the Nodes just before their VMs.
+        expr: max by (kind) (gce_reconciler_paced_removals{job="gce-reconciler"}) > 0
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: '{{ $value }} running VMs have lost their Nodes, and their {{ $labels.kind }} are being removed.'
+
+      - alert: GCEReconcilerConflictingWriter
+        expr: sum by (controller) (increase(gce_reconciler_contested_writes_total{job="gce-reconciler"}[15m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Another writer keeps undoing the writes of the {{ $labels.controller }} controller.
+
+      - alert: GCEReconcilerLeaderBehind
+        expr: max(gce_reconciler_informers_behind{job="gce-reconciler"}) > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The leader does nothing, because its informers have not caught up with the API server.

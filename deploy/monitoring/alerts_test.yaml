@@ -98,3 +98,62 @@ tests:
             exp_annotations: {summary: More Nodes have lost their VMs than --node-deletions-per-minute lets go.}
       - {alertname: GCEReconcilerDeletionCapReached, eval_time: 16m}
       - {alertname: GCEReconcilerDeletionCapReached, eval_time: 26m}
+
+  - name: a contradicted setting is named
+    interval: 1m
+    input_series:
+      - series: gce_reconciler_setting_contradicted{job="gce-reconciler", setting="node-tags"}
+        values: 0 0 1x10
+      - series: gce_reconciler_setting_contradicted{job="gce-reconciler", setting="local-zone"}
+        values: 0x12
+    alert_rule_test:
+      - {alertname: GCEReconcilerSettingContradicted, eval_time: 1m}
+      - alertname: GCEReconcilerSettingContradicted
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, setting: node-tags}
+            exp_annotations:
+              summary: The cluster contradicts the setting node-tags, and the writes that depend on it are held back.
+
+  - name: paced removals page only if they last
+    interval: 1m
+    input_series:
+      - series: gce_reconciler_paced_removals{job="gce-reconciler", kind="routes"}
+        values: 0 30 20 0 0 140x10
+    alert_rule_test:
+      - {alertname: GCEReconcilerRemovalsPaced, eval_time: 2m}
+      - alertname: GCEReconcilerRemovalsPaced
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical, kind: routes}
+            exp_annotations:
+              summary: 140 running VMs have lost their Nodes, and their routes are being removed.
+
+  - name: a conflicting writer that goes on
+    interval: 5m
+    input_series:
+      - series: gce_reconciler_contested_writes_total{job="gce-reconciler", controller="nodes"}
+        values: 0+1x10
+      - series: gce_reconciler_contested_writes_total{job="gce-reconciler", controller="routes"}
+        values: 0 1x10
+    alert_rule_test:
+      - alertname: GCEReconcilerConflictingWriter
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, controller: nodes}
+            exp_annotations:
+              summary: Another writer keeps undoing the writes of the nodes controller.
+
+  - name: a leader whose informers stay behind
+    interval: 1m
+    input_series:
+      - series: gce_reconciler_informers_behind{job="gce-reconciler"}
+        values: 0 3 0 1x10
+    alert_rule_test:
+      - {alertname: GCEReconcilerLeaderBehind, eval_time: 2m}
+      - alertname: GCEReconcilerLeaderBehind
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The leader does nothing, because its informers have not caught up with the API server.
