@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
 	compute "google.golang.org/api/compute/v1"
 )
@@ -121,6 +122,9 @@ func (e *Emulator) checkNextHop(k key, r *compute.Route, network *compute.Networ
 	vm, err := e.Instances.store.resolve(field, r.NextHopInstance, k)
 	if err != nil {
 		return err
+	}
+	if !strings.HasPrefix(pathOf(vm.SelfLink), "projects/"+k.project+"/") {
+		return invalid(field, r.NextHopInstance, "The instance must be in the route's project.")
 	}
 	inNetwork := func(nic *compute.NetworkInterface) bool { return nic.Network == r.Network }
 	if !slices.ContainsFunc(vm.NetworkInterfaces, inNetwork) {

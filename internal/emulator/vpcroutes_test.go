@@ -69,6 +69,17 @@ func TestANextHopIPMustLieInASubnetwork(t *testing.T) {
 	})
 }
 
+func TestANextHopInstanceMustBeInTheRoutesProject(t *testing.T) {
+	inBubble(t, Config{NetworkProject: "host"}, func(t *testing.T, w world) {
+		w.addVMs(zoneA, "vm")
+		check(t, w.Instances.In("host").Put(VM{Name: "vm", Zone: zoneA}.Instance()))
+		route := vpcRoute("r", "100.64.0.0/24", "vm")
+		route.NextHopInstance = w.Instances.Get(zoneA, "vm").SelfLink
+		equal(t, "a service project's VM", w.insertRoute(route), refused)
+		equal(t, "the host project's VM", w.insertRoute(vpcRoute("r", "100.64.0.0/24", "vm")), "ok")
+	})
+}
+
 func TestANextHopThatCannotForwardIsOnlyAWarning(t *testing.T) {
 	inBubble(t, Config{}, func(t *testing.T, w world) {
 		check(t, w.AddVMs(VM{Name: "vm", Zone: zoneA, NoIPForward: true}))
