@@ -55,7 +55,7 @@ func TestFreshReadsForAMassJoinAreFewAndSmall(t *testing.T) {
 
 func TestStreamOfNodesAsNewAsTheirVMsSharesItsReads(t *testing.T) {
 	run(t, func(w world) {
-		w.startWithCachedVM(nodes.Options{})
+		w.startWithCachedVM()
 		vms := make([]emulator.VM, 300)
 		for i := range vms {
 			vms[i] = emulator.VM{Name: fmt.Sprint("pool-new-", i), Zone: w.GCE.Config().Zones[i%4]}
@@ -71,7 +71,7 @@ func TestStreamOfNodesAsNewAsTheirVMsSharesItsReads(t *testing.T) {
 func TestStreamOfNodesWhoseVMsAreListedSharesItsReads(t *testing.T) {
 	run(t, func(w world) {
 		vms := w.AddVMs("pool-booted", 300)
-		w.startWithCachedVM(nodes.Options{})
+		w.startWithCachedVM()
 		w.Pass(boot)
 		w.inTurn(vms, 30*time.Second, func(vm emulator.VM) { w.join(vm.Name) })
 		w.expectJoined(vms, 30)

@@ -34,18 +34,18 @@ func nodeIP(ip string) func(*corev1.Node) {
 }
 
 // startWithCachedVM returns a VM in zone A that has no Node, and that the cache has listed along with every zone.
-func (w world) startWithCachedVM(opts nodes.Options) emulator.VM {
+func (w world) startWithCachedVM() emulator.VM {
 	w.CacheOptions.InstancePrefix = "pool-"
 	vm := w.addVM("pool-spare", zoneA, "")
 	w.AddSettledNodes(w.AddVMs("pool", 4)...)
-	w.start(opts)
+	w.start(nodes.Options{})
 	w.ResetCounts()
 	return vm
 }
 
 func TestNodeIsNotBoundToACachedVMThatHasMoved(t *testing.T) {
 	run(t, func(w world) {
-		old := w.startWithCachedVM(nodes.Options{})
+		old := w.startWithCachedVM()
 		w.deleteVMs(old)
 		vm := w.addVM(old.Name, zoneB, "")
 		w.Pass(boot)
@@ -60,7 +60,7 @@ func TestNodeIsNotBoundToACachedVMThatHasMoved(t *testing.T) {
 
 func TestNamesakeThatBootedSinceTheLastListIsNotOverlooked(t *testing.T) {
 	run(t, func(w world) {
-		old := w.startWithCachedVM(nodes.Options{})
+		old := w.startWithCachedVM()
 		w.addVM(old.Name, zoneB, "")
 		w.Pass(boot)
 		w.join(old.Name)
@@ -74,7 +74,7 @@ func TestKubeletsAddressChoosesAmongNamesakes(t *testing.T) {
 	for name, report := range map[string]func(string) func(*corev1.Node){"guessed": guessedIP, "--node-ip": nodeIP} {
 		t.Run(name, func(t *testing.T) {
 			run(t, func(w world) {
-				vm := w.addVM(w.startWithCachedVM(nodes.Options{}).Name, zoneB, "")
+				vm := w.addVM(w.startWithCachedVM().Name, zoneB, "")
 				w.Pass(boot)
 				w.join(vm.Name, report(w.ipOf(vm)))
 				w.Pass(prompt)
@@ -111,7 +111,7 @@ func TestIDOfACachedPredecessorIsNotRecorded(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, func(w world) {
-				vm := w.startWithCachedVM(nodes.Options{})
+				vm := w.startWithCachedVM()
 				w.Must(w.GCE.ReplaceVM(vm.Zone, vm.Name))
 				w.Pass(boot)
 				register(w, vm)

@@ -95,7 +95,7 @@ func TestZoneThatIsDownHoldsUpOnlyUnprovenNodesAndNotForGood(t *testing.T) {
 
 func TestZoneThatIsDownIsNotPassedOverIfItHadANamesake(t *testing.T) {
 	run(t, func(w world) {
-		old := w.startWithCachedVM(nodes.Options{})
+		old := w.startWithCachedVM()
 		w.GCE.Inject(emulator.Fault{Location: old.Zone, Status: http.StatusServiceUnavailable})
 		w.addVM(old.Name, zoneB, "")
 		w.Pass(boot)
