@@ -162,7 +162,7 @@ func (e *evidence) vms(test func(*corev1.Node) bool) (known []nodeVM, pending bo
 		case match.State == gcecache.Present:
 			known = append(known, nodeVM{node, match.VM})
 		case match.State == gcecache.Absent || match.Refusal != nil || errors.Is(match.Err, gce.ErrForbidden):
-		case match.Err != nil:
+		case gcecache.Failed(match.Err):
 			failing = true
 		default:
 			pending = true

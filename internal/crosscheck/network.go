@@ -8,6 +8,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
 	"github.com/gce-reconciler/gce-reconciler/internal/nodenet"
+	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -52,7 +53,7 @@ func (e *evidence) checkNetwork() result {
 	inNetwork, elsewhere, pending := e.attachments()
 	network := e.network()
 	// A URL gives the project too. A bare name leaves that to network-project-id.
-	if network.Project != e.cluster.NetworkProject && !isNumber(network.Project) {
+	if network.Project != e.cluster.NetworkProject && !nodevm.ByNumber(network) {
 		sameName := inNetwork
 		inNetwork = slices.DeleteFunc(slices.Clone(sameName), func(a attachment) bool { return a.network != network })
 		elsewhere = slices.Concat(sameName, elsewhere)

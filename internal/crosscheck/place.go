@@ -3,7 +3,6 @@ package crosscheck
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -52,7 +51,7 @@ func (e *evidence) nodePlaces() (places []gce.Scope, witnesses map[gce.Scope]*co
 			continue
 		}
 		// A project that is given by number may be ours, so it must not count against the setting.
-		if isNumber(vm.Project) {
+		if nodevm.ByNumber(vm) {
 			vm.Project = e.cluster.Project
 		}
 		if place := gce.Regional(vm.Project, vm.Region); witnesses[place] == nil {
@@ -61,8 +60,6 @@ func (e *evidence) nodePlaces() (places []gce.Scope, witnesses map[gce.Scope]*co
 	}
 	return places, witnesses
 }
-
-func isNumber(project string) bool { return project != "" && strings.Trim(project, "0123456789") == "" }
 
 // checkLoadBalancersPlace looks for our forwarding rules in the other places, if none is in the configured one.
 func (e *evidence) checkLoadBalancersPlace(name settings.Name, others []gce.Scope) result {

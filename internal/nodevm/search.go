@@ -72,7 +72,7 @@ func (s search) reconsider(match Match) Match {
 		switch host := s.byHostname(); {
 		case s.reported.proves(host.VM):
 			return host
-		case host.State == gcecache.Unknown && host.Refusal == nil && (host.Err == nil || errors.Is(host.Err, gcecache.ErrSlow)):
+		case host.State == gcecache.Unknown && host.Refusal == nil && !gcecache.Failed(host.Err):
 			return host
 		}
 	}

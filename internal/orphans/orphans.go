@@ -144,7 +144,7 @@ func (p *Pacer[K]) review(context.Context, string) error {
 		switch {
 		case isOff(answer):
 			p.release(vm, exemptionLasts)
-		case scarce && answer.State == gcecache.Unknown && answer.Err == nil:
+		case scarce && answer.State == gcecache.Unknown && !gcecache.Failed(answer.Err):
 			// The cache wakes us with its answer.
 		case len(p.turns) < perMinute:
 			p.turns = append(p.turns, now)

@@ -8,6 +8,9 @@ import (
 // ErrSlow is the error of an answer whose read is taking long, but has not failed.
 var ErrSlow = errors.New("GCE is slow to answer")
 
+// Failed reports whether the error of an answer means that its read has failed, and is not merely slow.
+func Failed(err error) bool { return err != nil && !errors.Is(err, ErrSlow) }
+
 // State is what the cache knows of a name.
 type State int
 

@@ -1,7 +1,6 @@
 package attachlimits
 
 import (
-	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -76,5 +75,5 @@ func volumesLeft(maxDisks, unmanaged int) int { return max(maxDisks-unmanaged, 1
 
 // pending reports whether an answer is on its way. A slow read has not failed.
 func pending[V any](answer gcecache.Answer[V]) bool {
-	return answer.State == gcecache.Unknown && (answer.Err == nil || errors.Is(answer.Err, gcecache.ErrSlow))
+	return answer.State == gcecache.Unknown && !gcecache.Failed(answer.Err)
 }

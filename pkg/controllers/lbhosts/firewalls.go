@@ -113,7 +113,7 @@ func (c *Controller) hasLeavingMembers(view *gcecache.View, service *corev1.Serv
 	}
 	zones := view.Zones(c.env.Cluster.Project)
 	// What cannot be read is not waited for, since a new tag may be needed meanwhile.
-	if zones.State == gcecache.Unknown && zones.Err == nil {
+	if zones.State == gcecache.Unknown && !gcecache.Failed(zones.Err) {
 		waiting = runner.ErrWaiting
 	}
 	for _, zone := range zones.Value {
@@ -121,7 +121,7 @@ func (c *Controller) hasLeavingMembers(view *gcecache.View, service *corev1.Serv
 		switch group := gcecache.Read[*gce.InstanceGroup](view, ref, time.Time{}); {
 		case group.State == gcecache.Present:
 			leaving = leaving || len(hosts.Diff(group.Value.Members).Remove) > 0
-		case group.State == gcecache.Unknown && group.Err == nil:
+		case group.State == gcecache.Unknown && !gcecache.Failed(group.Err):
 			waiting = runner.ErrWaiting
 		}
 	}

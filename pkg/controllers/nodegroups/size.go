@@ -38,7 +38,7 @@ func (j *job) resizedByAnother(o observed) bool {
 		size.reached = o.Generation
 		return false
 	}
-	return size.reached == o.Generation
+	return size.reached != 0 && size.reached == o.Generation
 }
 
 func (j *job) sizeRepair() rivals.Write {
