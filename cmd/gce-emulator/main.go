@@ -40,6 +40,9 @@ func newCommand() *cobra.Command {
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cfg.AutoNetwork && !cmd.Flags().Changed("subnetwork") {
+				cfg.Subnetwork = cfg.Network
+			}
 			if err := complete(&cfg, answers, roleFile); err != nil {
 				return err
 			}
@@ -56,7 +59,7 @@ func newCommand() *cobra.Command {
 	f.BoolVar(&cfg.AIZone, "ai-zone", false, "add the region's AI zone, ai1a")
 	f.StringSliceVar(&cfg.UnusableZones, "unusable-zones", nil, "zones that are listed, but refuse every call")
 	f.StringVar(&cfg.Network, "network", "net", "name of the network")
-	f.StringVar(&cfg.Subnetwork, "subnetwork", "", `name of the subnetwork (default "sub", or an auto-mode network's name)`)
+	f.StringVar(&cfg.Subnetwork, "subnetwork", "sub", "name of the subnetwork; with --auto-network, the network's name unless set")
 	f.BoolVar(&cfg.LegacyNetwork, "legacy-network", false, "make the network a legacy one, with no subnetworks")
 	f.BoolVar(&cfg.AutoNetwork, "auto-network", false, "make the network an auto-mode one, in 10.128.0.0/9")
 	f.DurationVar(&cfg.Latency.Base, "latency", 0, "time that every call takes")
