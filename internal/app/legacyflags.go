@@ -18,11 +18,14 @@ const (
 func addUnneededFlags(fs *pflag.FlagSet) {
 	for _, name := range []string{
 		"node-status-update-frequency", "node-monitor-period", "route-reconciliation-period", "min-resync-period",
-		"controller-start-interval", "log-flush-frequency",
+		"controller-start-interval", "log-flush-frequency", "node-sync-period",
 	} {
 		fs.Duration(name, 0, unneededUsage)
 	}
-	for _, name := range []string{"concurrent-service-syncs", "concurrent-node-syncs", "concurrent-node-status-updates"} {
+	for _, name := range []string{
+		"concurrent-service-syncs", "concurrent-node-syncs", "concurrent-node-status-updates", "concurrent-node-lifecycle-syncs",
+		"webhook-secure-port",
+	} {
 		fs.Int(name, 0, unneededUsage)
 	}
 	for _, name := range []string{"allow-untagged-cloud", "contention-profiling", "enable-multi-project", "enable-l4-ilb-fine-grained-lock"} {
@@ -31,6 +34,9 @@ func addUnneededFlags(fs *pflag.FlagSet) {
 	for _, name := range []string{
 		"feature-gates", "kube-api-content-type", "cloud-provider-gce-l7lb-src-cidrs", "external-cloud-volume-plugin",
 		"leader-migration-config", "logging-format", "vmodule", "address",
+		// These say how to serve webhooks, and cloud-provider-gcp serves none unless --webhooks asks for some.
+		"webhook-bind-address", "webhook-cert-dir", "webhook-tls-cert-file", "webhook-tls-private-key-file",
+		"webhook-tls-cipher-suites", "webhook-tls-curve-preferences", "webhook-tls-min-version", "webhook-tls-sni-cert-key",
 	} {
 		fs.String(name, "", unneededUsage)
 	}

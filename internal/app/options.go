@@ -3,6 +3,7 @@ package app
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -104,7 +105,7 @@ func (o *options) addFlags(fs *pflag.FlagSet) {
 
 	fs.StringVar(&o.kubeconfig, "kubeconfig", "", "Path to a kubeconfig. Without it, the Pod's ServiceAccount is used.")
 	fs.StringVar(&o.master, "master", "", "Address of the API server, overriding the kubeconfig's.")
-	fs.Float32Var(&o.kubeQPS, "kube-api-qps", 1000, "Requests a second that the controllers may send to the API server.")
+	fs.Float32Var(&o.kubeQPS, "kube-api-qps", 1000, "Requests a second that the controllers may send to the API server. Below 0, there is no limit.")
 	fs.IntVar(&o.kubeBurst, "kube-api-burst", 2000, "Requests that the controllers may send to the API server in a burst.")
 	fs.BoolVar(&o.useAccounts, "use-service-account-credentials", false, "Write as the node-controller, service-controller, route-controller and cloud-provider accounts of kube-system.")
 
@@ -157,8 +158,8 @@ func (o *options) validate() error {
 	require(strings.EqualFold(o.cloudProvider, "gce"), fmt.Sprintf("--cloud-provider must be gce, not %q", o.cloudProvider))
 	require(len(o.controllers.enabled()) > 0, "--controllers selects nothing; to leave one out, write *,-name")
 	require(o.verbosity >= 0, "--v must not be negative")
-	require(o.kubeQPS > 0, "--kube-api-qps must be above 0")
-	require(o.kubeBurst > 0, "--kube-api-burst must be at least 1")
+	require(!math.IsNaN(float64(o.kubeQPS)), "--kube-api-qps must be a number")
+	require(o.kubeBurst > 0 || o.kubeQPS <= 0, "--kube-api-burst must be at least 1")
 	require(o.refreshInterval >= time.Second, "--gce-refresh-interval must be at least 1s")
 	require(o.deletionsPerMinute > 0, "--node-deletions-per-minute must be at least 1; to delete none, use --controllers=*,-cloud-node-lifecycle")
 	return errors.Join(errs...)

@@ -212,3 +212,11 @@ func TestAllocatorThatIsLeftOutNeedsNoRange(t *testing.T) {
 		t.Errorf("got %+v", o.podNetwork)
 	}
 }
+
+func TestHarmlessFlagsOfCloudProviderGCPDoNotStopStartUp(t *testing.T) {
+	o := mustParse(t, "--node-sync-period=0s", "--concurrent-node-lifecycle-syncs=4", "--webhook-secure-port=0",
+		"--webhook-bind-address=127.0.0.1", "--kube-api-qps=-1", "--kube-api-burst=0")
+	if len(o.unneeded) != 4 {
+		t.Errorf("flags reported as unneeded: %v, want four", o.unneeded)
+	}
+}
