@@ -89,3 +89,13 @@ func TestAWrongRegionIsAProblemThatNamesItsEvidence(t *testing.T) {
 		t.Errorf("want one problem, about the region:\n%s", text)
 	}
 }
+
+func TestAnUnusableZoneAndOurProjectByNumberAreNoProblem(t *testing.T) {
+	w := newWorldIn(t, emulator.Config{UnusableZones: []string{"us-central1-z"}})
+	w.must(w.gce.AddVMs(emulator.VM{Name: "pool-3", Zone: zoneA, Tags: []string{"pool"}}))
+	w.register("pool-3", fmt.Sprint("gce://", w.gce.Config().ProjectNumber("proj"), "/", zoneA, "/pool-3"))
+	report, text := w.examine()
+	if report.Count(Problem) > 0 || report.Count(Warning) != 1 || !strings.Contains(text, "4 Nodes, each with its VM") {
+		t.Errorf("want only a warning about the zone:\n%s", text)
+	}
+}

@@ -30,6 +30,10 @@ func (e *exam) pair(vms map[gce.Key]*gce.Instance) fleet {
 		vm := cmp.Or(byName[nodevm.ShortName(node.Name)], byHostname[node.Name])
 		if key, err := nodevm.Declared(e.project, node); err != nil || key.Name != "" {
 			vm = vms[key]
+			// A project's number stands for the cluster's project if both show the same VM.
+			if local := vms[nodevm.WithProjectID(key, e.project)]; vm != nil && local != nil && local.ID == vm.ID {
+				vm = local
+			}
 		}
 		if vm != nil {
 			f.vmOf[node], f.nodeVMs[vm.Key] = vm, true

@@ -21,6 +21,7 @@ func (e *exam) checkZones(ctx context.Context) (f fleet, complete bool) {
 		running.Go(func() { listings[i], errs[i] = e.listZone(ctx, zone) })
 	}
 	running.Wait()
+	e.passOverUnusable(zones, errs)
 	if cmp.Or(errs...) != nil {
 		e.judgeZones(zones, errs)
 		return f, false
@@ -33,6 +34,22 @@ func (e *exam) checkZones(ctx context.Context) (f fleet, complete bool) {
 	}
 	e.check("zones").ok("%s listed, with %s in all.", prose.Count(len(zones), "zone"), prose.Count(len(vms), "VM"))
 	return e.pair(vms), true
+}
+
+// passOverUnusable clears the error of each zone that GCE lists but refuses to read, as
+// long as another zone answers and no Node is in it. The controllers pass over it too.
+func (e *exam) passOverUnusable(zones []gce.Scope, errs []error) {
+	if !slices.Contains(errs[:len(e.zones)], nil) {
+		return
+	}
+	inUse := e.zonesOfNodes()
+	for i, zone := range zones {
+		refused := errors.Is(errs[i], gce.ErrInvalid) || errors.Is(errs[i], gce.ErrForbidden) || errors.Is(errs[i], gce.ErrNotFound)
+		if refused && !slices.Contains(inUse, zone) {
+			e.check("zones").add(Warning, "Zone "+zone.Zone+" is listed, but cannot be used: "+explain(errs[i]), "Nothing, unless you mean to run Nodes there.")
+			e.down, errs[i] = append(e.down, zone), nil
+		}
+	}
 }
 
 // judgeZones reports a refusal once for each project, since IAM is the same in every zone.
@@ -67,6 +84,10 @@ func (e *exam) zonesOfInterest() (zones []gce.Scope) {
 	for _, zone := range e.zones {
 		zones = append(zones, gce.Zonal(e.project, zone))
 	}
+	return append(zones, slices.DeleteFunc(e.zonesOfNodes(), func(zone gce.Scope) bool { return slices.Contains(zones, zone) })...)
+}
+
+func (e *exam) zonesOfNodes() (zones []gce.Scope) {
 	for _, node := range cmp.Or(e.cluster, &cluster{}).nodes {
 		if key, _ := nodevm.Declared(e.project, node); key.Name != "" && !slices.Contains(zones, key.Scope) {
 			zones = append(zones, key.Scope)
