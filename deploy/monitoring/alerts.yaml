@@ -78,3 +78,11 @@ groups:
           severity: critical
         annotations:
           summary: The leader does nothing, because its informers have not caught up with the API server.
+
+      - alert: GCEReconcilerNodeWithoutVM
+        expr: max(gce_reconciler_nodes_missing_vm{job="gce-reconciler"}) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Some Nodes are Ready although the VM in their providerID does not exist, and get no load-balancer traffic.

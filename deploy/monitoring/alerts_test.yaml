@@ -157,3 +157,17 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: The leader does nothing, because its informers have not caught up with the API server.
+
+  - name: a Ready Node stays without its VM
+    interval: 1m
+    input_series:
+      - series: gce_reconciler_nodes_missing_vm{job="gce-reconciler"}
+        values: 0 3 3 0 1x20
+    alert_rule_test:
+      - {alertname: GCEReconcilerNodeWithoutVM, eval_time: 12m}
+      - alertname: GCEReconcilerNodeWithoutVM
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Some Nodes are Ready although the VM in their providerID does not exist, and get no load-balancer traffic.
