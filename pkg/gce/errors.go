@@ -111,7 +111,19 @@ func refineWrite(method string, err error) error {
 	if fingerprinted && !strings.Contains(strings.ToLower(err.Error()), "constraint") {
 		return err
 	}
-	return &failure{ErrForbidden, err.Error()}
+	return policyRefusal{&failure{ErrForbidden, err.Error()}}
+}
+
+// policyRefusal marks an ErrForbidden that no permission would lift.
+type policyRefusal struct{ *failure }
+
+func (p policyRefusal) Unwrap() error { return p.failure }
+
+// LacksPermission reports whether err is an ErrForbidden that somebody with more rights would not get.
+// An organisation policy refuses everybody alike.
+func LacksPermission(err error) bool {
+	_, byPolicy := errors.AsType[policyRefusal](err)
+	return errors.Is(err, ErrForbidden) && !byPolicy
 }
 
 // kindOfReason reads both a reply's camelCase reason and an operation's

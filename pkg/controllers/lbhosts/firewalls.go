@@ -90,7 +90,7 @@ func (c *Controller) retagRule(ctx context.Context, view *gcecache.View, owner r
 	}
 	err := c.env.Cache.SetFirewallTags(ctx, rule.Key, tags)
 	switch {
-	case errors.Is(err, gce.ErrForbidden) && c.env.Cluster.NetworkProject != c.env.Cluster.Project:
+	case gce.LacksPermission(err) && c.env.Cluster.NetworkProject != c.env.Cluster.Project:
 		c.askAdministrator(owner, rule.Key, tags)
 	case err != nil:
 		return fmt.Errorf("setting the target tags of %s: %w", rule.Name, err)

@@ -1,7 +1,6 @@
 package loadbalancers
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -22,7 +21,7 @@ func onFirewall(s step) bool { return s.ref().Kind == gce.KindFirewall }
 
 // noteDenial reports whether a failed step is one for the shared VPC's administrator.
 func (j *job) noteDenial(s step, err error) bool {
-	denied := onFirewall(s) && j.site.sharedVPC() && errors.Is(err, gce.ErrForbidden)
+	denied := onFirewall(s) && j.site.sharedVPC() && gce.LacksPermission(err)
 	if denied {
 		j.denial.until.Store(time.Now().Add(denialTime).UnixNano())
 	}

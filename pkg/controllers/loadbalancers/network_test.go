@@ -54,6 +54,17 @@ func TestSharedVPCIsToldWhichRulesToDelete(t *testing.T) {
 	})
 }
 
+func TestAPolicyAgainstOneFirewallRuleDoesNotStopTheOthersOnASharedVPC(t *testing.T) {
+	runIn(t, emulator.Config{NetworkProject: "host", Policy: emulator.Policy{NoOpenFirewalls: true}}, func(w *world) {
+		w.startWithNodes()
+		w.create("open")
+		w.create("narrow", sourceRanges("192.0.2.0/24"))
+		w.expectServed("narrow")
+		w.ExpectEvent("open", "SyncLoadBalancerFailed", "Constraint")
+		expect(w, "requests to the administrator", len(w.Events("LoadBalancerManualChange")), 0)
+	})
+}
+
 func TestForbiddenFirewallInOurOwnProjectIsAFailure(t *testing.T) {
 	run(t, func(w *world) {
 		w.GCE.Inject(emulator.Fault{Method: "firewalls.*", Status: 403})
