@@ -119,8 +119,9 @@ func (w wiring) podNetworkControllers() (built []controller) {
 	}
 	if network.makesRoutes() {
 		built = append(built, routes.New(w.as(routeAccount), routes.Options{
-			ClusterName:  w.options.clusterName,
-			ClusterCIDRs: network.clusterCIDRs,
+			ClusterName:    w.options.clusterName,
+			ClusterCIDRs:   network.clusterCIDRs,
+			CloudAllocator: network.uses(cloudAllocator),
 		}))
 	}
 	return built

@@ -2,6 +2,7 @@ package app
 
 import (
 	"testing"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -40,5 +41,18 @@ func TestAnAliasRangeNeedsNoRoute(t *testing.T) {
 		c.expectRoutes(0)
 		c.expectNetworkUnavailable(corev1.ConditionFalse, 1)
 		c.expectNoWarnings()
+
+		// The allocator alone keeps the condition, so a rival is warned of once.
+		for range 20 {
+			c.EditNode(vm.Name, func(node *corev1.Node) {
+				for i, condition := range node.Status.Conditions {
+					if condition.Type == corev1.NodeNetworkUnavailable {
+						node.Status.Conditions[i].Status = corev1.ConditionTrue
+					}
+				}
+			})
+			c.Pass(time.Second)
+		}
+		c.ExpectEvent(vm.Name, "ConflictingWriter")
 	})
 }

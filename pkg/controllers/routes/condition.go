@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,7 +21,8 @@ import (
 )
 
 const (
-	reasonFailed = "FailedToCreateRoute"
+	reasonFailed  = "FailedToCreateRoute"
+	problemPrefix = "Could not create the route to"
 	// routedMessage is cloud-provider-gcp's.
 	routedMessage = "RouteController created a route"
 )
@@ -27,6 +30,8 @@ const (
 // verdict is how one range of one Node stands. The zero value decides nothing.
 type verdict struct {
 	routed bool
+	// native means that the range is the VM's own, and needs no route.
+	native bool
 	// unroutable means that the route is surely missing, and cannot be made for now.
 	unroutable bool
 	problem    string
@@ -84,7 +89,17 @@ func (c *Controller) syncCondition(ctx context.Context, name string) error {
 	if c.opts.SkipCondition || (!overall.routed && !overall.unroutable) {
 		return nil
 	}
+	if overall.native && c.opts.CloudAllocator && !markedByUs(node) {
+		return nil
+	}
 	return c.setCondition(ctx, node, overall)
+}
+
+// markedByUs reports whether this controller made the Node unavailable, and so must undo that itself.
+func markedByUs(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeNetworkUnavailable && strings.HasPrefix(c.Message, problemPrefix)
+	})
 }
 
 func (c *Controller) setCondition(ctx context.Context, node *corev1.Node, overall verdict) error {
@@ -111,12 +126,14 @@ func (c *Controller) setCondition(ctx context.Context, node *corev1.Node, overal
 // One route is enough: cloud-provider-gcp makes only one for a dual-stack Node, and calls that available.
 func (c *Controller) judge(node *corev1.Node) (overall verdict, problems []warnings.Warning) {
 	decided := true
+	overall.native = true
 	for _, destination := range podRanges(node) {
 		v := c.verdicts.get(destination, node.UID)
 		decided = decided && (v.routed || v.unroutable)
 		overall.routed = overall.routed || v.routed
+		overall.native = overall.native && v.native
 		if v.problem != "" {
-			overall.problem = fmt.Sprintf("Could not create the route to %s: %s", destination, v.problem)
+			overall.problem = fmt.Sprintf("%s %s: %s", problemPrefix, destination, v.problem)
 			problems = append(problems, warnings.Warning{Reason: reasonFailed, Message: overall.problem})
 		}
 	}

@@ -40,6 +40,9 @@ type Options struct {
 	ClusterCIDRs []netip.Prefix
 	// SkipCondition leaves NetworkUnavailable to another writer.
 	SkipCondition bool
+	// CloudAllocator says that the allocator of that name runs. It clears NetworkUnavailable
+	// on a Node whose ranges are its VM's own, so this controller leaves that to it.
+	CloudAllocator bool
 }
 
 // Controller reconciles the routes of pod ranges.

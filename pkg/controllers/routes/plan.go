@@ -28,16 +28,18 @@ type plan struct {
 // plan decides for one destination, given its Nodes, oldest first, and its routes.
 func (o owner) plan(destination netip.Prefix, holders []holder, routes []*gce.Route) plan {
 	p := plan{stale: o.stale(holders, routes), verdicts: map[types.UID]verdict{}}
+	// An alias range reaches its VM by itself, and GCE refuses a route to it.
+	native := func(h holder) bool {
+		return h.vm.VM != nil && nodenet.Covers(nodenet.NativeRanges(h.vm.VM), destination)
+	}
 	routed := func(h holder) bool {
-		// An alias range reaches its VM by itself, and GCE refuses a route to it.
-		native := h.vm.VM != nil && nodenet.Covers(nodenet.NativeRanges(h.vm.VM), destination)
-		return native || slices.ContainsFunc(routes, func(route *gce.Route) bool { return o.leadsTo(route, h.vm) })
+		return native(h) || slices.ContainsFunc(routes, func(route *gce.Route) bool { return o.leadsTo(route, h.vm) })
 	}
 	winner, decided := choose(holders, routed)
 	for _, h := range holders {
 		switch {
 		case routed(h):
-			p.verdicts[h.node.UID] = verdict{routed: true}
+			p.verdicts[h.node.UID] = verdict{routed: true, native: native(h)}
 		case h.vm.Refusal != nil:
 			p.verdicts[h.node.UID] = doubted(h.vm.Refusal)
 		case h.vm.State == gcecache.Absent && h.vm.Key == gce.Key{}:
