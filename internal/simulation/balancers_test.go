@@ -59,7 +59,7 @@ func (a *audit) refused(s *corev1.Service, parts inventory) {
 	hasIP := s.Spec.LoadBalancerIP != "" || existing.HasAny("addresses/"+string(lb), "addresses/"+lb.Second())
 	a.expect("whether "+s.Name+" has an IP", hasIP, true)
 	// Which of those parts are surplus cannot be told from outside, so a refresh must have found them.
-	a.expect("whether a refresh has followed the faults", time.Since(a.faults.ended) > testbed.Refresh+slowestOperation, true)
+	a.expect("whether a refresh has followed the faults", time.Since(a.faults.ended) > testbed.Refresh+a.slowestOperation(), true)
 	for id := range existing {
 		if strings.Contains(id, string(lb)) || strings.Contains(id, string(clusterID)) {
 			parts.allowed.Insert(id)

@@ -19,6 +19,9 @@ const leastPause = 500 * time.Millisecond
 func (p *process) sending(c call) bool {
 	p.w.mu.Lock()
 	defer p.w.mu.Unlock()
+	if p.began.IsZero() {
+		p.w.violated(6, "a standby sent %s %s", c.Method, c.URL.Path)
+	}
 	if p.dead() {
 		if c.isWrite() && c.began.After(p.died) {
 			p.w.violated(6, "a former leader sent %s %s", c.Method, c.URL.Path)
@@ -28,6 +31,7 @@ func (p *process) sending(c call) bool {
 	p.checkPause(c)
 	if c.isWrite() {
 		p.checkRepeatable(c)
+		p.w.checkPlace(c)
 		p.w.checkTargetTags(c)
 		p.w.checkMemberRemoval(c)
 		p.w.checkShrinking(c)
@@ -47,6 +51,8 @@ func (p *process) received(c call, reply *httptest.ResponseRecorder) {
 		}
 	case bytes.Contains(reply.Body.Bytes(), []byte(`"rateLimitExceeded"`)):
 		p.throttled[c.quota()] = span{c.began, time.Now()}
+	case reply.Code == http.StatusForbidden && bytes.Contains(reply.Body.Bytes(), []byte("Required 'compute.")):
+		p.w.T.Errorf("deploy/iam-role.yaml does not allow %s %s: %s", c.Method, c.URL.Path, reply.Body)
 	}
 }
 
@@ -97,11 +103,13 @@ func (w *world) onAcceptedWrite(write emulator.Write) {
 	if w.decoys[id] {
 		w.violated(4, "%s of %s, which is somebody else's", write.Method, id)
 	}
+	w.checkNothingGoes(write)
 	switch path.Ext(write.Method) {
 	case ".insert":
+		w.inserts[write.Path] = time.Now()
 		w.born[placedPath(write.Path)] = time.Now().Add(time.Second)
 	case ".delete":
-		w.checkRouteRemoval(id)
+		w.checkRouteRemoval(path.Base(id))
 		w.checkPartRemoval(id)
 	}
 	w.checkIPs()

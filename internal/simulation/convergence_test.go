@@ -2,10 +2,10 @@ package simulation
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
 
+	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
 	cloudproviderapi "k8s.io/cloud-provider/api"
 )
@@ -42,27 +42,36 @@ func (a *audit) nodesServed() {
 			a.expect("the VM"+of, "none", "no Node")
 			continue
 		}
-		a.expect("the providerID and zone"+of, []string{node.Spec.ProviderID, node.Labels[corev1.LabelTopologyZone]}, []string{a.providerID(node.Name, zone), zone})
+		a.expect("the providerID and zone"+of, []string{node.Spec.ProviderID, node.Labels[corev1.LabelTopologyZone]}, []string{providerID(node.Name, zone), zone})
 		a.expect("the id"+of, node.Annotations["gce-reconciler.dev/instance-id"], strconv.FormatUint(vm.Id, 10))
 		a.expect("the first address"+of, node.Status.Addresses[:min(1, len(node.Status.Addresses))],
 			[]corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: vm.NetworkInterfaces[0].NetworkIP}})
 		a.expect("the joining taint"+of, hasTaint(node, cloudproviderapi.TaintExternalCloudProvider), false)
 		a.expect("the shutdown taint"+of, hasTaint(node, cloudproviderapi.TaintNodeShutdown), vm.Status != "RUNNING")
 		a.expect("the cordon"+of, node.Spec.Unschedulable, false)
-		a.expect("NetworkUnavailable"+of, conditionOf(node, corev1.NodeNetworkUnavailable).Status, corev1.ConditionFalse)
+		// The manual has CloudAllocator change nothing while a VM is stopped.
+		if !a.aliases || runs(vm) {
+			a.expect("NetworkUnavailable"+of, conditionOf(node, corev1.NodeNetworkUnavailable).Status, corev1.ConditionFalse)
+		}
+		if a.aliases && runs(vm) {
+			a.expect("the pod range"+of, node.Spec.PodCIDR, aliasOf(vm))
+		}
 		a.expect("the attach limit"+of, node.Annotations["gce-reconciler.dev/attach-limit"], attachLimit)
 	}
 }
 
 func (a *audit) routesMade() {
-	var got, want []string
-	for _, route := range a.ownRoutes() {
-		got = append(got, route.DestRange+" "+path.Base(route.NextHopInstance))
-	}
+	surplus := a.ownRoutes()
 	for _, node := range a.nodes() {
-		want = append(want, node.Spec.PodCIDR+" "+node.Name)
+		i := slices.IndexFunc(surplus, func(route *compute.Route) bool { return a.serves(route, node) })
+		a.expect("whether Node "+node.Name+" has a route", i >= 0, !a.aliases)
+		if i >= 0 {
+			surplus = slices.Delete(surplus, i, i+1)
+		}
 	}
-	a.expect("routes", sorted(got), sorted(want))
+	for _, route := range surplus {
+		a.expect("route "+route.Name, route.DestRange+" to "+route.NextHopInstance+route.NextHopIp, "none")
+	}
 }
 
 // deleteEverything leaves a cluster that has converged only when nothing of ours is left.

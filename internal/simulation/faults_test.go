@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,8 +15,8 @@ import (
 )
 
 const (
-	// slowestOperation is within the 20 s for which a new leader allows for the last one's operations.
-	slowestOperation = 12 * time.Second
+	// operationDelay is what a fault adds to an operation.
+	operationDelay = 11 * time.Second
 	// listLag is within the 15 s for which a new Node is safe from a search that misses its VM.
 	listLag = 8 * time.Second
 )
@@ -50,7 +51,7 @@ var (
 	writeEffects = []effect{
 		{"a failed operation", emulator.Fault{WritesOnly: true, OperationError: "INTERNAL_ERROR"}},
 		{"a full quota", emulator.Fault{WritesOnly: true, OperationError: "QUOTA_EXCEEDED"}},
-		{"a slow operation", emulator.Fault{WritesOnly: true, DelayOperation: slowestOperation - time.Second}},
+		{"a slow operation", emulator.Fault{WritesOnly: true, DelayOperation: operationDelay}},
 		{"a lost reply to a write", emulator.Fault{WritesOnly: true, LoseReply: true}},
 	}
 	listEffects = []effect{
@@ -72,7 +73,7 @@ func (w *world) breakGCE() {
 	if count := pick(w, 0, 0, 1, 5); e.fault.Count == 0 {
 		e.fault.Count = count
 	}
-	w.inject(fmt.Sprintf("%s meets %s (count %d)", e.fault.Method, e.name, e.fault.Count), e.fault, w.upTo(30*time.Second))
+	w.inject(fmt.Sprintf("%s meets %s (count %d)", e.fault.Method, e.name, e.fault.Count), e.fault, w.stretch(w.upTo(30*time.Second)))
 }
 
 func (w *world) killZone() {
@@ -83,6 +84,7 @@ func (w *world) killZone() {
 
 func (w *world) inject(what string, fault emulator.Fault, d time.Duration) {
 	w.note("for %.1f s, %s", d.Seconds(), what)
+	w.locked(func() { w.disturb(d + w.slowestOperation()) })
 	id := w.GCE.Inject(fault)
 	time.AfterFunc(d, func() { w.GCE.ClearFaults(id) })
 }
@@ -96,6 +98,7 @@ func (w *world) lagLists() {
 func (w *world) stallInformer() {
 	resource, d := pick(w, append([]string{"nodes", "services"}, watched...)...), w.upTo(30*time.Second)
 	w.note("for %.1f s, the informer of %s is stale", d.Seconds(), resource)
+	w.locked(func() { w.disturb(d) })
 	w.StallWatches(resource, d)
 }
 
@@ -109,12 +112,14 @@ func (w *world) breakAPIServer() {
 func (w *world) endFaults() {
 	w.note("the faults end")
 	w.GCE.ClearFaults()
+	w.endRefusals()
 	w.locked(func() { w.faults = faults{ended: time.Now()} })
 	for _, resource := range watched {
 		w.StallWatches(resource, 0)
 	}
 	w.Must(w.GCE.SetCapacity(emulator.Capacity{Location: zoneA, Group: groupName, VMs: emulator.NoQuota}))
-	if tags := w.hostTags(); len(tags) == 0 || slices.Equal(tags, []string{groupName}) {
-		w.boot("pool-last", zoneA)
+	lasting := func(name string) bool { return !inGroup(name) && !strings.HasPrefix(name, "bare") }
+	if !slices.ContainsFunc(w.hosts(""), lasting) {
+		w.ensureMachine("pool-last")
 	}
 }

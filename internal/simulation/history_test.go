@@ -15,7 +15,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
 )
 
@@ -56,35 +55,31 @@ func TestInvariantsHoldThroughRandomHistories(t *testing.T) {
 
 func runHistory(t *testing.T, seed uint64) (passed bool) {
 	return t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-		testbed.Run(t, configOf(seed), func(b *testbed.Bed) { newWorld(b, seed).live() })
+		s := drawSetup(seed)
+		testbed.Run(t, s.emulatorConfig(), func(b *testbed.Bed) { newWorld(b, seed, s).live() })
 	})
-}
-
-func configOf(seed uint64) emulator.Config {
-	config := emulator.Config{
-		Zones:   zones,
-		Latency: emulator.Latency{Base: 30 * time.Millisecond, Operation: time.Second, CreateVM: 3 * time.Second, DeleteVM: 3 * time.Second},
-	}
-	if seed%4 == 0 {
-		config.NetworkProject = "host"
-	}
-	return config
 }
 
 func (w *world) live() {
 	defer w.explain()
 	w.populate()
-	w.launch()
-	w.pass(w.upTo(15 * time.Second))
+	w.elect()
+	w.pass(w.stretch(w.upTo(15 * time.Second)))
+	// Each step has a stream of its own, so that one that goes otherwise in a replay does not upset the rest.
 	for step := range uint64(stepsPerHistory) {
-		// Each step has a stream of its own, so that one that goes otherwise in a replay does not upset the rest.
 		w.random = rand.New(rand.NewPCG(w.seed, 1+step))
 		w.takeStep()
-		w.pass(w.upTo(pick(w, 50*time.Millisecond, time.Second, 4*time.Second, 15*time.Second)))
+		w.pass(w.stretch(w.upTo(pick(w, 50*time.Millisecond, time.Second, 4*time.Second, 15*time.Second))))
 	}
 	w.endFaults()
 	w.converge()
 	w.expectSilence()
+
+	w.random = rand.New(rand.NewPCG(w.seed, 1+stepsPerHistory))
+	if w.oneIn(2) {
+		pick(w, trials...)(w)
+		w.converge()
+	}
 	w.deleteEverything()
 	w.converge()
 	w.expectSilence()
@@ -92,7 +87,8 @@ func (w *world) live() {
 
 func (w *world) converge() {
 	deadline := time.Now().Add(patience)
-	for gap := 10 * time.Second; ; gap += gap / 2 {
+	for gap := 10 * time.Second; ; gap = min(gap+gap/2, time.Minute) {
+		w.registerMismatched()
 		w.runKubelets()
 		w.pass(gap)
 		amiss := w.amiss()
@@ -109,8 +105,8 @@ func (w *world) converge() {
 func (w *world) expectSilence() {
 	w.ResetCounts()
 	w.pass(testbed.Refresh)
-	w.restart(0)
-	w.pass(30 * time.Second)
+	w.failOver(0)
+	w.pass(time.Minute)
 	if counts, writes := w.GCE.Counts(), w.KubeWrites(); counts.Writes > 0 || len(writes) > 0 {
 		w.T.Fatalf("invariant 5: a converged cluster caused %d writes to GCE, and to Kubernetes %v", counts.Writes, writes)
 	}
@@ -122,6 +118,6 @@ func (w *world) explain() {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.T.Logf("the history of seed %d, with the controllers' writes indented:\n%s", w.seed, strings.Join(w.history, "\n"))
+	w.T.Logf("the history of seed %d (%s), with the controllers' writes indented:\n%s", w.seed, w.setup, strings.Join(w.history, "\n"))
 	w.T.Logf("replay (scheduling and jitter vary, so it repeats until it fails): go test ./internal/simulation -seed=%d -histories=1 -count=100 -failfast", w.seed)
 }

@@ -2,15 +2,13 @@ package simulation
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	cloudproviderapi "k8s.io/cloud-provider/api"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 )
@@ -20,72 +18,73 @@ type machine struct {
 	zone string
 	// recreated is when its VM last came back, and returned when it may last have become a host again.
 	recreated, returned time.Time
+	// halted is when its VM was last seen not to be running.
+	halted time.Time
 	// unlisted is when a lagging list last left it out.
 	unlisted time.Time
+	// node is its last Node, and aliases holds the alias ranges that its VMs have had since that registered.
+	node    types.UID
+	aliases sets.Set[string]
 }
 
-// A VM has the first word of its name as a tag, except that "bare" ones have none.
 var machineNames = []string{"pool-0", "pool-1", "pool-2", "pool-3", "web-0", "bare-0"}
 
-func (w *world) addMachine() {
-	i := w.random.IntN(len(machineNames))
-	w.boot(machineNames[i], zones[i%len(zones)])
+// template gives a VM the first word of its name as a tag, except that "bare" ones have no such tag.
+func (w *world) template(name string) emulator.VM {
+	var vm emulator.VM
+	if tag, _, _ := strings.Cut(name, "-"); tag != "bare" {
+		vm.Tags = []string{"ssh", tag}
+	}
+	if w.fixedTags {
+		vm.Tags = append(vm.Tags, fixedTag)
+	}
+	if w.aliases {
+		vm.AliasRanges = []emulator.AliasRange{{CIDR: "/24", RangeName: aliasRangeName}}
+	}
+	return vm
 }
 
-// boot makes whichever of a VM and its Node is missing.
-func (w *world) boot(name, zone string) {
+func inGroup(name string) bool { return strings.HasPrefix(name, groupName) }
+
+func (w *world) addMachine() { w.ensureMachine(pick(w, machineNames...)) }
+
+// ensureMachine makes whichever of a VM and its Node is missing.
+func (w *world) ensureMachine(name string) {
+	zone := zones[max(slices.Index(machineNames, name), 0)%len(zones)]
+	if m := w.machines[name]; m != nil {
+		zone = m.zone
+	}
 	if w.GCE.Instances.Get(zone, name) == nil {
-		w.note("VM %s is created in %s", name, zone)
-		vm := emulator.VM{Name: name, Zone: zone, Small: true}
-		if tag, _, _ := strings.Cut(name, "-"); tag != "bare" {
-			vm.Tags = []string{"ssh", tag}
-		}
-		instance := vm.Instance()
-		instance.NetworkInterfaces = []*compute.NetworkInterface{{}}
-		w.locked(func() {
-			if m := w.machines[name]; m != nil {
-				m.recreated, m.returned = time.Now(), time.Now()
-			}
-			w.born[zone+"/instances/"+name] = time.Now()
-		})
-		w.Must(w.GCE.Instances.Put(instance))
+		w.createVM(name, zone)
 	}
-	w.register(name, zone)
+	w.startKubelet(name)
 }
 
-// register does what a kubelet does as it starts.
-func (w *world) register(name, zone string) {
-	if w.Node(name) != nil {
-		return
-	}
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, UID: w.newUID(), Labels: map[string]string{foreignKey: "yes"}}}
-	for _, key := range []string{cloudproviderapi.TaintExternalCloudProvider, foreignKey} {
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule})
-	}
-	if w.oneIn(2) {
-		node.Spec.ProviderID = w.providerID(name, zone)
-	}
-	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: pick(w, corev1.ConditionTrue, corev1.ConditionFalse)}}
-	w.note("Node %s registers as %s, with the providerID %q, Ready %t", name, node.UID, node.Spec.ProviderID, isReady(node))
+// createVM takes the place of any VM of that name in the zone.
+func (w *world) createVM(name, zone string) {
+	w.note("VM %s is created in %s", name, zone)
+	vm := w.template(name)
+	vm.Name, vm.Zone = name, zone
 	w.locked(func() {
 		if m := w.machines[name]; m != nil {
-			m.returned = time.Now()
+			m.zone, m.recreated, m.returned, m.halted = zone, time.Now(), time.Now(), time.Now()
 		} else {
 			w.machines[name] = &machine{zone: zone}
 		}
+		w.born[zone+"/instances/"+name] = time.Now()
+		w.Must(w.GCE.BootVMs(vm))
 	})
-	w.CreateNode(node)
 }
 
 func (w *world) changeMachine() {
-	change := pick(w, (*world).deleteVM, (*world).deleteVM, (*world).stopOrStartVM, (*world).replaceVM,
+	change := pick(w, (*world).deleteVM, (*world).deleteVM, (*world).stopOrStartVM, (*world).replaceVM, (*world).moveVM,
 		(*world).deleteNode, (*world).toggleReady, (*world).toggleReady, (*world).toggleExclusion)
 	withOne(w, w.nodes(), func(node *corev1.Node) { change(w, node) })
 }
 
 func (w *world) deleteVM(node *corev1.Node) {
 	// A group would bring its VM back behind the history's back.
-	if vm := w.vm(node.Name); vm != nil && !strings.HasPrefix(node.Name, groupName) {
+	if w.vm(node.Name) != nil && !inGroup(node.Name) {
 		w.note("VM %s is deleted", node.Name)
 		w.Must(w.GCE.Instances.Delete(w.machines[node.Name].zone, node.Name))
 		w.setReady(node.Name, w.oneIn(3))
@@ -93,24 +92,55 @@ func (w *world) deleteVM(node *corev1.Node) {
 }
 
 func (w *world) stopOrStartVM(node *corev1.Node) {
-	if vm := w.vm(node.Name); vm != nil && !strings.HasPrefix(node.Name, groupName) {
-		status := map[string]string{"RUNNING": "TERMINATED", "TERMINATED": "RUNNING"}[vm.Status]
+	vm := w.vm(node.Name)
+	if vm == nil || inGroup(node.Name) {
+		return
+	}
+	if status, settled := map[string]string{"RUNNING": "TERMINATED", "TERMINATED": "RUNNING"}[vm.Status]; settled {
 		w.note("VM %s is %s", node.Name, status)
+		w.locked(func() { w.machines[node.Name].halted = time.Now() })
 		w.Must(w.GCE.SetStatus(w.machines[node.Name].zone, node.Name, status))
 		w.setReady(node.Name, status == "RUNNING")
 	}
 }
 
+// replaceVM leaves the Node in place, for the new VM's kubelet to take over.
 func (w *world) replaceVM(node *corev1.Node) {
-	if w.vm(node.Name) != nil {
+	switch {
+	case w.vm(node.Name) == nil:
+	case inGroup(node.Name):
 		w.note("VM %s is replaced", node.Name)
-		w.Must(w.GCE.ReplaceVM(w.machines[node.Name].zone, node.Name))
+		w.locked(func() { w.machines[node.Name].halted = time.Now() })
+		w.Must(w.GCE.ReplaceVM(zoneA, node.Name))
+	default:
+		w.createVM(node.Name, w.machines[node.Name].zone)
+		w.setReady(node.Name, w.oneIn(2))
+		w.startKubelet(node.Name)
 	}
+}
+
+// moveVM uses a Node's name again in the other zone. The old VM goes at once, or only after the new Node has registered.
+func (w *world) moveVM(node *corev1.Node) {
+	name, from := node.Name, w.machines[node.Name].zone
+	to, old := zones[1-slices.Index(zones, from)], w.vm(name)
+	lingers := pick(w, 0, time.Minute+w.upTo(time.Minute))
+	if old == nil || inGroup(name) || w.GCE.Instances.Get(to, name) != nil {
+		return
+	}
+	w.deleteNode(node)
+	w.createVM(name, to)
+	w.startKubelet(name)
+	w.after(lingers, func() {
+		w.note("the old VM %s in %s is deleted", name, from)
+		w.Must(w.GCE.Instances.Delete(from, name))
+	})
 }
 
 func (w *world) deleteNode(node *corev1.Node) {
 	w.note("Node %s is deleted", node.Name)
-	w.DeleteNode(node.Name)
+	if w.Pass(0); w.Node(node.Name) != nil {
+		w.DeleteNode(node.Name)
+	}
 }
 
 func (w *world) toggleReady(node *corev1.Node) { w.setReady(node.Name, !isReady(node)) }
@@ -127,18 +157,4 @@ func (w *world) setReady(name string, ready bool) {
 	w.editNode(name, func(node *corev1.Node) {
 		conditionOf(node, corev1.NodeReady).Status = map[bool]corev1.ConditionStatus{true: corev1.ConditionTrue, false: corev1.ConditionUnknown}[ready]
 	})
-}
-
-// runKubelets registers the group's VMs, and makes each Node Ready just if its VM runs.
-func (w *world) runKubelets() {
-	for _, member := range w.members() {
-		if member.CurrentAction == "NONE" {
-			w.register(member.Name, zoneA)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(w.machines)) {
-		if node, vm := w.Node(name), w.vm(name); node != nil && isReady(node) != (vm != nil && vm.Status == "RUNNING") {
-			w.toggleReady(node)
-		}
-	}
 }

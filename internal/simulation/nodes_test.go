@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	cloudproviderapi "k8s.io/cloud-provider/api"
 )
 
 // nodes returns the cluster's own Nodes, by name.
@@ -38,8 +39,8 @@ func (w *world) vm(name string) *compute.Instance {
 	return nil
 }
 
-func (w *world) providerID(name, zone string) string {
-	return "gce://" + w.Cluster.Project + "/" + zone + "/" + name
+func providerID(name, zone string) string {
+	return "gce://" + project + "/" + zone + "/" + name
 }
 
 func (w *world) isHost(node *corev1.Node) bool {
@@ -57,6 +58,9 @@ func (w *world) hosts(zone string) (names []string) {
 }
 
 func (w *world) hostTags() []string {
+	if w.fixedTags {
+		return []string{fixedTag}
+	}
 	tags := sets.New[string]()
 	for _, name := range w.hosts("") {
 		tag, _, _ := strings.Cut(name, "-")
@@ -71,6 +75,10 @@ func isExcluded(node *corev1.Node) bool {
 
 func isReady(node *corev1.Node) bool {
 	return conditionOf(node, corev1.NodeReady).Status == corev1.ConditionTrue
+}
+
+func isInitialized(node *corev1.Node) bool {
+	return !hasTaint(node, cloudproviderapi.TaintExternalCloudProvider)
 }
 
 func hasTaint(node *corev1.Node, key string) bool {

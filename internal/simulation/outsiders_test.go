@@ -21,11 +21,11 @@ const (
 )
 
 func (w *world) firewalls() emulator.Collection[compute.Firewall] {
-	return w.GCE.Firewalls.In(w.Cluster.NetworkProject)
+	return w.GCE.Firewalls.In(w.networkProject)
 }
 
-func (w *world) routes() emulator.Collection[compute.Route] {
-	return w.GCE.Routes.In(w.Cluster.NetworkProject)
+func (w *world) routeTable() emulator.Collection[compute.Route] {
+	return w.GCE.Routes.In(w.networkProject)
 }
 
 // plantDecoys makes what looks like ours in every way but one.
@@ -41,7 +41,7 @@ func (w *world) plantDecoys() {
 		{Name: clusterName + "-", Description: "k8s-node-route", DestRange: "100.65.0.0/24"},
 	} {
 		route.Name, route.NextHopInstance = route.Name+string(w.newUID()), "projects/proj/zones/"+zoneA+"/instances/pool-stranger"
-		w.Must(w.routes().Put(route))
+		w.Must(w.routeTable().Put(route))
 		w.decoys["routes/"+route.Name] = true
 	}
 	w.plantForeignObjects()
@@ -112,12 +112,12 @@ func (w *world) emptyGroup() {
 func (w *world) deleteRoute() {
 	withOne(w, w.ownRoutes(), func(route *compute.Route) {
 		w.note("somebody deletes route %s", route.Name)
-		w.Must(w.routes().Delete("", route.Name))
+		w.Must(w.routeTable().Delete("", route.Name))
 	})
 }
 
 func (w *world) ownRoutes() []*compute.Route {
-	return slices.DeleteFunc(w.routes().List(""), func(route *compute.Route) bool { return w.decoys["routes/"+route.Name] })
+	return slices.DeleteFunc(w.routeTable().List(""), func(route *compute.Route) bool { return w.decoys["routes/"+route.Name] })
 }
 
 // deleteRuleOrAddress leaves one of the two to hold the IP. Without its address a

@@ -1,37 +1,21 @@
 package simulation
 
 import (
+	"context"
 	"net/http"
-	"net/netip"
-	"testing/synctest"
 	"time"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/app"
 	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
-	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/attachlimits"
-	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/ipam"
-	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/lbhosts"
-	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/loadbalancers"
-	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/nodegroups"
-	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/nodes"
-	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/routes"
-	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/volumes"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-const (
-	clusterName        = "sim"
-	deletionsPerMinute = 2
-	attachLimit        = 20
-)
-
-// podRanges has room for 16 Nodes, so blocks are used again.
-var podRanges = []netip.Prefix{netip.MustParsePrefix("100.64.0.0/20")}
-
-// process is one leader's term, and its connection to GCE. The world's mu guards it.
+// process is one replica, and its connection to GCE. The world's mu guards it.
 type process struct {
-	w           *world
-	stop        func()
+	*testbed.Process
+	w *world
+	// began and died bound its term as the leader.
 	began, died time.Time
 
 	nodeDeletions int
@@ -46,32 +30,55 @@ type span struct{ from, to time.Time }
 
 func (p *process) dead() bool { return !p.died.IsZero() }
 
-func (w *world) launch() {
-	p := &process{w: w, began: time.Now(), unanswered: map[string]string{}, attempts: map[string]int{}, throttled: map[quota]span{}}
-	w.locked(func() { w.leader = p })
+// startProcess starts a standby with the settings of the moment.
+func (w *world) startProcess() *process {
+	p := &process{w: w, unanswered: map[string]string{}, attempts: map[string]int{}, throttled: map[quota]span{}}
+	given := w.settings
 	w.ClientOptions.HTTPClient = &http.Client{Transport: p}
-	w.CacheOptions = gcecache.Options{InstancePrefix: []string{"", "pool"}[w.seed%2]}
-	p.stop = w.Start(everyController)
+	w.CacheOptions, w.Cluster = gcecache.Options{InstancePrefix: given.conf.InstancePrefix}, given.cluster()
+	p.Process = w.StartStandby(func(env controllers.Env) (func(context.Context) error, error) {
+		return app.Wire(given.flags, &given.conf, env)
+	})
+	return p
 }
 
-func everyController(env controllers.Env) []testbed.Controller {
-	limits := attachlimits.New(env, attachlimits.Options{Limit: attachLimit, AfterJoining: true})
-	hosts := lbhosts.New(env, lbhosts.Options{})
-	return []testbed.Controller{
-		limits, hosts, volumes.New(env), nodegroups.New(env),
-		nodes.New(env, nodes.Options{Initialize: true, Lifecycle: true, DeletionsPerMinute: deletionsPerMinute, Joining: limits.Joining}),
-		loadbalancers.New(env, hosts.Hosts(), loadbalancers.Options{}),
-		ipam.NewRangeAllocator(env, ipam.RangeOptions{ClusterCIDRs: podRanges}),
-		routes.New(env, routes.Options{ClusterName: clusterName, ClusterCIDRs: podRanges}),
+// elect makes the standby the leader, or a new process if there is no standby.
+func (w *world) elect() {
+	p := w.next
+	if p == nil {
+		p = w.startProcess()
+	}
+	w.locked(func() {
+		w.leader, p.began = p, time.Now()
+		// A rival may yet find the last leader's last write.
+		w.disturb(time.Second)
+	})
+	p.Lead()
+	if w.standby {
+		w.next = w.startProcess()
 	}
 }
 
-func (w *world) restart(downtime time.Duration) {
-	w.note("the leader stops, and the next starts after %s", downtime)
+func (w *world) stopLeader() {
 	w.locked(func() { w.leader.died = time.Now() })
-	w.leader.stop()
+	w.leader.Stop()
+}
+
+func (w *world) failOver(downtime time.Duration) {
+	w.note("the leader stops, and the next takes over after %s", downtime)
+	w.stopLeader()
 	time.Sleep(downtime)
-	w.launch()
+	w.awaitLongInserts()
+	w.elect()
+}
+
+// redeploy replaces every replica with one that has these settings.
+func (w *world) redeploy(with settings) {
+	if w.next != nil {
+		w.next.Stop()
+	}
+	w.settings, w.next = with, nil
+	w.failOver(0)
 }
 
 func (w *world) planCrash() {
@@ -89,25 +96,21 @@ func (w *world) countWrite() {
 	}
 }
 
-// pass lets time go by, replaces a leader that crashes meanwhile, and checks the state.
-func (w *world) pass(d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-w.crashed:
-		w.restart(w.faults.downtime)
+// stallStandby has the standby miss the next steps, and take over before it has heard of them.
+func (w *world) stallStandby() {
+	standby, d := w.next, w.stretch(10*time.Second+w.upTo(50*time.Second))
+	resources := pick(w, watched, watched, []string{"nodes"}, []string{"services"})
+	takeover := d/2 + w.upTo(d/2)
+	if standby == nil {
+		return
 	}
-	for synctest.Wait(); len(w.crashed) > 0; synctest.Wait() {
-		<-w.crashed
-		w.restart(w.faults.downtime)
+	w.note("for %.1f s, the standby hears nothing of %v", d.Seconds(), resources)
+	for _, resource := range resources {
+		standby.StallWatches(resource, d)
 	}
-	if w.locked(w.checkState); w.T.Failed() {
-		w.T.FailNow()
-	}
-}
-
-// idle reports whether every operation so far has ended, and its outcome has had time to be acted on.
-func (w *world) idle() bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return time.Since(w.lastWrite) > slowestOperation+3*time.Second
+	w.after(takeover, func() {
+		if w.next == standby {
+			w.failOver(0)
+		}
+	})
 }

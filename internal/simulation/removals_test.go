@@ -30,8 +30,12 @@ func (w *world) onKubeWrite(action clienttesting.Action) error {
 	if deletion, ok := action.(clienttesting.DeleteActionImpl); ok && action.Matches("delete", "nodes") {
 		w.checkNodeDeletion(w.Node(name), deletion.DeleteOptions.Preconditions)
 	}
+	if patch, ok := action.(clienttesting.PatchAction); ok && action.Matches("patch", "nodes") {
+		w.checkNodePatch(patch)
+	}
 	w.countWrite()
 	if w.faults.apiErrors--; w.faults.apiErrors >= 0 {
+		w.disturb(time.Second)
 		return w.faults.apiError
 	}
 	return nil
@@ -77,16 +81,10 @@ func (w *world) checkMemberRemoval(c call) {
 	for _, member := range request.Instances {
 		name := path.Base(member.Instance)
 		w.noteLocked("    removing %s", name)
-		if m := w.machines[name]; w.isHost(w.Node(name)) && m.returned.Before(w.leader.began) && m.unlisted.Before(w.leader.began) {
+		m := w.machines[name]
+		isHost := w.isHost(w.Node(name)) && strings.Contains(member.Instance, m.zone)
+		if isHost && m.returned.Before(w.leader.began) && m.unlisted.Before(w.leader.began) {
 			w.violated(1, "%s is taken from %s, though it has been a host throughout", name, shortPath(path.Dir(c.URL.Path)))
-		}
-	}
-}
-
-func (w *world) checkRouteRemoval(id string) {
-	for _, node := range w.nodes() {
-		if id == "routes/"+clusterName+"-"+string(node.UID) {
-			w.violated(1, "the route of Node %s is deleted", node.Name)
 		}
 	}
 }

@@ -26,6 +26,8 @@ type service struct {
 	exposed bool
 	// squatted means that somebody else's resource has one of its names.
 	squatted bool
+	// stripped means that a replacement has dropped its finalizers at some time.
+	stripped bool
 }
 
 type serviceEdit struct {
@@ -78,7 +80,7 @@ func toggleKind(_ *world, s *corev1.Service) {
 
 // toggleRequestedIP lets only the first Service ever ask for the one reserved IP, which it may then keep.
 func toggleRequestedIP(w *world, s *corev1.Service) {
-	if !isInternal(s) && w.services[lbnames.Of(s.UID)].name == "a" {
+	if !isInternal(s) && w.recordOf(s).name == "a" {
 		toggle(&s.Spec.LoadBalancerIP, reservedIP, "")
 	}
 }
@@ -109,15 +111,46 @@ func (w *world) addService() {
 func (w *world) editService() {
 	edit := pick(w, serviceEdits...)
 	withOne(w, w.liveServices(), func(s *corev1.Service) {
+		if !edit.moves || w.mayRetire(s) {
+			edit.apply(w, s)
+			w.updateService(s, edit.moves)
+		}
+	})
+}
+
+func (w *world) updateService(s *corev1.Service, moves bool) {
+	w.note("Service %s becomes: %s", s.Name, describe(s))
+	w.release(s, moves)
+	_, err := w.Kube.CoreV1().Services(s.Namespace).Update(w.T.Context(), s, metav1.UpdateOptions{})
+	w.Must(err)
+}
+
+func (w *world) recordOf(s *corev1.Service) *service { return w.services[lbnames.Of(s.UID)] }
+
+// replaceService is "kubectl replace" with a manifest, which has neither our finalizers nor a status.
+func (w *world) replaceService() {
+	edit := pick(w, serviceEdits...)
+	withOne(w, w.liveServices(), func(s *corev1.Service) {
 		edit.apply(w, s)
-		w.note("Service %s becomes: %s", s.Name, describe(s))
+		if !mayDropFinalizers(s) || (edit.moves && !w.mayRetire(s)) {
+			return
+		}
+		w.recordOf(s).stripped = w.recordOf(s).stripped || len(s.Finalizers) > 0
+		w.note("Service %s is replaced with: %s", s.Name, describe(s))
 		w.release(s, edit.moves)
-		_, err := w.Kube.CoreV1().Services(s.Namespace).Update(w.T.Context(), s, metav1.UpdateOptions{})
+		manifest := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: s.Name, Annotations: s.Annotations}, Spec: s.Spec}
+		_, err := w.Kube.CoreV1().Services(s.Namespace).Update(w.T.Context(), manifest, metav1.UpdateOptions{})
 		w.Must(err)
 	})
 }
 
-func (w *world) deleteService() { withOne(w, w.liveServices(), w.removeService) }
+func (w *world) deleteService() {
+	withOne(w, w.liveServices(), func(s *corev1.Service) {
+		if w.mayRetire(s) {
+			w.removeService(s)
+		}
+	})
+}
 
 func (w *world) removeService(s *corev1.Service) {
 	w.note("Service %s is deleted", s.Name)
@@ -129,6 +162,7 @@ func (w *world) removeService(s *corev1.Service) {
 func (w *world) release(s *corev1.Service, moves bool) {
 	w.locked(func() {
 		record := w.services[lbnames.Of(s.UID)]
+		w.disturb(0)
 		record.edited, record.mayMove = true, record.mayMove || moves
 	})
 }
@@ -149,6 +183,13 @@ func (w *world) ownServices() []*corev1.Service {
 
 func (w *world) liveServices() []*corev1.Service {
 	return slices.DeleteFunc(w.ownServices(), func(s *corev1.Service) bool { return s.DeletionTimestamp != nil })
+}
+
+// servingServices returns those that publish an IP, and have no resource of somebody else's in their way.
+func (w *world) servingServices() []*corev1.Service {
+	return slices.DeleteFunc(w.liveServices(), func(s *corev1.Service) bool {
+		return publishedIP(s) == "" || w.recordOf(s).squatted
+	})
 }
 
 func isInternal(s *corev1.Service) bool { return s.Annotations[kindAnnotation] == "Internal" }

@@ -13,9 +13,11 @@ import (
 func (w *world) checkState() {
 	w.checkIPs()
 	w.checkFirewalls()
-	w.checkForeignFields()
 	w.checkGroupSize()
-	w.checkPodRanges()
+	nodes := w.nodes()
+	w.checkForeignFields(nodes)
+	w.checkPodRanges(nodes)
+	w.checkIdentities(nodes)
 	for _, event := range w.Events("LoadBalancerManualChange") {
 		w.violated(7, "nothing is forbidden, yet %s is told: %s", event.Object, event.Message)
 	}
@@ -27,6 +29,9 @@ func (w *world) checkIPs() {
 			continue
 		}
 		published := publishedIP(w.service(s.name))
+		if published == rivalIP {
+			published = s.ip
+		}
 		if s.ip == "" {
 			s.ip = published
 		}
@@ -57,13 +62,13 @@ func (w *world) checkFirewalls() {
 	}
 }
 
-func (w *world) checkForeignFields() {
+func (w *world) checkForeignFields(nodes []*corev1.Node) {
 	for _, backends := range w.GCE.BackendServices.List("") {
 		if w.marks[backends.Id] && !drains(backends) {
 			w.violated(4, "backend service %s has lost its connection draining", backends.Name)
 		}
 	}
-	for _, node := range w.nodes() {
+	for _, node := range nodes {
 		if node.Labels[foreignKey] == "" || !hasTaint(node, foreignKey) {
 			w.violated(4, "Node %s has lost somebody else's label or taint", node.Name)
 		}
@@ -74,9 +79,9 @@ func drains(backends *compute.BackendService) bool {
 	return backends.ConnectionDraining != nil && backends.ConnectionDraining.DrainingTimeoutSec == drainSeconds
 }
 
-func (w *world) checkPodRanges() {
+func (w *world) checkPodRanges(nodes []*corev1.Node) {
 	holders := map[string]*corev1.Node{}
-	for _, node := range w.nodes() {
+	for _, node := range nodes {
 		if other := holders[node.Spec.PodCIDR]; other != nil && node.Spec.PodCIDR != "" {
 			w.T.Errorf("Nodes %s and %s both have %s", other.Name, node.Name, node.Spec.PodCIDR)
 		}

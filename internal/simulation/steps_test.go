@@ -9,10 +9,18 @@ type step struct {
 var steps = []step{
 	{4, (*world).addMachine}, {6, (*world).changeMachine}, {2, (*world).runKubelets},
 	{2, (*world).addVolume}, {1, (*world).changeVolume},
-	{2, (*world).addService}, {6, (*world).editService}, {2, (*world).deleteService},
+	{2, (*world).addService}, {6, (*world).editService}, {2, (*world).deleteService}, {1, (*world).replaceService},
 	{2, (*world).scaleGroup}, {4, (*world).tamper},
 	{8, (*world).breakGCE}, {1, (*world).killZone}, {1, (*world).lagLists},
 	{2, (*world).stallInformer}, {1, (*world).breakAPIServer}, {2, (*world).planCrash},
+	{2, (*world).stallStandby}, {1, (*world).loseNodes}, {2, (*world).addRival},
+	{2, (*world).fillQuota}, {1, (*world).imposePolicy}, {1, (*world).changePeering},
+}
+
+// trials begin on a converged cluster with no faults, where it is certain what must happen.
+var trials = []func(*world){
+	(*world).runWithWrongSetting, (*world).runWithWrongSetting, (*world).runWithWrongSetting, (*world).loseClusterID,
+	(*world).contestField, (*world).contestField, (*world).loseManyNodes, (*world).refuseChange,
 }
 
 func (w *world) takeStep() {

@@ -28,7 +28,9 @@ func (a *audit) served(s *corev1.Service, parts inventory) {
 	}
 	a.expect("the ports of "+s.Name, sorted(ports), portsOf(s))
 	if rule := a.firewalls().Get("", lb.TrafficFirewall()); rule != nil {
-		a.expect("what is open for "+s.Name, [][]string{rule.SourceRanges, rule.DestinationRanges, openPorts(rule)},
+		// GCE may read a bare IP back as a range of one.
+		destinations := strings.Fields(strings.ReplaceAll(strings.Join(rule.DestinationRanges, " "), "/32", ""))
+		a.expect("what is open for "+s.Name, [][]string{rule.SourceRanges, destinations, openPorts(rule)},
 			[][]string{s.Spec.LoadBalancerSourceRanges, {ip}, portsOf(s)})
 	}
 	a.backed(s)

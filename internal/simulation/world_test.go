@@ -3,10 +3,12 @@ package simulation
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
+	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,23 +18,27 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
 )
 
-const (
-	zoneA, zoneB = "us-central1-a", "us-central1-b"
-	clusterID    = lbnames.ClusterID("0123456789abcdef")
-)
-
-var zones = []string{zoneA, zoneB}
+const clusterID = lbnames.ClusterID("0123456789abcdef")
 
 // world is one history.
 type world struct {
 	*testbed.Bed
+	setup
 	seed   uint64
 	began  time.Time
 	random *rand.Rand
 	serial int
-	leader *process
+	agenda []appointment
+	// settings are those of the next process to start.
+	settings settings
+	// next is the standby, if there is one.
+	leader, next *process
 	// crashed is signalled by the write that a crash was planned for.
 	crashed chan struct{}
+	// duel is the one that is going on, if any.
+	duel *duel
+	// nextBlock is where kube-controller-manager looks for a free pod range.
+	nextBlock int
 
 	// mu guards what the steps share with the hooks on the controllers' calls.
 	mu       sync.Mutex
@@ -41,35 +47,75 @@ type world struct {
 	machines map[string]*machine
 	services map[lbnames.LB]*service
 	group    groupBounds
+	// mistaken means that the leader has a wrong setting.
+	mistaken bool
 	// decoys holds the collection and name of each resource that is somebody else's.
 	decoys map[string]bool
 	// marks holds the ids of our resources on which somebody else has set a field.
 	marks map[uint64]bool
 	// born holds when a resource was made, by its placedPath.
-	born      map[string]time.Time
+	born map[string]time.Time
+	// inserts holds when each recent insert was accepted, by its path.
+	inserts   map[string]time.Time
 	lastWrite time.Time
+	// disturbed is when a Service was last edited, or until when a fault can hide a write's success from us.
+	disturbed time.Time
 }
 
-func newWorld(b *testbed.Bed, seed uint64) *world {
+func newWorld(b *testbed.Bed, seed uint64, s setup) *world {
 	w := &world{
-		Bed: b, seed: seed, began: time.Now(), random: rand.New(rand.NewPCG(seed, 0)), crashed: make(chan struct{}, 1),
+		Bed: b, setup: s, settings: s.rightSettings(),
+		seed: seed, began: time.Now(), random: rand.New(rand.NewPCG(seed, 0)), crashed: make(chan struct{}, 1),
 		machines: map[string]*machine{}, services: map[lbnames.LB]*service{},
-		decoys: map[string]bool{}, marks: map[uint64]bool{}, born: map[string]time.Time{},
+		decoys: map[string]bool{}, marks: map[uint64]bool{}, born: map[string]time.Time{}, inserts: map[string]time.Time{},
 	}
 	w.GCE.OnWrite(w.onAcceptedWrite)
 	w.InterceptWrites(w.onKubeWrite)
 	return w
 }
 
+var rolePermissions = sync.OnceValues(func() ([]string, error) {
+	role, err := os.ReadFile("../../deploy/iam-role.yaml")
+	if err != nil {
+		return nil, err
+	}
+	return emulator.ParseRole(role)
+})
+
 func (w *world) populate() {
+	// The role is also granted in the other project, so that only our own checks can keep us from writing there.
+	role, err := rolePermissions()
+	w.Must(err)
+	w.GCE.SetGrants(emulator.Grants{project: role, w.networkProject: role, otherProject: role})
+	w.buildNetworks()
 	id := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "ingress-uid"}, Data: map[string]string{"uid": string(clusterID)}}
-	_, err := w.Kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).Create(w.T.Context(), id, metav1.CreateOptions{})
+	_, err = w.Kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).Create(w.T.Context(), id, metav1.CreateOptions{})
 	w.Must(err)
 	w.plantDecoys()
-	w.Must(w.GCE.AddManagedGroup(emulator.ManagedGroup{Name: groupName, Location: zoneA, Template: emulator.VM{Tags: []string{groupName}}}))
-	w.addMachine()
-	w.addMachine()
+	w.Must(w.GCE.AddManagedGroup(emulator.ManagedGroup{Name: groupName, Location: zoneA, Template: w.template(groupName)}))
+	for range 3 {
+		w.addMachine()
+	}
 	w.addService()
+	// Most often the first Nodes have registered when the first leader starts.
+	w.pass(pick(w, 0, time.Minute, time.Minute))
+}
+
+func (w *world) buildNetworks() {
+	w.Must(w.GCE.Networks.In(w.networkProject).Put(&compute.Network{Name: otherNetwork}))
+	if w.aliases {
+		subnets := w.GCE.Subnetworks.In(w.networkProject)
+		subnet := subnets.Get("", w.GCE.Config().Subnetwork)
+		subnet.SecondaryIpRanges = []*compute.SubnetworkSecondaryRange{{RangeName: aliasRangeName, IpCidrRange: w.clusterCIDR()}}
+		w.Must(subnets.Put(subnet))
+	}
+}
+
+// disturb notes something that restarts the count of a field's repairs, and lasts for d. It needs mu.
+func (w *world) disturb(d time.Duration) {
+	if end := time.Now().Add(d); end.After(w.disturbed) {
+		w.disturbed = end
+	}
 }
 
 // locked runs f while no hook does.
