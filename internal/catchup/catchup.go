@@ -27,6 +27,8 @@ const (
 	// stallTime is how long an informer may take to catch up before its watch is taken to have stalled.
 	stallTime = 5 * time.Second
 	listRetry = time.Second
+	// pageTimeout is the API server's own default limit. Whatever has stalled a watch may stall a list too.
+	pageTimeout = time.Minute
 )
 
 // Source is an informer, and the way to list what it watches.
@@ -102,6 +104,8 @@ type snapshot struct {
 func list(ctx context.Context, source Source) (snapshot, error) {
 	s := snapshot{objects: map[string]string{}}
 	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+		ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+		defer cancel()
 		page, err := source.List(ctx, opts)
 		if err == nil {
 			s.version = page.(metav1.ListInterface).GetResourceVersion()

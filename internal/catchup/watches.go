@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 )
 
 // Watches can end the watch requests that go through its transports.
@@ -21,6 +22,7 @@ func (w *Watches) EndAll() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for body := range w.open {
+		body.ended.Store(true)
 		body.cancel()
 	}
 }
@@ -63,6 +65,17 @@ type watchBody struct {
 	io.ReadCloser
 	watches *Watches
 	cancel  func()
+	ended   atomic.Bool
+}
+
+// Read makes a watch that we have ended look like one that the server has. After an
+// error, an informer would back off and then read all its objects again.
+func (b *watchBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && b.ended.Load() {
+		err = io.EOF
+	}
+	return n, err
 }
 
 func (b *watchBody) Close() error {
