@@ -22,22 +22,29 @@ type idUse struct {
 
 // checkClusterID compares the ID with the names of the shared parts in use, and recovers it from them if it is lost.
 func (e *evidence) checkClusterID() result {
-	groups, checks, pending := e.sharedPartsInUse()
+	groups, checks, progress := e.sharedPartsInUse()
 	// Groups decide, since a VM can be in only one that is load-balanced. A health check is easily swapped.
 	uses := groups
 	if len(uses) == 0 {
 		uses = checks
 	}
+	fits := func(use idUse) bool { return e.ClusterID != nil && use.fits(*e.ClusterID) }
 	switch {
-	case pending:
+	case slices.ContainsFunc(groups, fits):
+		// No read that is still out can change this, and the groups' members should not wait for one.
+		return confirmed
+	case progress == somePending || (progress == someRefused && e.ClusterID == nil):
 		return unchecked
+	case progress == someRefused && len(groups) == 0:
+		// Each Service goes on to meet the same refusal, and to report it.
+		return unconfirmed
 	case len(uses) == 0:
 		return confirmed
 	case e.ClusterID == nil:
 		found := confirmed
 		found.Recovered = string(recoverID(uses, checks))
 		return found
-	case slices.ContainsFunc(uses, func(use idUse) bool { return use.fits(*e.ClusterID) }):
+	case slices.ContainsFunc(uses, fits):
 		return confirmed
 	}
 	return e.contradicted(settings.ClusterID, uses[0].service, fmt.Sprintf("the load balancer of Service %s uses %s, which is named after %q",
@@ -59,17 +66,17 @@ func recoverID(uses, checks []idUse) lbnames.ClusterID {
 	return uses[0].id
 }
 
-func (e *evidence) sharedPartsInUse() (groups, checks []idUse, pending bool) {
+func (e *evidence) sharedPartsInUse() (groups, checks []idUse, progress reads) {
 	note := func(uses *[]idUse, service *corev1.Service, part gce.Ref) {
 		if id, shared := lbnames.ClusterOf(part.Name); shared {
 			*uses = append(*uses, idUse{id, part, service})
 		}
 	}
-	pools, poolsPending := readLive[*gce.TargetPool](e, e.started(), named(gce.KindTargetPool, e.region()))
+	pools, poolReads := readLive[*gce.TargetPool](e, e.started(), named(gce.KindTargetPool, e.region()))
 	for _, pool := range pools {
 		note(&checks, pool.service, pool.resource.HealthCheck)
 	}
-	backends, backendsPending := readLive[*gce.BackendService](e, e.started(), named(gce.KindBackendService, e.region()))
+	backends, backendReads := readLive[*gce.BackendService](e, e.started(), named(gce.KindBackendService, e.region()))
 	for _, backend := range backends {
 		note(&checks, backend.service, backend.resource.HealthCheck)
 		for _, group := range backend.resource.Groups {
@@ -77,9 +84,9 @@ func (e *evidence) sharedPartsInUse() (groups, checks []idUse, pending bool) {
 		}
 	}
 	// A shared backend service uses the groups, so its name counts as theirs does.
-	rules, rulesPending := readLive[*gce.ForwardingRule](e, e.started(), named(gce.KindForwardingRule, e.region()))
+	rules, ruleReads := readLive[*gce.ForwardingRule](e, e.started(), named(gce.KindForwardingRule, e.region()))
 	for _, rule := range rules {
 		note(&groups, rule.service, rule.resource.Target)
 	}
-	return groups, checks, poolsPending || backendsPending || rulesPending
+	return groups, checks, max(poolReads, backendReads, ruleReads)
 }

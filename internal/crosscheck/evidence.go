@@ -62,6 +62,8 @@ type evidence struct {
 	// inAdvance checks the network although no write depends on it yet.
 	inAdvance bool
 	sorted    bool
+	// refused means that GCE has refused one of this round's reads.
+	refused bool
 }
 
 // nodes returns the Nodes by name, so that the same evidence is named each time.
@@ -78,17 +80,22 @@ func (e *evidence) nodes() []*corev1.Node {
 type result struct {
 	settings.Finding
 	witness runtime.Object
+	// unused means that the setting is unchecked because no write depends on it, and not for lack of evidence.
+	unused bool
+	// awaitsRefused means that the setting is unconfirmed, and that a read which GCE refuses may yet decide it.
+	awaitsRefused bool
 }
 
 var (
 	unchecked   = result{Finding: settings.Finding{State: settings.Unchecked}}
+	unused      = result{Finding: settings.Finding{State: settings.Unchecked}, unused: true}
 	unconfirmed = result{Finding: settings.Finding{State: settings.Unconfirmed}}
 	confirmed   = result{Finding: settings.Finding{State: settings.Confirmed}}
 )
 
 func (e *evidence) contradicted(name settings.Name, witness runtime.Object, evidence string) result {
 	contradiction := &settings.Contradiction{Setting: name, Claim: e.claim(name), Evidence: evidence}
-	return result{settings.Finding{State: settings.Contradicted, Contradiction: contradiction}, witness}
+	return result{Finding: settings.Finding{State: settings.Contradicted, Contradiction: contradiction}, witness: witness}
 }
 
 // claim says what a setting is, in the operator's terms.
@@ -161,7 +168,9 @@ func (e *evidence) vms(test func(*corev1.Node) bool) (known []nodeVM, pending bo
 		switch match := nodevm.Find(e.view, e.cluster.Project, node, time.Time{}); {
 		case match.State == gcecache.Present:
 			known = append(known, nodeVM{node, match.VM})
-		case match.State == gcecache.Absent || match.Refusal != nil || errors.Is(match.Err, gce.ErrForbidden):
+		case match.State == gcecache.Absent || match.Refusal != nil:
+		case isRefusal(match.Err):
+			e.refused = true
 		case gcecache.Failed(match.Err):
 			failing = true
 		default:
@@ -171,23 +180,41 @@ func (e *evidence) vms(test func(*corev1.Node) bool) (known []nodeVM, pending bo
 	return known, pending || (failing && len(known) == 0)
 }
 
+// isRefusal tells a read that may never succeed, for lack of a permission or of the project, from one that has failed.
+func isRefusal(err error) bool {
+	return errors.Is(err, gce.ErrForbidden) || errors.Is(err, gce.ErrNotFound) || errors.Is(err, gce.ErrInvalid)
+}
+
+// reads says how far some reads have got. Of several, the greatest value counts.
+type reads int
+
+const (
+	allRead reads = iota
+	// someRefused may last for good, or only until a new role takes effect.
+	someRefused
+	somePending
+)
+
 // live is a resource of one Service's load balancer.
 type live[R gce.Resource] struct {
 	service  *corev1.Service
 	resource R
 }
 
-// readLive returns one resource of each Service that has it, and whether some have yet to be read.
-// What we may not read is no evidence.
-func readLive[R gce.Resource](e *evidence, services []*corev1.Service, ref func(lbnames.LB) gce.Ref) (found []live[R], pending bool) {
+// readLive returns one resource of each Service that is known to have it.
+func readLive[R gce.Resource](e *evidence, services []*corev1.Service, ref func(lbnames.LB) gce.Ref) (found []live[R], progress reads) {
 	for _, service := range services {
 		answer := gcecache.Read[R](e.view, ref(lbnames.Of(service.UID)), time.Time{})
-		if answer.State == gcecache.Present && lbnames.DescribesService(answer.Value.Describe(), lbservice.Key(service)) {
+		switch {
+		case answer.State == gcecache.Present && lbnames.DescribesService(answer.Value.Describe(), lbservice.Key(service)):
 			found = append(found, live[R]{service, answer.Value})
+		case isRefusal(answer.Err):
+			e.refused, progress = true, max(progress, someRefused)
+		case answer.State == gcecache.Unknown:
+			progress = somePending
 		}
-		pending = pending || (answer.State == gcecache.Unknown && !errors.Is(answer.Err, gce.ErrForbidden))
 	}
-	return found, pending
+	return found, progress
 }
 
 // named returns the reference to the resource that has a load balancer's own name.
@@ -213,12 +240,15 @@ func (e *evidence) started() []*corev1.Service {
 	})
 }
 
-// firewalls returns the rules that let our Services' clients in.
+// firewalls returns the rules that let our Services' clients in, and whether it is worth waiting for more.
 func (e *evidence) firewalls() (found []live[*gce.Firewall], pending bool) {
 	if e.SkipFirewalls {
 		return nil, false
 	}
-	return readLive[*gce.Firewall](e, e.started(), func(lb lbnames.LB) gce.Ref {
+	found, progress := readLive[*gce.Firewall](e, e.started(), func(lb lbnames.LB) gce.Ref {
 		return gce.Ref{Kind: gce.KindFirewall, Key: gce.Global(e.cluster.NetworkProject).Key(lb.TrafficFirewall())}
 	})
+	// Only on a Shared VPC do load balancers work without the permission to read firewall rules.
+	sharedVPC := e.cluster.NetworkProject != e.cluster.Project
+	return found, progress == somePending || (progress == someRefused && !sharedVPC)
 }

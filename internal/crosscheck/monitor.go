@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -49,6 +50,8 @@ type Monitor struct {
 	watcher    *gcecache.Watcher[string]
 	results    map[settings.Name]result
 	stopRoutes func()
+	// cacheNews counts the times that the cache has woken us.
+	cacheNews atomic.Uint64
 }
 
 const allSettings = "settings"
@@ -73,7 +76,10 @@ func NewMonitor(env controllers.Env, opts Options, ignore bool) *Monitor {
 // Run works until ctx ends. The informers must have synced.
 func (m *Monitor) Run(ctx context.Context) error {
 	m.queue = runner.New(runner.Options{Name: "settings", Workers: 1, Log: m.log, Metrics: m.env.QueueMetrics}, m.sync)
-	m.watcher = gcecache.NewWatcher(m.env.Cache, func(string) { m.wake() })
+	m.watcher = gcecache.NewWatcher(m.env.Cache, func(string) {
+		m.cacheNews.Add(1)
+		m.wake()
+	})
 	routesCtx, stopRoutes := context.WithCancel(ctx)
 	defer stopRoutes()
 	m.stopRoutes = stopRoutes
@@ -122,10 +128,9 @@ func sameEvidence(a, b *corev1.Node) bool {
 func (m *Monitor) sync(context.Context, string) error {
 	view := m.watcher.View(allSettings)
 	defer view.Close()
+	news := m.cacheNews.Load()
 	earlier := maps.Clone(m.results)
-	if outdated := earlier[settings.ClusterID].Outdated; outdated != nil && outdated() {
-		delete(earlier, settings.ClusterID)
-	}
+	maps.DeleteFunc(earlier, func(_ settings.Name, r result) bool { return r.Outdated != nil && r.Outdated() })
 	e := &evidence{Options: m.opts, Objects: m.objects(), cluster: m.env.Cluster, view: view}
 	routesMatter := earlier[settings.ClusterName].State != settings.Confirmed || earlier[settings.Network].State != settings.Confirmed
 	if routesMatter {
@@ -140,11 +145,17 @@ func (m *Monitor) sync(context.Context, string) error {
 		if name == settings.ClusterID && found.Outdated == nil && m.opts.LoadBalancers {
 			found.Outdated = m.idDiffersFrom(e.ClusterID)
 		}
+		found.awaitsRefused = found.State == settings.Unconfirmed && e.refused
+		if found.awaitsRefused {
+			// A read that is allowed at last wakes the controllers too, and they must not write before we have seen it.
+			found.Outdated = either(found.Outdated, func() bool { return m.cacheNews.Load() != news })
+		}
 		results[name] = found
 	}
 	m.results = results
 	// Publishing wakes every item that is held back, so it is done only for news.
-	if !maps.EqualFunc(earlier, results, func(a, b result) bool { return a.State == b.State }) {
+	alike := func(a, b result) bool { return a.State == b.State && a.awaitsRefused == b.awaitsRefused }
+	if !maps.EqualFunc(earlier, results, alike) {
 		m.env.Settings.Set(findings(results))
 	}
 	return nil
@@ -169,6 +180,11 @@ func (m *Monitor) idDiffersFrom(checked *lbnames.ClusterID) func() bool {
 	}
 }
 
+// either returns a test that passes if one of the two does. The first may be nil.
+func either(first, second func() bool) func() bool {
+	return func() bool { return (first != nil && first()) || second() }
+}
+
 // report announces a contradiction when it begins and when it ends, and returns the result that stands.
 func (m *Monitor) report(name settings.Name, before, now result) result {
 	contradiction := now.Contradiction
@@ -178,7 +194,7 @@ func (m *Monitor) report(name settings.Name, before, now result) result {
 		now = confirmed
 	case now.State == settings.Unconfirmed && m.ignore:
 		now = confirmed
-	case before.Contradiction != nil && (contradiction != nil || now.State == settings.Unchecked):
+	case before.Contradiction != nil && (contradiction != nil || (now.State == settings.Unchecked && !now.unused)):
 		// The first evidence is kept, so that the Events and conditions that quote it do not change with each Node.
 		now = before
 	case contradiction != nil && contradiction.Setting == name:

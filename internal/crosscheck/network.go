@@ -48,7 +48,7 @@ func (e *evidence) networkInUse() bool {
 
 func (e *evidence) checkNetwork() result {
 	if !e.networkInUse() {
-		return unchecked
+		return unused
 	}
 	inNetwork, elsewhere, pending := e.attachments()
 	network := e.network()
@@ -106,7 +106,7 @@ func (e *evidence) checkNetworkProject() result {
 		return confirmed
 	}
 	if !e.networkInUse() {
-		return unchecked
+		return unused
 	}
 	inNetwork, _, pending := e.attachments()
 	switch {
@@ -130,11 +130,11 @@ func (e *evidence) checkSubnet() result {
 	if subnet.Name == "" || !e.LoadBalancers {
 		return confirmed
 	}
-	rules, pending := readLive[*gce.ForwardingRule](e, internal, named(gce.KindForwardingRule, e.region()))
+	rules, progress := readLive[*gce.ForwardingRule](e, internal, named(gce.KindForwardingRule, e.region()))
 	if slices.ContainsFunc(rules, func(rule live[*gce.ForwardingRule]) bool { return rule.resource.Subnet.Name == subnet.Name }) {
 		return confirmed
 	}
-	if pending {
+	if progress != allRead {
 		return unchecked
 	}
 	for _, rule := range rules {
@@ -157,5 +157,5 @@ func (e *evidence) checkSubnetRegion(subnet gce.Key) result {
 			return e.contradicted(settings.Subnet, service, e.claim(settings.Region))
 		}
 	}
-	return unchecked
+	return unused
 }

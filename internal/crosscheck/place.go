@@ -67,14 +67,14 @@ func (e *evidence) checkLoadBalancersPlace(name settings.Name, others []gce.Scop
 		return confirmed
 	}
 	for _, place := range slices.Concat([]gce.Scope{e.region()}, others) {
-		rules, pending := readLive[*gce.ForwardingRule](e, e.started(), named(gce.KindForwardingRule, place))
+		rules, progress := readLive[*gce.ForwardingRule](e, e.started(), named(gce.KindForwardingRule, place))
 		switch {
 		case len(rules) > 0 && place == e.region():
 			return confirmed
 		case len(rules) > 0:
 			return e.contradicted(name, rules[0].service, fmt.Sprintf("the load balancer of Service %s is in project %s, region %s",
 				lbservice.Key(rules[0].service), place.Project, place.Region))
-		case pending:
+		case progress == somePending:
 			return unchecked
 		}
 	}

@@ -17,7 +17,7 @@ func (e *evidence) checkTags() result {
 		return confirmed
 	}
 	if len(e.ours()) == 0 {
-		return unchecked
+		return unused
 	}
 	hosts, hostsPending := e.vms(hostset.Eligible)
 	missed := slices.DeleteFunc(slices.Clone(hosts), func(host nodeVM) bool { return hasAny(host.vm, e.NodeTags) })
@@ -26,11 +26,8 @@ func (e *evidence) checkTags() result {
 	}
 
 	rules, rulesPending := e.firewalls()
-	applied := slices.ContainsFunc(rules, func(rule live[*gce.Firewall]) bool {
-		return sets.New(rule.resource.TargetTags...).Equal(sets.New(e.NodeTags...))
-	})
 	switch {
-	case applied || (len(rules) == 0 && !rulesPending):
+	case slices.ContainsFunc(rules, e.hasNodeTags) || (len(rules) == 0 && !rulesPending):
 		return confirmed
 	case rulesPending || hostsPending:
 		return unchecked
@@ -51,11 +48,26 @@ func (e *evidence) noHostIsTagged(hosts []nodeVM, pending bool) result {
 	switch {
 	case pending:
 		return unchecked
+	case len(hosts) == 0 && slices.ContainsFunc(e.nodes(), hostset.Eligible) && e.refused:
+		return e.hostsAreUnreadable()
 	case len(hosts) == 0:
 		return unconfirmed
 	}
 	return e.contradicted(settings.Tags, hosts[0].node, fmt.Sprintf(
 		"no VM behind the load balancers has such a tag: VM %s has %v", hosts[0].vm.Name, hosts[0].vm.Tags))
+}
+
+// hostsAreUnreadable keeps the live rules from getting new tags that could not be held against any VM.
+func (e *evidence) hostsAreUnreadable() result {
+	rules, pending := e.firewalls()
+	if pending || (len(rules) > 0 && !slices.ContainsFunc(rules, e.hasNodeTags)) {
+		return unchecked
+	}
+	return unconfirmed
+}
+
+func (e *evidence) hasNodeTags(rule live[*gce.Firewall]) bool {
+	return sets.New(rule.resource.TargetTags...).Equal(sets.New(e.NodeTags...))
 }
 
 func hasAny(vm *gce.Instance, tags []string) bool {

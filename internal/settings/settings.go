@@ -61,7 +61,7 @@ type Finding struct {
 	State State
 	// Contradiction is set in the state Contradicted.
 	Contradiction *Contradiction
-	// Outdated is set for a setting that can change while we run, and reports whether it has since the check.
+	// Outdated, if set, reports whether the setting or its evidence has changed since the check.
 	Outdated func() bool
 	// Recovered is the value that the live resources give for a setting that has been lost.
 	Recovered string
