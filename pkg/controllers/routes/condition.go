@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,8 +19,7 @@ import (
 )
 
 const (
-	reasonFailed  = "FailedToCreateRoute"
-	problemPrefix = "Could not create the route to"
+	reasonFailed = "FailedToCreateRoute"
 	// routedMessage is cloud-provider-gcp's.
 	routedMessage = "RouteController created a route"
 )
@@ -89,17 +86,10 @@ func (c *Controller) syncCondition(ctx context.Context, name string) error {
 	if c.opts.SkipCondition || (!overall.routed && !overall.unroutable) {
 		return nil
 	}
-	if overall.native && c.opts.CloudAllocator && !markedByUs(node) {
+	if overall.native && c.opts.CloudAllocator {
 		return nil
 	}
 	return c.setCondition(ctx, node, overall)
-}
-
-// markedByUs reports whether this controller made the Node unavailable, and so must undo that itself.
-func markedByUs(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeNetworkUnavailable && strings.HasPrefix(c.Message, problemPrefix)
-	})
 }
 
 func (c *Controller) setCondition(ctx context.Context, node *corev1.Node, overall verdict) error {
@@ -133,7 +123,7 @@ func (c *Controller) judge(node *corev1.Node) (overall verdict, problems []warni
 		overall.routed = overall.routed || v.routed
 		overall.native = overall.native && v.native
 		if v.problem != "" {
-			overall.problem = fmt.Sprintf("%s %s: %s", problemPrefix, destination, v.problem)
+			overall.problem = fmt.Sprintf("Could not create the route to %s: %s", destination, v.problem)
 			problems = append(problems, warnings.Warning{Reason: reasonFailed, Message: overall.problem})
 		}
 	}
