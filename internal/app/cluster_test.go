@@ -80,18 +80,18 @@ func (c *cluster) expectRoutes(want int) {
 	}
 }
 
-func (c *cluster) expectNetworkUnavailable(status corev1.ConditionStatus, want int) {
+func (c *cluster) expectNetworkAvailable(want int) {
 	c.T.Helper()
 	nodes, err := c.Kube.CoreV1().Nodes().List(c.T.Context(), metav1.ListOptions{})
 	c.Must(err)
 	got := 0
 	for _, node := range nodes.Items {
-		if nodevm.Condition(&node, corev1.NodeNetworkUnavailable) == status {
+		if nodevm.Condition(&node, corev1.NodeNetworkUnavailable) == corev1.ConditionFalse {
 			got++
 		}
 	}
 	if got != want {
-		c.T.Errorf("NetworkUnavailable is %q on %d Nodes, want %d", status, got, want)
+		c.T.Errorf("NetworkUnavailable is False on %d Nodes, want %d", got, want)
 	}
 }
 

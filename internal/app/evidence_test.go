@@ -47,7 +47,7 @@ func TestAPermissionThatArrivesLateLetsNoWrongSettingThrough(t *testing.T) {
 				counts := c.GCE.Counts()
 				joins := counts.Of("targetPools.addInstance", "") + counts.Of("instanceGroups.addInstances", "")
 				expect(c, "writes to GCE other than for a new Node", counts.Writes-joins, 0)
-				c.expectNetworkUnavailable(corev1.ConditionFalse, 2)
+				c.expectNetworkAvailable(2)
 				expect(c, "the metric", c.metric("gce_reconciler_setting_contradicted", string(tc.setting)), 1)
 			})
 		})

@@ -20,7 +20,7 @@ func TestTheCloudAllocatorLeavesRangesThatOthersGaveOutToTheirRoutes(t *testing.
 		c.addRangedNodes(3)
 		c.start()
 		c.expectRoutes(3)
-		c.expectNetworkUnavailable(corev1.ConditionFalse, 3)
+		c.expectNetworkAvailable(3)
 		c.expectNoWarnings()
 
 		c.ResetCounts()
@@ -39,7 +39,7 @@ func TestAnAliasRangeNeedsNoRoute(t *testing.T) {
 		c.AddSettledNodes(vm)
 		c.start()
 		c.expectRoutes(0)
-		c.expectNetworkUnavailable(corev1.ConditionFalse, 1)
+		c.expectNetworkAvailable(1)
 		c.expectNoWarnings()
 
 		// The allocator alone keeps the condition, so a rival is warned of once.

@@ -101,7 +101,7 @@ func TestARestartWithAContradictedSettingWritesNothingAndSaysWhy(t *testing.T) {
 				c.start()
 				c.Pass(5 * time.Minute)
 				expect(c, "writes to GCE", c.GCE.Counts().Writes, 0)
-				c.expectNetworkUnavailable(corev1.ConditionFalse, 4)
+				c.expectNetworkAvailable(4)
 				c.expectContradiction(tc.setting, tc.evidence)
 
 				c.stop()
@@ -201,7 +201,7 @@ func TestADeliberateMoveGoesAheadAndWorkingRoutesStay(t *testing.T) {
 		c.addRangedNode(c.AddVMs("extra", 1)[0], 9)
 		c.Pass(testbed.Refresh)
 		c.expectRoutes(4)
-		c.expectNetworkUnavailable(corev1.ConditionFalse, 4)
+		c.expectNetworkAvailable(4)
 		c.expectNoWarnings()
 	})
 }

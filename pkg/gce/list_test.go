@@ -145,12 +145,13 @@ func TestMasksKeepWhatAnInstanceNeeds(t *testing.T) {
 				{Subnetwork: subnet, NetworkIP: "10.0.0.3", AliasIpRanges: []*compute.AliasIpRange{{IpCidrRange: "10.4.0.0/24"}, {IpCidrRange: "10.4.1.1"}}},
 			},
 		}))
+		network := project.Key("net")
 		want := &gce.Instance{
 			Key: zone.Key("full"), ID: 1<<63 + 1, Hostname: "n.example", Status: "SUSPENDED", MachineType: "n2-standard-4", Tags: []string{"node"},
 			NICs: []gce.NIC{
-				{Name: "nic0", Subnet: region.Key("sub"), InternalIPv4: "10.0.0.1", ExternalIPv4: []string{"192.0.2.1"}, IPv6: "fd20::1"},
-				{Name: "nic1", Subnet: region.Key("sub"), InternalIPv4: "10.0.0.2", IPv6: "2001:db8::1"},
-				{Name: "nic2", Subnet: region.Key("sub"), InternalIPv4: "10.0.0.3", AliasRanges: []string{"10.4.0.0/24", "10.4.1.1/32"}},
+				{Name: "nic0", Network: network, Subnet: region.Key("sub"), InternalIPv4: "10.0.0.1", ExternalIPv4: []string{"192.0.2.1"}, IPv6: "fd20::1"},
+				{Name: "nic1", Network: network, Subnet: region.Key("sub"), InternalIPv4: "10.0.0.2", IPv6: "2001:db8::1"},
+				{Name: "nic2", Network: network, Subnet: region.Key("sub"), InternalIPv4: "10.0.0.3", AliasRanges: []string{"10.4.0.0/24", "10.4.1.1/32"}},
 			},
 		}
 		got, err := w.client.GetInstance(w.Context(), want.Key)

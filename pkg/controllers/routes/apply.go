@@ -53,7 +53,7 @@ func (c *Controller) syncRange(ctx context.Context, destination netip.Prefix) er
 
 // checkSettings holds back a write whose route might be in the wrong network, or be another cluster's.
 func (c *Controller) checkSettings(destination netip.Prefix, holders []holder, more ...settings.Name) error {
-	names := append(more, settings.NetworkProject, settings.Network, settings.ClusterName)
+	names := slices.Concat(more, []settings.Name{settings.NetworkProject, settings.Network, settings.ClusterName})
 	if slices.ContainsFunc(holders, func(h holder) bool { return h.node.Spec.ProviderID == "" }) {
 		names = append(names, settings.Project, settings.Region)
 	}
