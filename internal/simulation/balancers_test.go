@@ -43,7 +43,7 @@ func (a *audit) partsOf(s *corev1.Service) []string {
 	lb, local := lbnames.Of(s.UID), s.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
 	check := map[bool]string{true: string(lb), false: clusterID.HealthCheck()}[local]
 	parts := []string{"forwardingRules/" + string(lb), "firewalls/" + lb.TrafficFirewall()}
-	if len(s.Spec.Ports) > 1 {
+	if len(s.Spec.Ports) > 1 && !a.needsOneRuleForBoth(s) {
 		parts = append(parts, "forwardingRules/"+lb.Second())
 	}
 	if isInternal(s) {

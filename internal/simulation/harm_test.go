@@ -74,8 +74,12 @@ func (w *world) checkRouteRemoval(name string) {
 func (w *world) checkIdentities(nodes []*corev1.Node) {
 	for _, node := range nodes {
 		m := w.machines[node.Name]
-		if id := node.Spec.ProviderID; id != "" && id != providerID(node.Name, m.zone) {
-			w.violated(8, "Node %s is bound to %s, but its VM is in %s", node.Name, id, m.zone)
+		if w.boundToNamesake(node) {
+			if node.UID == m.untraceable {
+				// The namesake was the only VM of its name, which is all that a controller can know.
+				continue
+			}
+			w.violated(8, "Node %s is bound to %s, but its VM is in %s", node.Name, node.Spec.ProviderID, m.zone)
 		}
 		if !w.aliases || m.aliases.Has(node.Spec.PodCIDR) {
 			continue

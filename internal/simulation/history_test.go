@@ -88,7 +88,7 @@ func (w *world) live() {
 func (w *world) converge() {
 	deadline := time.Now().Add(patience)
 	for gap := 10 * time.Second; ; gap = min(gap+gap/2, time.Minute) {
-		w.registerMismatched()
+		w.repairMismatched()
 		w.runKubelets()
 		w.pass(gap)
 		amiss := w.amiss()

@@ -86,7 +86,7 @@ func (w *world) register(k kubelet, vm *compute.Instance) {
 func (w *world) takeOver(vm *compute.Instance) {
 	w.note("the kubelet of %s starts, and finds its Node", vm.Name)
 	w.editNode(vm.Name, func(node *corev1.Node) {
-		if node.Annotations[cloudproviderapi.AnnotationAlphaProvidedIPAddr] != "" {
+		if nodeIPOf(node) != "" {
 			node.Annotations[cloudproviderapi.AnnotationAlphaProvidedIPAddr] = ipOf(vm)
 		}
 		conditionOf(node, corev1.NodeReady).Status = corev1.ConditionTrue
@@ -128,12 +128,19 @@ func (w *world) runKubelets() {
 	}
 }
 
-// registerMismatched does what the manual advises for a Node whose new VM has another alias range.
-func (w *world) registerMismatched() {
+// repairMismatched is the operator, who sees to the Nodes that describe another VM in fields that we cannot change.
+// A new --node-ip comes with the kubelet's start. A new range or providerID takes a new Node, as the manual says.
+func (w *world) repairMismatched() {
 	for _, node := range w.nodes() {
-		if vm := w.vm(node.Name); w.aliases && runs(vm) && node.Spec.PodCIDR != "" && node.Spec.PodCIDR != aliasOf(vm) {
+		vm := w.vm(node.Name)
+		wrongIP := nodeIPOf(node) != "" && nodeIPOf(node) != ipOf(vm)
+		needsNewNode := w.boundToNamesake(node) || (w.aliases && node.Spec.PodCIDR != "" && node.Spec.PodCIDR != aliasOf(vm))
+		switch {
+		case runs(vm) && needsNewNode:
 			w.deleteNode(node)
 			w.startKubelet(node.Name)
+		case vm != nil && vm.Status == "TERMINATED" && (wrongIP || needsNewNode):
+			w.stopOrStartVM(node)
 		}
 	}
 }

@@ -25,6 +25,8 @@ type machine struct {
 	// node is its last Node, and aliases holds the alias ranges that its VMs have had since that registered.
 	node    types.UID
 	aliases sets.Set[string]
+	// untraceable is the last Node that lost its VM before it was bound, with no --node-ip to say which VM that was.
+	untraceable types.UID
 }
 
 var machineNames = []string{"pool-0", "pool-1", "pool-2", "pool-3", "web-0", "bare-0"}
@@ -86,6 +88,9 @@ func (w *world) deleteVM(node *corev1.Node) {
 	// A group would bring its VM back behind the history's back.
 	if w.vm(node.Name) != nil && !inGroup(node.Name) {
 		w.note("VM %s is deleted", node.Name)
+		if node.Spec.ProviderID == "" && nodeIPOf(node) == "" {
+			w.locked(func() { w.machines[node.Name].untraceable = node.UID })
+		}
 		w.Must(w.GCE.Instances.Delete(w.machines[node.Name].zone, node.Name))
 		w.setReady(node.Name, w.oneIn(3))
 	}
@@ -101,6 +106,7 @@ func (w *world) stopOrStartVM(node *corev1.Node) {
 		w.locked(func() { w.machines[node.Name].halted = time.Now() })
 		w.Must(w.GCE.SetStatus(w.machines[node.Name].zone, node.Name, status))
 		w.setReady(node.Name, status == "RUNNING")
+		w.startKubelet(node.Name)
 	}
 }
 

@@ -43,6 +43,15 @@ func providerID(name, zone string) string {
 	return "gce://" + project + "/" + zone + "/" + name
 }
 
+func (w *world) boundToNamesake(node *corev1.Node) bool {
+	return node.Spec.ProviderID != "" && node.Spec.ProviderID != providerID(node.Name, w.machines[node.Name].zone)
+}
+
+// nodeIPOf returns the kubelet's --node-ip, or "".
+func nodeIPOf(node *corev1.Node) string {
+	return node.Annotations[cloudproviderapi.AnnotationAlphaProvidedIPAddr]
+}
+
 func (w *world) isHost(node *corev1.Node) bool {
 	return node != nil && !isExcluded(node) && w.vm(node.Name) != nil
 }

@@ -72,9 +72,11 @@ func (w *world) nodeRivals(node *corev1.Node) []rival {
 	return rivals
 }
 
+// overwriteAddresses returns the whole list, since a new VM may differ from the last in its external IP alone.
 func overwriteAddresses(node *corev1.Node) (overwritten string) {
 	if addresses := node.Status.Addresses; len(addresses) > 0 && addresses[0].Address != rivalIP {
-		overwritten, addresses[0].Address = addresses[0].Address, rivalIP
+		overwritten = fmt.Sprint(addresses)
+		addresses[0].Address = rivalIP
 	}
 	return overwritten
 }
@@ -95,12 +97,18 @@ func overwriteCondition(node *corev1.Node) (overwritten string) {
 
 func (w *world) routeRival(node *corev1.Node) rival {
 	return rival{field: "the route of Node " + node.Name, inGCE: true, strike: func() string {
-		route := w.routeTable().Get("", clusterName+"-"+string(node.UID))
-		if route == nil {
+		now := w.Node(node.Name)
+		if now == nil || now.UID != node.UID {
 			return ""
 		}
-		w.Must(w.routeTable().Delete("", route.Name))
-		return route.NextHopInstance + route.NextHopIp
+		// The route may have the name of an earlier Node of the same VM and range.
+		for _, route := range w.ownRoutes() {
+			if w.serves(route, now) {
+				w.Must(w.routeTable().Delete("", route.Name))
+				return route.NextHopInstance + route.NextHopIp
+			}
+		}
+		return ""
 	}}
 }
 
@@ -173,11 +181,15 @@ func (w *world) startDuel(r rival, lasts time.Duration) *duel {
 	w.note("for %.1f s, a rival keeps rewriting %s", lasts.Seconds(), r.field)
 	d, end := &duel{rival: r}, time.Now().Add(lasts)
 	w.duel = d
-	r.strike()
+	// What the rival overwrites first is no repair, even if it has to wait for that, as for a Node to join.
+	struck := r.strike() != ""
 	var round func()
 	round = func() {
 		if overwritten := r.strike(); overwritten != "" {
-			w.checkRepair(d, overwritten)
+			if struck {
+				w.checkRepair(d, overwritten)
+			}
+			struck = true
 		}
 		if time.Now().Before(end) {
 			w.after(r.period(), round)

@@ -3,6 +3,7 @@ package simulation
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"google.golang.org/api/compute/v1"
@@ -22,11 +23,18 @@ func (a *audit) served(s *corev1.Service, parts inventory) {
 		}
 		if rule := a.GCE.ForwardingRules.Get("", name); rule != nil {
 			port, _, _ := strings.Cut(rule.PortRange+strings.Join(rule.Ports, ","), "-")
+			if rule.AllPorts {
+				port = "all"
+			}
 			ports = append(ports, rule.IPProtocol+":"+port)
 			a.expect("the IP and target of "+name, rule.IPAddress+" "+path.Base(rule.Target+rule.BackendService), ip+" "+string(lb))
 		}
 	}
-	a.expect("the ports of "+s.Name, sorted(ports), portsOf(s))
+	forwarded := portsOf(s)
+	if a.needsOneRuleForBoth(s) {
+		forwarded = []string{"L3_DEFAULT:all"}
+	}
+	a.expect("the ports of "+s.Name, sorted(ports), forwarded)
 	if rule := a.firewalls().Get("", lb.TrafficFirewall()); rule != nil {
 		// GCE may read a bare IP back as a range of one.
 		destinations := strings.Fields(strings.ReplaceAll(strings.Join(rule.DestinationRanges, " "), "/32", ""))
@@ -34,6 +42,15 @@ func (a *audit) served(s *corev1.Service, parts inventory) {
 			[][]string{s.Spec.LoadBalancerSourceRanges, {ip}, portsOf(s)})
 	}
 	a.backed(s)
+}
+
+// needsOneRuleForBoth reports whether TCP and UDP go to an internal IP that two rules cannot share.
+// That is so only if somebody deleted its address, and it had to be reserved again while in use.
+func (w *world) needsOneRuleForBoth(s *corev1.Service) bool {
+	return isInternal(s) && len(s.Spec.Ports) > 1 && w.recordOf(s).exposed &&
+		slices.ContainsFunc(w.GCE.Addresses.List(""), func(address *compute.Address) bool {
+			return address.Address == publishedIP(s) && address.Purpose != "SHARED_LOADBALANCER_VIP"
+		})
 }
 
 func openPorts(rule *compute.Firewall) (ports []string) {
