@@ -38,11 +38,14 @@ func (c *Controller) syncRange(ctx context.Context, destination netip.Prefix) er
 	c.publish(destination, holders, p.verdicts)
 
 	err := c.deleteAll(ctx, destination, holders, p.stale)
+	var name string
 	if p.needy != nil && err == nil {
-		err = c.create(ctx, destination, *p.needy)
+		name, err = c.create(ctx, destination, *p.needy)
 	}
 	if p.needy != nil && ctx.Err() == nil {
-		p.verdicts[p.needy.node.UID] = verdictOn(err, p.verdicts[p.needy.node.UID])
+		v := verdictOn(err, p.verdicts[p.needy.node.UID])
+		v.triedName, v.triedAt = name, time.Now()
+		p.verdicts[p.needy.node.UID] = v
 		c.publish(destination, holders, p.verdicts)
 	}
 	if errors.Is(err, gce.ErrQuota) || settings.IsContradiction(err) {
@@ -82,16 +85,17 @@ func (c *Controller) deleteAll(ctx context.Context, destination netip.Prefix, ho
 	return nil
 }
 
-func (c *Controller) create(ctx context.Context, destination netip.Prefix, h holder) error {
+// create returns the route's name, if it got as far as choosing one.
+func (c *Controller) create(ctx context.Context, destination netip.Prefix, h holder) (name string, err error) {
 	if err := c.checkSettings(destination, []holder{h}); err != nil {
-		return err
+		return "", err
 	}
 	route, err := c.owner.newRoute(destination, h.vm.VM)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if route.Name, err = c.freeName(destination, h); err != nil {
-		return err
+		return "", err
 	}
 	write := rivals.Write{Object: h.node, Field: "the route to " + destination.String(), Value: fmt.Sprint(h.vm.VM.ID, route.NextHopIP)}
 	err = c.unlessContested(destination, write, func() error {
@@ -100,7 +104,7 @@ func (c *Controller) create(ctx context.Context, destination netip.Prefix, h hol
 	if err == nil {
 		c.logRoute("Created a route", route)
 	}
-	return err
+	return route.Name, err
 }
 
 // unlessContested makes a write, unless another writer keeps undoing it and it is not yet due again.

@@ -16,6 +16,8 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
 const (
@@ -34,6 +36,9 @@ type verdict struct {
 	problem    string
 	// busySince is when GCE began to ask us to try later.
 	busySince time.Time
+	// triedName is the route that we last tried to make, at triedAt.
+	triedName string
+	triedAt   time.Time
 }
 
 func refused(err error) verdict { return verdict{unroutable: true, problem: err.Error()} }
@@ -75,6 +80,8 @@ func (c *Controller) publish(destination netip.Prefix, holders []holder, byNode 
 }
 
 func (c *Controller) syncCondition(ctx context.Context, name string) error {
+	view := c.rereads.View(name)
+	defer view.Close()
 	object, _, err := c.nodes.GetStore().GetByKey(name)
 	node, _ := object.(*corev1.Node)
 	if len(podRanges(node)) == 0 || !nodevm.Managed(node) {
@@ -89,7 +96,24 @@ func (c *Controller) syncCondition(ctx context.Context, name string) error {
 	if overall.native && c.opts.CloudAllocator {
 		return nil
 	}
+	if overall.unroutable && networkStatus(node) != corev1.ConditionTrue && !c.confirmedMissing(view, node) {
+		return nil
+	}
 	return c.setCondition(ctx, node, overall)
+}
+
+// confirmedMissing reports whether reads made since GCE refused a Node's routes still lack them.
+// An earlier leader's insert may have ended since the routes were listed, and have used up the quota.
+func (c *Controller) confirmedMissing(view *gcecache.View, node *corev1.Node) bool {
+	for _, destination := range podRanges(node) {
+		v := c.verdicts.get(destination, node.UID)
+		ref := gce.Ref{Kind: gce.KindRoute, Key: c.owner.scope.Key(v.triedName)}
+		if v.triedName != "" && view.Resource(ref, v.triedAt).State != gcecache.Absent {
+			return false
+		}
+	}
+	view.Unfollow()
+	return true
 }
 
 func (c *Controller) setCondition(ctx context.Context, node *corev1.Node, overall verdict) error {

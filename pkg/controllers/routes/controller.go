@@ -63,9 +63,11 @@ type Controller struct {
 	ranges     *runner.Runner[netip.Prefix]
 	conditions *runner.Runner[string]
 	watcher    *gcecache.Watcher[netip.Prefix]
-	quota      *quota
-	gate       *settings.Gate[netip.Prefix]
-	orphans    *orphans.Pacer[netip.Prefix]
+	// rereads wakes a Node's condition when the route that GCE refused it has been read.
+	rereads *gcecache.Watcher[string]
+	quota   *quota
+	gate    *settings.Gate[netip.Prefix]
+	orphans *orphans.Pacer[netip.Prefix]
 }
 
 // New returns a Controller.
@@ -93,6 +95,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	c.ranges = runner.New(c.queueOptions("routes", maxOperations), c.syncRange)
 	c.conditions = runner.New(c.queueOptions("route-conditions", conditionWorkers), c.syncCondition)
 	c.watcher = gcecache.NewWatcher(c.env.Cache, c.ranges.Wake)
+	c.rereads = gcecache.NewWatcher(c.env.Cache, c.conditions.Wake)
 	c.quota = newQuota(c.ranges.Add)
 	c.gate = settings.NewGate(c.env.Settings, c.ranges.Wake)
 	c.orphans = orphans.NewPacer(c.env, "routes", c.ranges.Wake)

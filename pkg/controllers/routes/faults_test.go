@@ -148,3 +148,17 @@ func TestAVMThatCannotBeIdentifiedDoesNotMarkItsNode(t *testing.T) {
 		w.expectUnavailable(statuses{Unset: 1})
 	})
 }
+
+func TestARefusedInsertDoesNotMarkANodeWhoseRouteHasComeMeanwhile(t *testing.T) {
+	run(t, func(w *world) {
+		w.start()
+		w.GCE.Inject(emulator.Fault{Method: "routes.insert", OperationError: "QUOTA_EXCEEDED"})
+		w.join(w.AddVMs("refused", 1)[0], "100.99.1.0/24")
+		w.Pass(time.Second)
+		// An earlier leader's insert has ended since the routes were listed.
+		vm := w.AddVMs("routed", 1)[0]
+		w.Must(w.GCE.Routes.Put(route(w.join(vm, first), first, vm)))
+		w.Pass(2 * time.Second)
+		w.expectUnavailable(statuses{True: 1, False: 1})
+	})
+}
