@@ -107,11 +107,24 @@ func (w *world) onAcceptedWrite(write emulator.Write) {
 	switch path.Ext(write.Method) {
 	case ".insert":
 		w.inserts[write.Path] = time.Now()
-		w.born[placedPath(write.Path)] = time.Now().Add(time.Second)
+		if !w.repeatsRoute(id) {
+			w.born[placedPath(write.Path)] = time.Now().Add(time.Second)
+		}
 	case ".delete":
 		w.checkRouteRemoval(path.Base(id))
 		w.checkPartRemoval(id)
 	}
 	w.checkIPs()
 	w.countWrite()
+}
+
+// repeatsRoute reports whether an insert is of a route that an earlier one has made. Its operation
+// will fail, so it must not make lagging lists leave the route out again.
+func (w *world) repeatsRoute(id string) bool {
+	route := w.routeTable().Get("", path.Base(id))
+	if route == nil {
+		return false
+	}
+	created, err := time.Parse(time.RFC3339, route.CreationTimestamp)
+	return err == nil && time.Since(created) > time.Second
 }

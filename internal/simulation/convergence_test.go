@@ -46,6 +46,7 @@ func (a *audit) nodesServed() {
 		a.expect("the id"+of, node.Annotations["gce-reconciler.dev/instance-id"], strconv.FormatUint(vm.Id, 10))
 		a.expect("the first address"+of, node.Status.Addresses[:min(1, len(node.Status.Addresses))],
 			[]corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: vm.NetworkInterfaces[0].NetworkIP}})
+		a.expect("the external IP"+of, externalIPOf(node), natIPOf(vm))
 		a.expect("the joining taint"+of, hasTaint(node, cloudproviderapi.TaintExternalCloudProvider), false)
 		a.expect("the shutdown taint"+of, hasTaint(node, cloudproviderapi.TaintNodeShutdown), vm.Status != "RUNNING")
 		a.expect("the cordon"+of, node.Spec.Unschedulable, false)
@@ -58,6 +59,22 @@ func (a *audit) nodesServed() {
 		}
 		a.expect("the attach limit"+of, node.Annotations["gce-reconciler.dev/attach-limit"], attachLimit)
 	}
+}
+
+func externalIPOf(node *corev1.Node) string {
+	for _, address := range node.Status.Addresses {
+		if address.Type == corev1.NodeExternalIP {
+			return address.Address
+		}
+	}
+	return ""
+}
+
+func natIPOf(vm *compute.Instance) string {
+	if access := vm.NetworkInterfaces[0].AccessConfigs; len(access) > 0 {
+		return access[0].NatIP
+	}
+	return ""
 }
 
 func (a *audit) routesMade() {
