@@ -84,8 +84,17 @@ func (e *Env) NodeGroupShows(name string, desired, created, ready int, reason st
 	}
 }
 
-// GroupVMs returns the VMs of a group that AddNodeGroup made, by name.
+// GroupVMs returns the VMs of a group that AddNodeGroup made, by name, once they have booted.
 func (e *Env) GroupVMs(ctx context.Context, name string) (vms []VM, err error) {
+	// A VM has no addresses while it boots.
+	err = Eventually(ctx, func(ctx context.Context) (err error) {
+		vms, err = e.bootedGroupVMs(ctx, name)
+		return err
+	})
+	return vms, err
+}
+
+func (e *Env) bootedGroupVMs(ctx context.Context, name string) (vms []VM, err error) {
 	zone := Zones()[0]
 	members, err := e.GCE.ManagedInstances(ctx, zone, name)
 	if err != nil {
@@ -95,6 +104,9 @@ func (e *Env) GroupVMs(ctx context.Context, name string) (vms []VM, err error) {
 		vm, err := e.GCE.Instances.Get(ctx, zone, path.Base(member.Instance))
 		if err != nil {
 			return nil, err
+		}
+		if member.CurrentAction == "CREATING" || (vm != nil && (vm.Status == "PROVISIONING" || vm.Status == "STAGING")) {
+			return nil, fmt.Errorf("the VM %s is still booting", member.Name)
 		}
 		if vm != nil {
 			nic := vm.NetworkInterfaces[0]
