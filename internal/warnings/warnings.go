@@ -43,3 +43,10 @@ func (b *Board[K]) Set(item K, object runtime.Object, current ...Warning) {
 
 // Clear forgets an item's warnings.
 func (b *Board[K]) Clear(item K) { b.Set(item, nil) }
+
+// Has reports whether any warning stands for an item.
+func (b *Board[K]) Has(item K) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.standing[item]) > 0
+}

@@ -26,8 +26,11 @@ var errNameTaken = errors.New("its name is taken by a route that is not this clu
 func (c *Controller) syncRange(ctx context.Context, destination netip.Prefix) error {
 	view := c.watcher.View(destination)
 	holders := c.holders(view, destination)
-	view.Close()
 	routes := c.routes.to(destination)
+	if len(holders) == 0 {
+		routes = c.recentlyRead(view, routes)
+	}
+	view.Close()
 	c.noteNextHops(holders, routes)
 	p := c.owner.plan(destination, holders, routes)
 	if p.needy == nil {

@@ -162,3 +162,21 @@ func TestARefusedInsertDoesNotMarkANodeWhoseRouteHasComeMeanwhile(t *testing.T) 
 		w.expectUnavailable(statuses{True: 1, False: 1})
 	})
 }
+
+func TestARouteThatWaitedForItsTurnIsReadAgainBeforeItsDeletion(t *testing.T) {
+	run(t, func(w *world) {
+		vms := w.addNodes(3)
+		w.CacheOptions.Refresh = time.Hour
+		w.start()
+		for _, vm := range vms {
+			w.DeleteNode(vm.Name)
+		}
+		w.Pass(10 * time.Second)
+		waiting := w.GCE.Routes.List("")
+		equal(w, "routes that wait", len(waiting), 1)
+		w.Must(w.GCE.Routes.Delete("", waiting[0].Name))
+		w.ResetCounts()
+		w.Pass(2 * time.Minute)
+		equal(w, "deletions", w.GCE.Counts().Of("routes.delete", ""), 0)
+	})
+}

@@ -3,6 +3,8 @@ package routes
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,6 +12,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/orphans"
 	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
 // noteNextHops remembers which VM each address stands for, while a Node still says so.
@@ -21,6 +24,14 @@ func (c *Controller) noteNextHops(holders []holder, routes []*gce.Route) {
 			}
 		}
 	}
+}
+
+// recentlyRead leaves out each route that has waited for its turn, until a recent read shows that it is still there.
+func (c *Controller) recentlyRead(view *gcecache.View, routes []*gce.Route) []*gce.Route {
+	const recent = 30 * time.Second
+	return slices.DeleteFunc(routes, func(route *gce.Route) bool {
+		return c.pacedWarnings.Has(route.Name) && view.Resource(route.Ref(), time.Now().Add(-recent)).State != gcecache.Present
+	})
 }
 
 // mayDeleteOrphan paces the deletion of a route whose range no Node has.
