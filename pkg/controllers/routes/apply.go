@@ -46,8 +46,11 @@ func (c *Controller) syncRange(ctx context.Context, destination netip.Prefix) er
 		name, err = c.create(ctx, destination, *p.needy)
 	}
 	if p.needy != nil && ctx.Err() == nil {
-		v := verdictOn(err, p.verdicts[p.needy.node.UID])
-		v.triedName, v.triedAt = name, time.Now()
+		last := p.verdicts[p.needy.node.UID]
+		v := verdictOn(err, last)
+		if v.unroutable {
+			v.refusedName, v.refusedSince = name, cmp.Or(last.refusedSince, time.Now())
+		}
 		p.verdicts[p.needy.node.UID] = v
 		c.publish(destination, holders, p.verdicts)
 	}

@@ -24,6 +24,8 @@ const (
 	reasonFailed = "FailedToCreateRoute"
 	// routedMessage is cloud-provider-gcp's.
 	routedMessage = "RouteController created a route"
+	// listLag is how long a list may go on lacking a new route.
+	listLag = 15 * time.Second
 )
 
 // verdict is how one range of one Node stands. The zero value decides nothing.
@@ -36,9 +38,9 @@ type verdict struct {
 	problem    string
 	// busySince is when GCE began to ask us to try later.
 	busySince time.Time
-	// triedName is the route that we last tried to make, at triedAt.
-	triedName string
-	triedAt   time.Time
+	// refusedName is the route whose insert GCE refuses, and refusedSince is when it began to.
+	refusedName  string
+	refusedSince time.Time
 }
 
 func refused(err error) verdict { return verdict{unroutable: true, problem: err.Error()} }
@@ -69,7 +71,7 @@ func (v *verdicts) get(destination netip.Prefix, node types.UID) verdict {
 // standingProblem is the verdict during another try, which keeps an Event from being raised anew.
 func (v *verdicts) standingProblem(destination netip.Prefix, node types.UID) verdict {
 	last := v.get(destination, node)
-	return verdict{problem: last.problem, busySince: last.busySince}
+	return verdict{problem: last.problem, busySince: last.busySince, refusedSince: last.refusedSince}
 }
 
 func (c *Controller) publish(destination netip.Prefix, holders []holder, byNode map[types.UID]verdict) {
@@ -107,8 +109,19 @@ func (c *Controller) syncCondition(ctx context.Context, name string) error {
 func (c *Controller) confirmedMissing(view *gcecache.View, node *corev1.Node) bool {
 	for _, destination := range podRanges(node) {
 		v := c.verdicts.get(destination, node.UID)
-		ref := gce.Ref{Kind: gce.KindRoute, Key: c.owner.scope.Key(v.triedName)}
-		if v.triedName != "" && view.Resource(ref, v.triedAt).State != gcecache.Absent {
+		if v.refusedName == "" {
+			continue
+		}
+		since := v.refusedSince
+		if networkStatus(node) == corev1.ConditionFalse {
+			// This Node had a route, which may be too new to be listed.
+			since = since.Add(listLag)
+		}
+		if wait := time.Until(since); wait > 0 {
+			c.conditions.WakeAfter(node.Name, wait)
+			return false
+		}
+		if view.Resource(gce.Ref{Kind: gce.KindRoute, Key: c.owner.scope.Key(v.refusedName)}, since).State != gcecache.Absent {
 			return false
 		}
 	}

@@ -180,3 +180,20 @@ func TestARouteThatWaitedForItsTurnIsReadAgainBeforeItsDeletion(t *testing.T) {
 		equal(w, "deletions", w.GCE.Counts().Of("routes.delete", ""), 0)
 	})
 }
+
+func TestAnAvailableNodeIsNotMarkedWhileListsMayLagBehindItsRoute(t *testing.T) {
+	run(t, func(w *world) {
+		w.addNodes(1)
+		w.start()
+		made := w.GCE.Routes.List("")[0]
+		w.Must(w.GCE.Routes.Delete("", made.Name))
+		w.GCE.Routes.SetQuota(0)
+		for w.GCE.Counts().Of("routes.insert", "") < 2 {
+			w.Pass(time.Second)
+		}
+		w.Pass(10 * time.Second)
+		w.expectUnavailable(statuses{False: 1})
+		w.Pass(10 * time.Second)
+		w.expectUnavailable(statuses{True: 1})
+	})
+}
