@@ -21,6 +21,8 @@ type Match struct {
 	Refusal error
 	// Err may say why the State is Unknown for now: GCE is failing or slow.
 	Err error
+	// SkippedZone is the error of a zone that is down, if the VM was chosen without ruling out a namesake there.
+	SkippedZone error
 }
 
 // Find goes by the providerID if there is one; else by name, then by hostname.

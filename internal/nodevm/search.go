@@ -61,6 +61,10 @@ func (s search) choose(by string, vms gcecache.Search[*gce.Instance]) Match {
 	case vms.Outage == gcecache.ZoneDown && (!vms.Found[0].Running() || s.reported.contradicts(vms.Found[0])):
 		// This VM is unlikely to be the Node's, and the right one may be in the zone that is down.
 		return Match{Err: vms.Err}
+	case vms.Outage == gcecache.ZoneDown:
+		match := found(vms.Found[0])
+		match.SkippedZone = vms.Err
+		return match
 	default:
 		return found(vms.Found[0])
 	}

@@ -22,6 +22,10 @@ func (c *Controller) observe(view *gcecache.View, node *corev1.Node) nodevm.Matc
 	if retryIn > 0 {
 		c.queue.WakeAfter(node.Name, retryIn)
 	}
+	if match.SkippedZone != nil && c.memory.retired(match.VM) {
+		// This VM has had a Node already, so the new Node may well be its successor's, in the zone that is down.
+		return nodevm.Match{Err: match.SkippedZone}
+	}
 	return match
 }
 

@@ -152,3 +152,25 @@ func TestNodeJoinsInAnAIZone(t *testing.T) {
 		expect(w, "Events", w.Events(""), nil)
 	})
 }
+
+func TestZoneThatIsDownIsNotPassedOverForAVMThatHasHadANode(t *testing.T) {
+	run(t, func(w world) {
+		old := w.addVM("moved", zoneA, "")
+		w.join("moved")
+		w.start(nodes.Options{})
+		w.expectOn("moved", old)
+
+		w.GCE.Inject(emulator.Fault{Location: zoneB, Status: http.StatusServiceUnavailable})
+		w.DeleteNode("moved")
+		successor := w.addVM("moved", zoneB, "")
+		w.join("moved")
+		w.Pass(5 * time.Minute)
+		w.expectTaints("moved", uninitialized)
+		w.ExpectEvent("moved", "VMLookupDelayed", zoneB)
+
+		w.Must(w.GCE.Instances.Delete(zoneA, "moved"))
+		w.GCE.ClearFaults()
+		w.Pass(2 * testbed.Refresh)
+		w.expectOn("moved", successor)
+	})
+}
