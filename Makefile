@@ -45,11 +45,11 @@ test-e2e: tool-control-plane tool-helm ## Run the binary against kube-apiserver,
 
 # The simulation runs every controller, so it stands in for their own tests here.
 test-race: ## Run the concurrent packages under the race detector.
-	$(GO_TEST) -race ./internal/simulation -histories=40
-	$(GO_TEST) -race ./pkg/gce ./pkg/gcecache ./internal/runner ./internal/attachguard
+	$(GO_TEST) -race ./internal/testing/simulation -histories=40
+	$(GO_TEST) -race ./pkg/gce ./pkg/gcecache ./internal/kube/runner ./internal/node/attachguard
 
 soak: ## Run 10,000 simulated histories with faults.
-	go test -count=1 -timeout=3h ./internal/simulation -histories=10000
+	go test -count=1 -timeout=3h ./internal/testing/simulation -histories=10000
 
 chaos: tool-control-plane ## Kill, freeze and cut off the leader of three replicas, and restart the API server.
 	go build -o bin/ ./e2e/chaos

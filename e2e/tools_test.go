@@ -15,7 +15,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/e2e/harness"
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/plan"
+	"github.com/gce-reconciler/gce-reconciler/internal/inspect/plan"
 )
 
 // tool runs a subcommand, and checks its exit code, its words and that it wrote nothing.

@@ -15,7 +15,7 @@ import (
 	coreinformers "k8s.io/client-go/informers/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/e2e/harness"
-	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
 )
 
 // largestFloor is the most Nodes whose floor is worth the time that it takes.

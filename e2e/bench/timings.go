@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 )
 
 // timings follows objects from their creation until they are served.

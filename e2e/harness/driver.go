@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	storageclient "k8s.io/client-go/kubernetes/typed/storage/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/attachlimit"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/attachlimit"
 )
 
 // RegisterDriver does what a kubelet does for the PD CSI driver: it hands the

@@ -18,7 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/attachguard"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/attachguard"
 )
 
 // ServeGuard registers the release's webhook. No Service is routed here, so a

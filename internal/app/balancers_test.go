@@ -9,25 +9,24 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
 
 const typeAnnotation = "networking.gke.io/load-balancer-type"
 
 // addService creates a load balancer on TCP port 80, and returns at once.
-func (c *cluster) addService(name string, kind lbservice.Kind) lbnames.LB {
+func (c *cluster) addService(name string, kind names.Kind) names.LB {
 	c.T.Helper()
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.ServiceSpec{
 		Type: corev1.ServiceTypeLoadBalancer, ExternalTrafficPolicy: corev1.ServiceExternalTrafficPolicyCluster,
 		Ports: []corev1.ServicePort{{Protocol: corev1.ProtocolTCP, Port: 80}},
 	}}
-	if kind == lbservice.Internal {
+	if kind == names.Internal {
 		service.Annotations = map[string]string{typeAnnotation: "Internal"}
 	}
 	service, err := c.Kube.CoreV1().Services("default").Create(c.T.Context(), service, metav1.CreateOptions{})
 	c.Must(err)
-	return lbnames.Of(service.UID)
+	return names.Of(service.UID)
 }
 
 func (c *cluster) service(name string) *corev1.Service {
@@ -59,19 +58,19 @@ func (c *cluster) expectServed(names ...string) {
 	c.T.Helper()
 	for _, name := range names {
 		service := c.service(name)
-		rule, ingress := c.GCE.ForwardingRules.Get("", string(lbnames.Of(service.UID))), service.Status.LoadBalancer.Ingress
+		rule, ingress := c.GCE.ForwardingRules.Get("", string(names.Of(service.UID))), service.Status.LoadBalancer.Ingress
 		if rule == nil || len(ingress) != 1 || ingress[0].IP != rule.IPAddress || c.problem(name) != "" {
 			c.T.Errorf("Service %s is not served: status %+v, forwarding rule %+v", name, service.Status, rule)
 		}
 	}
 }
 
-func (c *cluster) firewall(lb lbnames.LB) *compute.Firewall {
+func (c *cluster) firewall(lb names.LB) *compute.Firewall {
 	return c.GCE.Firewalls.In(c.GCE.Config().NetworkProject).Get("", lb.TrafficFirewall())
 }
 
 // members counts the VMs in a target pool, and those in the groups of an internal load balancer.
-func (c *cluster) members(external, internal lbnames.LB) (inPool, inGroups int) {
+func (c *cluster) members(external, internal names.LB) (inPool, inGroups int) {
 	c.T.Helper()
 	pool, err := c.GCE.PoolMembers(string(external))
 	c.Must(err)

@@ -12,11 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/gceconf"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/app/gceconf"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -107,11 +106,11 @@ func (c *cluster) expectNoWarnings() {
 const routeFlags = "--cluster-cidr=100.96.0.0/11 --cluster-name=shop"
 
 // serve starts on Nodes with routes, and the Services "public" and "private".
-func (c *cluster) serve(nodes int) (vms []emulator.VM, public, private lbnames.LB) {
+func (c *cluster) serve(nodes int) (vms []emulator.VM, public, private names.LB) {
 	c.T.Helper()
 	c.flags = cmp.Or(c.flags, routeFlags)
 	vms = c.addRangedNodes(nodes)
-	public, private = c.addService("public", lbservice.External), c.addService("private", lbservice.Internal)
+	public, private = c.addService("public", names.External), c.addService("private", names.Internal)
 	c.start()
 	c.expectServed("public", "private")
 	c.expectRoutes(nodes)

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/logging"
+	"github.com/gce-reconciler/gce-reconciler/internal/app/logging"
 )
 
 const component = "gce-reconciler"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/doctor"
+	"github.com/gce-reconciler/gce-reconciler/internal/inspect/doctor"
 )
 
 func newDoctorCommand() *cobra.Command {

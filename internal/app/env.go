@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/client-go/informers"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/queuemetrics"
-	"github.com/gce-reconciler/gce-reconciler/internal/trim"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/queuemetrics"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/trim"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"

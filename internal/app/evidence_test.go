@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 )
 
 // restartRefused starts a leader whose calls of these methods get a 403 for its first minute,
@@ -103,8 +103,8 @@ func TestANodeLeftFromADeletedProjectHoldsNothingBack(t *testing.T) {
 		})
 		c.GCE.Inject(emulator.Fault{Project: "deleted", Status: http.StatusNotFound})
 		// An earlier leader got as far as the finalizer, so the load balancer is looked for in every project.
-		c.addService("public", lbservice.External)
-		c.editService("public", func(service *corev1.Service) { service.Finalizers = []string{lbservice.CleanupFinalizer} })
+		c.addService("public", names.External)
+		c.editService("public", func(service *corev1.Service) { service.Finalizers = []string{names.CleanupFinalizer} })
 		late := c.AddVMs("late", 1)[0]
 		c.addJoiningNode(late.Name)
 		c.start()
@@ -118,14 +118,14 @@ func TestAContradictionEndsWithTheLastServiceThatItHeldBack(t *testing.T) {
 	runCluster(t, emulator.Config{}, func(c *cluster) {
 		c.AddSettledNodes(c.AddVMs("pool", 2)...)
 		c.conf.NodeTags = []string{"typo"}
-		c.addService("first", lbservice.External)
+		c.addService("first", names.External)
 		c.start()
 		expect(c, "the metric", c.metric("gce_reconciler_setting_contradicted", "node-tags"), 1)
 		c.deleteService("first")
 		c.Pass(2 * testbed.Refresh)
 		expect(c, "the metric without a Service", c.metric("gce_reconciler_setting_contradicted", "node-tags"), 0)
 
-		c.addService("second", lbservice.External)
+		c.addService("second", names.External)
 		c.Pass(testbed.Refresh)
 		expect(c, "the next Service's problem", c.problem("second"), settings.Reason)
 		expect(c, "firewall rules made", c.GCE.Counts().Of("firewalls.insert", ""), 0)

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/pflag"
 	serveroptions "k8s.io/apiserver/pkg/server/options"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/attachguard"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/attachguard"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/leaderelection"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/attachlimit"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/attachlimit"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/doctor"
-	"github.com/gce-reconciler/gce-reconciler/internal/gceconf"
-	"github.com/gce-reconciler/gce-reconciler/internal/plan"
+	"github.com/gce-reconciler/gce-reconciler/internal/inspect/doctor"
+	"github.com/gce-reconciler/gce-reconciler/internal/app/gceconf"
+	"github.com/gce-reconciler/gce-reconciler/internal/inspect/plan"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/routes"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/reference"
+	"github.com/gce-reconciler/gce-reconciler/internal/app/reference"
 )
 
 var updateReference = flag.Bool("update", false, "Rewrite docs/reference.md.")

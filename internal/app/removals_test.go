@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/orphans"
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/orphans"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 )
 
 func TestWhenManyNodesVanishTheirRunningVMsLeaveAFewAtATime(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/rbac"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rbac"
 )
 
 // extraRights are what the controllers that cloud-provider-gcp lacks need. A

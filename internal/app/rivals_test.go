@@ -9,16 +9,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
-	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 )
 
 func TestAFieldThatAnotherWriterKeepsChangingIsRepairedWithBackoffAndOneWarning(t *testing.T) {
 	type world struct {
 		*cluster
 		vm              emulator.VM
-		public, private lbnames.LB
+		public, private names.LB
 	}
 	for name, tc := range map[string]struct {
 		field string

@@ -10,8 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/election"
-	"github.com/gce-reconciler/gce-reconciler/internal/gceconf"
+	"github.com/gce-reconciler/gce-reconciler/internal/app/election"
+	"github.com/gce-reconciler/gce-reconciler/internal/app/gceconf"
 )
 
 // process holds what one replica has built from its flags and files alone.

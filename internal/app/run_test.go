@@ -24,7 +24,7 @@ import (
 	"k8s.io/client-go/rest"
 	clienttesting "k8s.io/client-go/testing"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/gceconf"
+	"github.com/gce-reconciler/gce-reconciler/internal/app/gceconf"
 )
 
 const fullConfig = "project-id = p\nlocal-zone = us-east1-b\nnetwork-name = n\n"

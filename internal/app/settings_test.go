@@ -14,12 +14,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	cloudproviderapi "k8s.io/cloud-provider/api"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/clusterid"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 )
 
 var (
@@ -68,7 +67,7 @@ func (c *cluster) deleteClusterID() {
 func (c *cluster) clusterID() string {
 	id, err := clusterid.Read(c.T.Context(), c.Kube)
 	c.Must(err)
-	return string(*cmp.Or(id, new(lbnames.ClusterID)))
+	return string(*cmp.Or(id, new(names.ClusterID)))
 }
 
 func TestARestartWithAContradictedSettingWritesNothingAndSaysWhy(t *testing.T) {
@@ -171,7 +170,7 @@ func TestAContradictionHoldsBackOnlyWhatDependsOnTheSettingAndEndsWithItsEvidenc
 		vms, public, private := c.serve(2)
 		c.conf.NodeTags = []string{"new"}
 		c.restart()
-		c.addService("later", lbservice.External)
+		c.addService("later", names.External)
 		vms = append(vms, c.AddVMs("extra", 1)[0])
 		c.addRangedNode(vms[2], 9)
 		c.Pass(testbed.Refresh)
@@ -219,7 +218,7 @@ func TestAFirewallRuleInTheWrongNetworkIsMoved(t *testing.T) {
 }
 
 func TestALostClusterIDIsRecoveredFromTheLiveResources(t *testing.T) {
-	for name, kind := range map[string]lbservice.Kind{"from groups": lbservice.Internal, "from a health check": lbservice.External} {
+	for name, kind := range map[string]names.Kind{"from groups": names.Internal, "from a health check": names.External} {
 		t.Run(name, func(t *testing.T) {
 			runCluster(t, emulator.Config{}, func(c *cluster) {
 				c.AddSettledNodes(c.AddVMs("pool", 4)...)

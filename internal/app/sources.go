@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/catchup"
-	"github.com/gce-reconciler/gce-reconciler/internal/clusterid"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/catchup"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
 )
 
 // sources returns the informers that were started before the election, and so may be behind.

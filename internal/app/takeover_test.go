@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 )
 
 func TestANewLeaderWaitsUntilItsInformersHaveCaughtUp(t *testing.T) {

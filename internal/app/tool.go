@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/logging"
+	"github.com/gce-reconciler/gce-reconciler/internal/app/logging"
 )
 
 // exitStatus is an outcome that a tool has explained in its output.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/gceconf"
+	"github.com/gce-reconciler/gce-reconciler/internal/app/gceconf"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 )
 
 // ErrUnconfirmed is why Gate.Confirm holds back a write although nothing contradicts the settings.

@@ -5,8 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/attachlimit"
-	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/attachlimit"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 

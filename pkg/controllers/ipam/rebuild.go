@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/pager"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/nodenet"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodenet"
 )
 
 const (

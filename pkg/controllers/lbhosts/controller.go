@@ -13,14 +13,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/clusterid"
-	"github.com/gce-reconciler/gce-reconciler/internal/hostset"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/orphans"
-	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/orphans"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
-	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
@@ -50,8 +50,8 @@ type Controller struct {
 	env           controllers.Env
 	opts          Options
 	log           *zap.Logger
-	hosts         *hostset.Tracker
-	services      *lbservice.Services
+	hosts         *hosts.Tracker
+	services      *names.Services
 	clusterID     *clusterid.Source
 	warnings      *warnings.Board[item]
 	failures      *failures
@@ -76,8 +76,8 @@ func New(env controllers.Env, opts Options) *Controller {
 		env:           env,
 		opts:          opts,
 		log:           env.Log.Named("lbhosts"),
-		hosts:         hostset.NewTracker(env, hostset.TagRule{Fixed: opts.NodeTags, Fallback: opts.TagFallback}),
-		services:      lbservice.NewServices(env.Informers, lbservice.Ownership{ILBSubsets: opts.ILBSubsets}),
+		hosts:         hosts.NewTracker(env, hosts.TagRule{Fixed: opts.NodeTags, Fallback: opts.TagFallback}),
+		services:      names.NewServices(env.Informers, names.Ownership{ILBSubsets: opts.ILBSubsets}),
 		clusterID:     clusterid.New(env),
 		warnings:      warnings.NewBoard[item](env.Events),
 		failures:      newFailures(env.Events),
@@ -90,7 +90,7 @@ func New(env controllers.Env, opts Options) *Controller {
 }
 
 // Hosts returns the tracker that Run keeps current. It is only for passing to loadbalancers.New.
-func (c *Controller) Hosts() *hostset.Tracker { return c.hosts }
+func (c *Controller) Hosts() *hosts.Tracker { return c.hosts }
 
 // Run works until ctx ends, and returns once all its writes have.
 func (c *Controller) Run(ctx context.Context) error {

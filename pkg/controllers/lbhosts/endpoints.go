@@ -11,8 +11,8 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 )
 
 const byService = "service"
@@ -20,11 +20,11 @@ const byService = "service"
 // localEndpoints knows which Nodes an internal load balancer cannot do without.
 // It watches EndpointSlices only once asked: few clusters ever fill a group.
 type localEndpoints struct {
-	services *lbservice.Services
+	services *names.Services
 	slices   func() cache.Indexer
 }
 
-func newLocalEndpoints(ctx context.Context, factory informers.SharedInformerFactory, services *lbservice.Services, changed func()) *localEndpoints {
+func newLocalEndpoints(ctx context.Context, factory informers.SharedInformerFactory, services *names.Services, changed func()) *localEndpoints {
 	e := &localEndpoints{services: services}
 	e.slices = sync.OnceValue(func() cache.Indexer {
 		informer := factory.Discovery().V1().EndpointSlices().Informer()
@@ -47,7 +47,7 @@ func newLocalEndpoints(ctx context.Context, factory informers.SharedInformerFact
 func (e *localEndpoints) nodes() sets.Set[string] {
 	nodes := sets.New[string]()
 	for _, service := range e.services.Matching(e.local) {
-		for _, slice := range runner.Indexed[discoveryv1.EndpointSlice](e.slices(), byService, lbservice.Key(service)) {
+		for _, slice := range runner.Indexed[discoveryv1.EndpointSlice](e.slices(), byService, names.Key(service)) {
 			for _, endpoint := range slice.Endpoints {
 				if endpoint.NodeName != nil {
 					nodes.Insert(*endpoint.NodeName)
@@ -63,7 +63,7 @@ func (e *localEndpoints) matters(slice *discoveryv1.EndpointSlice) bool {
 }
 
 func (e *localEndpoints) local(service *corev1.Service) bool {
-	return service != nil && service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal && e.services.Uses(service, lbservice.Internal)
+	return service != nil && service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal && e.services.Uses(service, names.Internal)
 }
 
 func serviceOf(slice *discoveryv1.EndpointSlice) string {

@@ -13,12 +13,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
-	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
@@ -35,8 +34,8 @@ func (c *Controller) syncFirewalls(ctx context.Context, view *gcecache.View, ser
 	if c.opts.SkipFirewalls {
 		return nil
 	}
-	lb, key := lbnames.Of(service.UID), lbservice.Key(service)
-	owner := ruleOwner{item{partFirewalls, key}, func(description string) bool { return lbnames.DescribesService(description, key) }, service}
+	lb, key := names.Of(service.UID), names.Key(service)
+	owner := ruleOwner{item{partFirewalls, key}, func(description string) bool { return names.DescribesService(description, key) }, service}
 	return c.retag(ctx, view, owner, lb.TrafficFirewall(), lb.DenyFirewall(), lb.ExternalCheckFirewall(), lb.InternalCheckFirewall())
 }
 

@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/hostset"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
@@ -27,7 +27,7 @@ func (c *Controller) wakeGroups(view *gcecache.View) {
 }
 
 func (c *Controller) managesGroups() bool {
-	return !c.opts.SkipGroups && c.services.AnyUses(lbservice.Internal)
+	return !c.opts.SkipGroups && c.services.AnyUses(names.Internal)
 }
 
 func (c *Controller) syncGroup(ctx context.Context, view *gcecache.View, zone string, service *corev1.Service) error {
@@ -52,10 +52,10 @@ func (c *Controller) syncGroup(ctx context.Context, view *gcecache.View, zone st
 	if !known {
 		return runner.ErrWaiting
 	}
-	return c.fillGroup(ctx, service, group.Value, hostset.GroupRules{Borrowed: borrowed, Barred: c.refused.has, Preferred: c.endpoints.nodes})
+	return c.fillGroup(ctx, service, group.Value, hosts.GroupRules{Borrowed: borrowed, Barred: c.refused.has, Preferred: c.endpoints.nodes})
 }
 
-func (c *Controller) borrowedGroups(view *gcecache.View, hosts *hostset.Set, own gce.Key) (groups []*gce.InstanceGroup, known bool) {
+func (c *Controller) borrowedGroups(view *gcecache.View, hosts *hosts.Set, own gce.Key) (groups []*gce.InstanceGroup, known bool) {
 	if c.opts.BorrowedGroupPrefix == "" {
 		return nil, true
 	}
@@ -65,11 +65,11 @@ func (c *Controller) borrowedGroups(view *gcecache.View, hosts *hostset.Set, own
 	return slices.DeleteFunc(hosts.Borrow(family.Value), isOwn), family.State != gcecache.Unknown
 }
 
-func (c *Controller) fillGroup(ctx context.Context, service *corev1.Service, group *gce.InstanceGroup, rules hostset.GroupRules) error {
+func (c *Controller) fillGroup(ctx context.Context, service *corev1.Service, group *gce.InstanceGroup, rules hosts.GroupRules) error {
 	budget := maxRefusedCalls
 	err := c.syncMembers(ctx, membership{
 		item: item{partGroup, group.Zone}, service: service, resource: group.Ref(), members: group.Members,
-		diff: func(hosts *hostset.Set) hostset.Diff { return hosts.PlanGroup(group, rules).Diff },
+		diff: func(hosts *hosts.Set) hosts.Diff { return hosts.PlanGroup(group, rules).Diff },
 		add: func(ctx context.Context, group gce.Key, vms []gce.Key) error {
 			return c.addAroundRefusals(ctx, group, vms, &budget)
 		},

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/lbhosts"
 )
 

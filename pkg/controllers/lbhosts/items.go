@@ -9,8 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
@@ -58,8 +58,8 @@ func (c *Controller) hostsChanged() {
 }
 
 func (c *Controller) wakeService(service *corev1.Service) {
-	c.queue.Wake(item{partPool, lbservice.Key(service)})
-	c.queue.Wake(item{partFirewalls, lbservice.Key(service)})
+	c.queue.Wake(item{partPool, names.Key(service)})
+	c.queue.Wake(item{partFirewalls, names.Key(service)})
 }
 
 func (c *Controller) wakeShared() {
@@ -81,10 +81,10 @@ func (c *Controller) sync(ctx context.Context, it item) error {
 		c.wakeGroups(view)
 		return nil
 	case partGroup:
-		service := c.spokesman(lbservice.Internal)
+		service := c.spokesman(names.Internal)
 		return c.tell(ctx, it, service, c.syncGroup(ctx, view, it.name, service))
 	case partSharedFirewalls:
-		service := cmp.Or(c.spokesman(lbservice.External), c.spokesman(lbservice.Internal))
+		service := cmp.Or(c.spokesman(names.External), c.spokesman(names.Internal))
 		return c.tell(ctx, it, service, c.syncSharedFirewalls(ctx, view, service))
 	default:
 		return c.syncService(ctx, view, it)
@@ -118,10 +118,10 @@ func (c *Controller) tell(ctx context.Context, it item, service *corev1.Service,
 }
 
 // spokesman returns the one Service that hears of a shared part's trouble, or nil if none has this kind.
-func (c *Controller) spokesman(kind lbservice.Kind) *corev1.Service {
+func (c *Controller) spokesman(kind names.Kind) *corev1.Service {
 	users := c.services.Matching(func(service *corev1.Service) bool { return c.services.Uses(service, kind) })
 	if len(users) == 0 {
 		return nil
 	}
-	return slices.MinFunc(users, func(a, b *corev1.Service) int { return strings.Compare(lbservice.Key(a), lbservice.Key(b)) })
+	return slices.MinFunc(users, func(a, b *corev1.Service) int { return strings.Compare(names.Key(a), names.Key(b)) })
 }

@@ -3,13 +3,13 @@ package lbhosts
 import (
 	"fmt"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/hostset"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-func (c *Controller) reportLeftOut(group gce.Key, hosts *hostset.Set, plan hostset.GroupPlan) {
+func (c *Controller) reportLeftOut(group gce.Key, hosts *hosts.Set, plan hosts.GroupPlan) {
 	const reason = "NotInInstanceGroup"
 	leftOut := map[string]warnings.Warning{}
 	for _, host := range plan.OtherSubnet {
@@ -31,9 +31,9 @@ func (c *Controller) reportFull(group gce.Key, full bool) {
 	it := item{partGroup, group.Zone}
 	if !full {
 		c.warnings.Clear(it)
-	} else if service := c.spokesman(lbservice.Internal); service != nil {
+	} else if service := c.spokesman(names.Internal); service != nil {
 		c.warnings.Set(it, service, warnings.Warning{Reason: "InstanceGroupFull", Message: fmt.Sprintf(
 			"Zone %s has more Nodes than the %d that group %s holds, and the rest get no internal load-balancer traffic. "+
-				"Nodes with endpoints of Services with the Local traffic policy are chosen first.", group.Zone, hostset.MaxGroupSize, group.Name)})
+				"Nodes with endpoints of Services with the Local traffic policy are chosen first.", group.Zone, hosts.MaxGroupSize, group.Name)})
 	}
 }

@@ -9,11 +9,11 @@ import (
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/hostset"
-	"github.com/gce-reconciler/gce-reconciler/internal/orphans"
-	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
-	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/orphans"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -25,7 +25,7 @@ type membership struct {
 	resource gce.Ref
 	members  *gce.Members
 	// diff is asked again after the additions, since the hosts may have changed meanwhile.
-	diff        func(*hostset.Set) hostset.Diff
+	diff        func(*hosts.Set) hosts.Diff
 	add, remove memberWrite
 }
 

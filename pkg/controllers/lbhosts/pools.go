@@ -9,10 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/hostset"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
@@ -22,8 +21,8 @@ func (c *Controller) syncPool(ctx context.Context, view *gcecache.View, service 
 	var failures []error
 	for _, pool := range pools {
 		err := c.syncMembers(ctx, membership{
-			item: item{partPool, lbservice.Key(service)}, service: service, resource: pool.Ref(), members: pool.Members,
-			diff: func(hosts *hostset.Set) hostset.Diff { return hosts.Diff(pool.Members) },
+			item: item{partPool, names.Key(service)}, service: service, resource: pool.Ref(), members: pool.Members,
+			diff: func(hosts *hosts.Set) hosts.Diff { return hosts.Diff(pool.Members) },
 			add:  c.env.Cache.AddPoolMembers, remove: c.env.Cache.RemovePoolMembers,
 		})
 		failures = append(failures, err)
@@ -33,13 +32,13 @@ func (c *Controller) syncPool(ctx context.Context, view *gcecache.View, service 
 
 // readPools returns the Service's pools, and ErrWaiting if there may be more.
 func (c *Controller) readPools(view *gcecache.View, service *corev1.Service) (pools []*gce.TargetPool, waiting error) {
-	if !c.services.Uses(service, lbservice.External) {
+	if !c.services.Uses(service, names.External) {
 		return nil, nil
 	}
-	lb, region := lbnames.Of(service.UID), gce.Regional(c.env.Cluster.Project, c.env.Cluster.Region)
+	lb, region := names.Of(service.UID), gce.Regional(c.env.Cluster.Project, c.env.Cluster.Region)
 	pools, waiting = readExisting[*gce.TargetPool](view, gce.KindTargetPool, region, string(lb), lb.SparePool())
 	return slices.DeleteFunc(pools, func(pool *gce.TargetPool) bool {
-		return !lbnames.DescribesService(pool.Description, lbservice.Key(service))
+		return !names.DescribesService(pool.Description, names.Key(service))
 	}), waiting
 }
 

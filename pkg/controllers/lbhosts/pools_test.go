@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/lbhosts"
 )
 
@@ -65,7 +65,7 @@ func TestANodeNamedUnlikeItsVMIsAMember(t *testing.T) {
 func TestABurstOfJoinsCostsEachPoolOneWrite(t *testing.T) {
 	run(t, func(w world) {
 		vms := w.AddSettledNodes(w.AddVMs("pool", 40)...)
-		var lbs []lbnames.LB
+		var lbs []names.LB
 		for i := range 50 {
 			lbs = append(lbs, w.addExternal(fmt.Sprint("web-", i)))
 		}
@@ -104,7 +104,7 @@ func TestLargeChangesAreChunked(t *testing.T) {
 func TestSwappingEveryNodeNeverEmptiesAPool(t *testing.T) {
 	run(t, func(w world) {
 		old := w.AddSettledNodes(w.AddVMs("old", 300)...)
-		var lbs []lbnames.LB
+		var lbs []names.LB
 		for i := range 200 {
 			lbs = append(lbs, w.addExternal(fmt.Sprint("web-", i)))
 		}

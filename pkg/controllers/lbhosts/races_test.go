@@ -8,7 +8,7 @@ import (
 	"google.golang.org/api/compute/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/lbhosts"
 )
 
@@ -16,14 +16,14 @@ func TestTheSparePoolHasTheHostsToo(t *testing.T) {
 	run(t, func(w world) {
 		vms := w.AddSettledNodes(w.AddVMs("pool", 3)...)
 		lb := w.addExternal("web")
-		w.Must(w.GCE.TargetPools.Put(&compute.TargetPool{Name: lb.SparePool(), Description: lbnames.ServiceDescription("default/web")}))
+		w.Must(w.GCE.TargetPools.Put(&compute.TargetPool{Name: lb.SparePool(), Description: names.ServiceDescription("default/web")}))
 		w.start(lbhosts.Options{})
 		w.expectPool(lb, vms...)
 
 		w.Must(w.GCE.TargetPools.Delete("", string(lb)))
 		w.DeleteNode(vms[0].Name)
 		w.Pass(settle)
-		w.expectPool(lbnames.LB(lb.SparePool()), vms[1:]...)
+		w.expectPool(names.LB(lb.SparePool()), vms[1:]...)
 		w.expectEvents(0)
 	})
 }

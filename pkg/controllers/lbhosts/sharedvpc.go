@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/gcloud"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/gcloud"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 

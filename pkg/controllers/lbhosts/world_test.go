@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/lbhosts"
 )
@@ -59,17 +59,17 @@ func (w world) retire(vms ...emulator.VM) {
 	}
 }
 
-func (w world) addService(name string, edits ...func(*corev1.Service)) lbnames.LB {
+func (w world) addService(name string, edits ...func(*corev1.Service)) names.LB {
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer}}
 	for _, edit := range edits {
 		edit(service)
 	}
 	service, err := w.Kube.CoreV1().Services("default").Create(w.T.Context(), service, metav1.CreateOptions{})
 	w.Must(err)
-	return lbnames.Of(service.UID)
+	return names.Of(service.UID)
 }
 
-func (w world) addExternal(name string, edits ...func(*corev1.Service)) lbnames.LB {
+func (w world) addExternal(name string, edits ...func(*corev1.Service)) names.LB {
 	lb := w.addService(name, edits...)
 	description := fmt.Sprintf(`{"kubernetes.io/service-name":"default/%s"}`, name)
 	w.Must(w.GCE.TargetPools.Put(&compute.TargetPool{Name: string(lb), Description: description}))
@@ -127,7 +127,7 @@ func poolEntries(vms []emulator.VM) []string {
 	return entries
 }
 
-func (w world) expectPool(lb lbnames.LB, vms ...emulator.VM) {
+func (w world) expectPool(lb names.LB, vms ...emulator.VM) {
 	w.T.Helper()
 	got, err := w.GCE.PoolMembers(string(lb))
 	w.Must(err)

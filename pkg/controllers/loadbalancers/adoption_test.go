@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 )
 
 const sharedFirewall = "k8s-0123456789abcdef-node-http-hc"
@@ -66,7 +66,7 @@ func TestAdoptedIPsSurviveNewRules(t *testing.T) {
 func TestDenyRuleIsKeptUntilItsServiceGoes(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddIncumbentCluster()
-		lb := lbnames.Of(w.service("web").UID)
+		lb := names.Of(w.service("web").UID)
 		allow := w.GCE.Firewalls.Get("", lb.TrafficFirewall())
 		allow.Priority = 999
 		w.Must(w.GCE.Firewalls.Put(allow, &compute.Firewall{

@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -37,7 +37,7 @@ func first(services []*corev1.Service) *corev1.Service {
 	if len(services) == 0 {
 		return nil
 	}
-	return slices.MinFunc(services, func(a, b *corev1.Service) int { return strings.Compare(lbservice.Key(a), lbservice.Key(b)) })
+	return slices.MinFunc(services, func(a, b *corev1.Service) int { return strings.Compare(names.Key(a), names.Key(b)) })
 }
 
 func stepWrite(service *corev1.Service, s step) rivals.Write {
@@ -81,7 +81,7 @@ func (j *serviceJob) keepContested(next *corev1.Service) (writes []rivals.Write)
 		}
 	}
 	if !slices.Equal(old.Finalizers, next.Finalizers) {
-		ours := fmt.Sprint(lbservice.External.Holds(next), lbservice.Internal.Holds(next), slices.Contains(next.Finalizers, lbservice.CleanupFinalizer))
+		ours := fmt.Sprint(names.External.Holds(next), names.Internal.Holds(next), slices.Contains(next.Finalizers, names.CleanupFinalizer))
 		consider("metadata.finalizers", ours, func() { next.Finalizers = old.Finalizers })
 	}
 	if !equality.Semantic.DeepEqual(old.Status.LoadBalancer, next.Status.LoadBalancer) {

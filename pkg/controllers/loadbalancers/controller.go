@@ -20,12 +20,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/clusterid"
-	"github.com/gce-reconciler/gce-reconciler/internal/hostset"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -40,11 +39,11 @@ type Controller struct {
 	env       controllers.Env
 	opts      Options
 	log       *zap.Logger
-	hosts     *hostset.Tracker
-	services  *lbservice.Services
+	hosts     *hosts.Tracker
+	services  *names.Services
 	clusterID *clusterid.Source
-	lastID    atomic.Pointer[lbnames.ClusterID]
-	owners    map[lbservice.Kind]*owner
+	lastID    atomic.Pointer[names.ClusterID]
+	owners    map[names.Kind]*owner
 	memories  memories
 	unseen    unseen
 	denial    denial
@@ -60,7 +59,7 @@ type Controller struct {
 // item is a unit of work: one Service, or the shared parts of one kind.
 type item struct {
 	service string
-	shared  lbservice.Kind
+	shared  names.Kind
 }
 
 func (it item) String() string {
@@ -71,17 +70,17 @@ func (it item) String() string {
 }
 
 // New returns a Controller. hosts comes from the lbhosts controller, which must run too.
-func New(env controllers.Env, hosts *hostset.Tracker, opts Options) *Controller {
+func New(env controllers.Env, hosts *hosts.Tracker, opts Options) *Controller {
 	return &Controller{
 		env:       env,
 		opts:      opts.withDefaults(),
 		log:       env.Log.Named("loadbalancers"),
 		hosts:     hosts,
-		services:  lbservice.NewServices(env.Informers, lbservice.Ownership{ILBSubsets: opts.ILBSubsets}),
+		services:  names.NewServices(env.Informers, names.Ownership{ILBSubsets: opts.ILBSubsets}),
 		clusterID: clusterid.New(env),
 		rivals:    rivals.NewTracker(env, "loadbalancers"),
 		unseen:    unseen{byItem: map[item]time.Time{}},
-		owners:    map[lbservice.Kind]*owner{lbservice.External: newOwner(), lbservice.Internal: newOwner()},
+		owners:    map[names.Kind]*owner{names.External: newOwner(), names.Internal: newOwner()},
 	}
 }
 
@@ -120,7 +119,7 @@ func (c *Controller) serviceChanged(before, after *corev1.Service) {
 	if after == nil {
 		before, after = nil, before
 	}
-	if it := (item{service: lbservice.Key(after)}); edited(before, after) {
+	if it := (item{service: names.Key(after)}); edited(before, after) {
 		c.memories.forget(it)
 		c.queue.Add(it)
 	} else {
@@ -142,7 +141,7 @@ func (c *Controller) wakeAll() {
 
 func (c *Controller) wakeServices() {
 	for _, service := range c.services.Matching(c.concerns) {
-		c.queue.Wake(item{service: lbservice.Key(service)})
+		c.queue.Wake(item{service: names.Key(service)})
 	}
 }
 

@@ -4,8 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -41,7 +40,7 @@ func (b *balancer) desired() (parts, error) {
 	return want, nil
 }
 
-func (b *balancer) description() string { return lbnames.ServiceDescription(b.spec.service) }
+func (b *balancer) description() string { return names.ServiceDescription(b.spec.service) }
 
 // addCheck returns the health check to use, which is the Service's own only under the Local policy.
 func (b *balancer) addCheck(want parts) gce.Ref {
@@ -56,7 +55,7 @@ func (b *balancer) addCheck(want parts) gce.Ref {
 func newCheck(ref gce.Ref, description string, port int, path string) *gce.HealthCheck {
 	legacy := ref.Kind == gce.KindLegacyHealthCheck
 	if legacy {
-		description = lbnames.ServiceDescription(ref.Name)
+		description = names.ServiceDescription(ref.Name)
 	}
 	return &gce.HealthCheck{
 		Key: ref.Key, Legacy: legacy, Description: description, Port: int64(port), Path: path,
@@ -70,7 +69,7 @@ func (b *balancer) addTarget(want parts, check gce.Ref) gce.Ref {
 	switch {
 	case b.spec.sharesBackend:
 		return b.site.sharedBackendRef(b.spec)
-	case b.spec.kind == lbservice.Internal:
+	case b.spec.kind == names.Internal:
 		target = b.backendService(check)
 	default:
 		target = b.pool(check)
@@ -172,7 +171,7 @@ func (b *balancer) rulePorts(protocol string) []gce.PortRange {
 	}
 	ports := b.spec.ports[protocol]
 	span := ports[0]
-	if span.Last = ports[len(ports)-1].Last; b.spec.kind == lbservice.External {
+	if span.Last = ports[len(ports)-1].Last; b.spec.kind == names.External {
 		return []gce.PortRange{span}
 	}
 	count := 0

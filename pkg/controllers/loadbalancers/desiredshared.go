@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -21,7 +21,7 @@ func servable(services []*corev1.Service) []spec {
 }
 
 // desiredShared returns the shared parts that these Services, all of one kind, ask for.
-func (s site) desiredShared(kind lbservice.Kind, specs []spec, have parts, backends backends, widen bool) parts {
+func (s site) desiredShared(kind names.Kind, specs []spec, have parts, backends backends, widen bool) parts {
 	want := parts{}
 	for _, group := range backends.absent {
 		want.add(&gce.InstanceGroup{Key: group, Network: s.network})
@@ -49,9 +49,9 @@ func (s site) sharedBackendRef(spec spec) gce.Ref {
 	return s.regional(gce.KindBackendService, s.id.BackendService(spec.protocols()[0], spec.affinity))
 }
 
-func (s site) sharedCheckFirewall(kind lbservice.Kind, have parts, widen bool) *gce.Firewall {
+func (s site) sharedCheckFirewall(kind names.Kind, have parts, widen bool) *gce.Firewall {
 	firewall := s.newCheckFirewall(s.checkFirewallRef(kind, s.id), s.CheckPort, have)
-	if kind == lbservice.Internal {
+	if kind == names.Internal {
 		return firewall
 	}
 	firewall.Description = s.id.Description()

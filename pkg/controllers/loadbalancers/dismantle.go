@@ -6,9 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 )
 
 func (j *serviceJob) dismantle(ctx context.Context) error {
@@ -21,7 +20,7 @@ func (j *serviceJob) deleteParts(ctx context.Context) error {
 		return err
 	}
 	// Without the ID, the shared parts could not be found and would be left behind.
-	if !j.site.hasID && j.formerClusterID() != "" && (lbservice.External.Holds(j.service) || lbservice.Internal.Holds(j.service)) {
+	if !j.site.hasID && j.formerClusterID() != "" && (names.External.Holds(j.service) || names.Internal.Holds(j.service)) {
 		j.wakeOwners()
 		return j.wait()
 	}
@@ -29,7 +28,7 @@ func (j *serviceJob) deleteParts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	kinds := slices.DeleteFunc(lbservice.Kinds(), func(kind lbservice.Kind) bool { return !kind.Holds(j.service) })
+	kinds := slices.DeleteFunc(names.Kinds(), func(kind names.Kind) bool { return !kind.Holds(j.service) })
 	j.assumeOwnFirewalls(have, kinds)
 	steps, err := j.plan(nil, have, nil)
 	if err != nil {
@@ -41,17 +40,17 @@ func (j *serviceJob) deleteParts(ctx context.Context) error {
 	}
 	if len(kinds) == 0 {
 		// The finalizer for external load balancers is younger than many of them.
-		kinds = []lbservice.Kind{lbservice.External}
+		kinds = []names.Kind{names.External}
 	}
-	if err := j.release(ctx, kinds, lbservice.External.Finalizer(), lbservice.Internal.Finalizer(), lbservice.CleanupFinalizer); err != nil {
+	if err := j.release(ctx, kinds, names.External.Finalizer(), names.Internal.Finalizer(), names.CleanupFinalizer); err != nil {
 		return err
 	}
 	j.sayDeleted(kinds)
 	return nil
 }
 
-func (j *serviceJob) assumeOwnFirewalls(have parts, kinds []lbservice.Kind) {
-	lb := lbnames.Of(j.service.UID)
+func (j *serviceJob) assumeOwnFirewalls(have parts, kinds []names.Kind) {
+	lb := names.Of(j.service.UID)
 	for _, kind := range kinds {
 		j.assumeFirewall(have, j.site.firewallRef(lb.TrafficFirewall()))
 		if j.service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyCluster {
@@ -60,7 +59,7 @@ func (j *serviceJob) assumeOwnFirewalls(have parts, kinds []lbservice.Kind) {
 	}
 }
 
-func (j *serviceJob) sayDeleted(kinds []lbservice.Kind) {
+func (j *serviceJob) sayDeleted(kinds []names.Kind) {
 	manual := j.manual
 	for _, kind := range kinds {
 		deletions := slices.DeleteFunc(slices.Clone(j.owners[kind].lastVerdict().manual), func(s step) bool { return s.next != nil })
@@ -77,7 +76,7 @@ func (j *serviceJob) sayDeleted(kinds []lbservice.Kind) {
 
 // release removes finalizers, once the shared parts that only this Service used
 // have gone and a fresh look has found nothing that was still under way.
-func (j *serviceJob) release(ctx context.Context, kinds []lbservice.Kind, finalizers ...string) error {
+func (j *serviceJob) release(ctx context.Context, kinds []names.Kind, finalizers ...string) error {
 	if err := j.awaitUnseen(); err != nil {
 		return err
 	}

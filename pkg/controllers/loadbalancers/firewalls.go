@@ -4,8 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -42,7 +41,7 @@ func (b *balancer) addFirewalls(want parts, ip string) {
 
 func (b *balancer) trafficFirewall(ip string, rules []*gce.ForwardingRule) *gce.Firewall {
 	firewall := b.site.newFirewall(b.site.firewallRef(b.spec.name.TrafficFirewall()), b.have)
-	firewall.Description = lbnames.FirewallDescription(b.spec.service, ip)
+	firewall.Description = names.FirewallDescription(b.spec.service, ip)
 	firewall.Sources, firewall.Destinations = b.spec.sources, []string{ip}
 	firewall.Allowed = slices.Concat(b.spec.ports["tcp"], b.spec.ports["udp"])
 
@@ -88,8 +87,8 @@ func portsOnly(allowed []gce.PortRange) []gce.PortRange {
 
 func (b *balancer) checkFirewall(ip string) *gce.Firewall {
 	firewall := b.site.newCheckFirewall(b.site.checkFirewallRef(b.spec.kind, b.spec.name), b.spec.localPort, b.have)
-	if b.spec.kind == lbservice.External {
-		firewall.Description, firewall.Destinations = lbnames.FirewallDescription(b.spec.service, ip), []string{ip}
+	if b.spec.kind == names.External {
+		firewall.Description, firewall.Destinations = names.FirewallDescription(b.spec.service, ip), []string{ip}
 	}
 	return firewall
 }

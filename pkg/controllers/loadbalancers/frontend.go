@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -66,7 +66,7 @@ func (b *balancer) reclaim(lost frontend) (frontend, error) {
 }
 
 func (b *balancer) ipPool(held []frontend) (gce.IPPool, error) {
-	internal := b.spec.kind == lbservice.Internal
+	internal := b.spec.kind == names.Internal
 	held = slices.DeleteFunc(slices.Clone(held), func(f frontend) bool { return f.pool.Internal != internal })
 	if internal {
 		subnet, err := b.subnet(held)

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/gcloud"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/gcloud"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 

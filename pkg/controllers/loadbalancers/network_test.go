@@ -11,7 +11,7 @@ import (
 	"google.golang.org/api/compute/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 )
 
 const zoneA = "us-central1-a"

@@ -3,21 +3,20 @@ package loadbalancers
 import (
 	"slices"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
 func (j *serviceJob) readOwn() (parts, error) {
-	return j.readOurs(j.site.ownRefs(lbnames.Of(j.service.UID)), j.owns)
+	return j.readOurs(j.site.ownRefs(names.Of(j.service.UID)), j.owns)
 }
 
 // owns goes by the description of a resource that has one of the Service's names.
 func (j *serviceJob) owns(resource gce.Resource) bool {
 	text := resource.Describe()
-	described := lbnames.DescribesService(text, j.item.service)
+	described := names.DescribesService(text, j.item.service)
 	switch r := resource.(type) {
 	case *gce.Address:
 		// An address that we did not reserve is never released.
@@ -25,7 +24,7 @@ func (j *serviceJob) owns(resource gce.Resource) bool {
 	case *gce.ForwardingRule:
 		return described && !externalWithBackendService(r)
 	case *gce.HealthCheck:
-		return described || lbnames.DescribesService(text, r.Name)
+		return described || names.DescribesService(text, r.Name)
 	default:
 		return described
 	}
@@ -37,12 +36,12 @@ func externalWithBackendService(rule *gce.ForwardingRule) bool {
 
 // builtByIngressGCE spots a load balancer of that controller whose Service has lost its marks.
 func (j *serviceJob) builtByIngressGCE() bool {
-	return !lbservice.External.Holds(j.service) && slices.ContainsFunc(every[*gce.ForwardingRule](j.taken), externalWithBackendService)
+	return !names.External.Holds(j.service) && slices.ContainsFunc(every[*gce.ForwardingRule](j.taken), externalWithBackendService)
 }
 
 // sharedExists reports whether a shared health check or backend service is known to be there.
 func (j *serviceJob) sharedExists(ref gce.Ref) bool {
-	shared := slices.Contains(j.site.sharedRefs(lbservice.WantedKind(j.service)), ref)
+	shared := slices.Contains(j.site.sharedRefs(names.WantedKind(j.service)), ref)
 	return shared && j.view.Resource(ref, anyAge).State == gcecache.Present
 }
 
@@ -61,7 +60,7 @@ func (j *serviceJob) addresses(ip string) ([]*gce.Address, error) {
 			return nil, j.awaitInsert(address.Ref())
 		}
 	}
-	own := j.site.ownRefs(lbnames.Of(j.service.UID))
+	own := j.site.ownRefs(names.Of(j.service.UID))
 	return slices.DeleteFunc(slices.Clone(answer.Value), func(a *gce.Address) bool { return slices.Contains(own, a.Ref()) && j.owns(a) }), nil
 }
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -63,7 +63,7 @@ func (o *owner) pronounce(v verdict) bool {
 }
 
 // sharedSettled reports whether the owner has finished a sync that began after this Service's last write.
-func (j *serviceJob) sharedSettled(kind lbservice.Kind) bool {
+func (j *serviceJob) sharedSettled(kind names.Kind) bool {
 	o := j.owners[kind]
 	if j.memory.tickets[o] == 0 {
 		if j.memory.tickets == nil {
@@ -76,10 +76,10 @@ func (j *serviceJob) sharedSettled(kind lbservice.Kind) bool {
 }
 
 // awaitShared ends a sync that needs a shared part which is not there yet.
-func (j *serviceJob) awaitShared(kind lbservice.Kind) error { return j.sharedTrouble(kind, j.wait()) }
+func (j *serviceJob) awaitShared(kind names.Kind) error { return j.sharedTrouble(kind, j.wait()) }
 
 // sharedTrouble returns the owner's problem, if it has one.
-func (j *serviceJob) sharedTrouble(kind lbservice.Kind, otherwise error) error {
+func (j *serviceJob) sharedTrouble(kind names.Kind, otherwise error) error {
 	if problems := j.owners[kind].lastVerdict().problems; len(problems) > 0 {
 		return problems[0]
 	}

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -81,7 +81,7 @@ func (j *serviceJob) notices(b *balancer, rule *gce.ForwardingRule) []problem {
 	if policy := j.service.Spec.IPFamilyPolicy; policy != nil && *policy == corev1.IPFamilyPolicyRequireDualStack {
 		notices = append(notices, problem{reasonIPv4Only, "the Service requires both IP families, but its load balancer serves only IPv4"})
 	}
-	if b.spec.kind == lbservice.Internal && len(j.site.hosts.Hosts) > maxInternalBackends {
+	if b.spec.kind == names.Internal && len(j.site.hosts.Hosts) > maxInternalBackends {
 		notices = append(notices, problem{reasonBackendLimit, fmt.Sprintf("GCE sends an internal load balancer's traffic to at most %d VMs, "+
 			"and there are more Nodes than that; under the Local policy, Pods on the others get none. The label %s takes a Node out",
 			maxInternalBackends, corev1.LabelNodeExcludeBalancers)})

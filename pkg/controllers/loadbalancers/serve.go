@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/heldip"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -84,7 +84,7 @@ func (j *serviceJob) begin(ctx context.Context, have parts) (*balancer, error) {
 		j.queue.WakeAfter(j.item, left)
 		return nil, j.memory.held
 	}
-	if err := j.addFinalizers(ctx, lbservice.CleanupFinalizer, spec.kind.Finalizer()); err != nil {
+	if err := j.addFinalizers(ctx, names.CleanupFinalizer, spec.kind.Finalizer()); err != nil {
 		return nil, err
 	}
 	if !spec.kind.Holds(j.service) {
@@ -97,7 +97,7 @@ func (j *serviceJob) begin(ctx context.Context, have parts) (*balancer, error) {
 	if ip := publishedIP(j.service); ip != j.memory.lostIP {
 		b.published = ip
 	}
-	if spec.kind == lbservice.Internal {
+	if spec.kind == names.Internal {
 		b.backends = j.readBackends(have)
 	}
 	return b, nil
@@ -155,9 +155,9 @@ func (j *serviceJob) holdBack(refusal error) {
 
 // finish lets go of the other kind, if the Service had it, and reports what is left to say.
 func (j *serviceJob) finish(ctx context.Context, b *balancer, rule *gce.ForwardingRule) error {
-	for _, kind := range lbservice.Kinds() {
+	for _, kind := range names.Kinds() {
 		if kind != b.spec.kind && kind.Holds(j.service) {
-			if err := j.release(ctx, []lbservice.Kind{kind}, kind.Finalizer()); err != nil {
+			if err := j.release(ctx, []names.Kind{kind}, kind.Finalizer()); err != nil {
 				return err
 			}
 		}

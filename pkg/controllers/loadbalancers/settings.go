@@ -1,7 +1,7 @@
 package loadbalancers
 
 import (
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -39,7 +39,7 @@ func (j *job) checkSteps(steps []step) error {
 
 func (j *job) usesConfiguredSubnet() bool {
 	service := j.services.Get(j.item.service)
-	return service != nil && lbservice.WantedSubnet(service) == ""
+	return service != nil && names.WantedSubnet(service) == ""
 }
 
 func (j *job) checkSettings(names []settings.Name) error {

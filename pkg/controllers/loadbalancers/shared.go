@@ -8,10 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
-	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
-	"github.com/gce-reconciler/gce-reconciler/internal/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
@@ -54,7 +53,7 @@ func (j *job) syncShared(ctx context.Context) error {
 }
 
 func (j *job) usesShared(service *corev1.Service) bool {
-	return j.services.Serves(service) && lbservice.WantedKind(service) == j.item.shared
+	return j.services.Serves(service) && names.WantedKind(service) == j.item.shared
 }
 
 func (j *job) convergeShared(ctx context.Context, holders []*corev1.Service) error {
@@ -109,9 +108,9 @@ func (j *job) createClusterID(ctx context.Context, needed bool) error {
 
 // formerClusterID returns the ID of a ConfigMap that has been deleted: the one in the
 // names of our live resources, or else the one that we last saw. It is empty if there never was one.
-func (j *job) formerClusterID() lbnames.ClusterID {
-	recovered := lbnames.ClusterID(j.env.Settings.Finding(settings.ClusterID).Recovered)
-	return cmp.Or(recovered, *cmp.Or(j.lastID.Load(), new(lbnames.ClusterID)))
+func (j *job) formerClusterID() names.ClusterID {
+	recovered := names.ClusterID(j.env.Settings.Finding(settings.ClusterID).Recovered)
+	return cmp.Or(recovered, *cmp.Or(j.lastID.Load(), new(names.ClusterID)))
 }
 
 // readShared looks for groups to delete only after the last user has gone, and then in every zone.
@@ -119,7 +118,7 @@ func (j *job) readShared(used bool) (parts, backends, error) {
 	kind := j.item.shared
 	refs := j.site.sharedRefs(kind)
 	var b backends
-	if kind == lbservice.Internal && !used && !j.opts.SkipGroups {
+	if kind == names.Internal && !used && !j.opts.SkipGroups {
 		zones := j.view.Zones(j.site.region.Project)
 		if zones.State != gcecache.Present {
 			return nil, b, runner.ErrWaiting
@@ -129,9 +128,9 @@ func (j *job) readShared(used bool) (parts, backends, error) {
 		}
 	}
 	have, err := j.readOurs(refs, func(resource gce.Resource) bool {
-		return j.site.id.Describes(resource.Describe()) || lbnames.DescribesService(resource.Describe(), resource.Ref().Name)
+		return j.site.id.Describes(resource.Describe()) || names.DescribesService(resource.Describe(), resource.Ref().Name)
 	})
-	if kind == lbservice.Internal && used {
+	if kind == names.Internal && used {
 		b = j.readBackends(have)
 	}
 	if err == nil && !used {
@@ -151,7 +150,7 @@ func (j *job) keepUsed(want, existing parts, holders []*corev1.Service) error {
 	}
 	var refs []gce.Ref
 	for _, service := range holders {
-		refs = append(refs, j.site.userRefs(lbnames.Of(service.UID))...)
+		refs = append(refs, j.site.userRefs(names.Of(service.UID))...)
 	}
 	users, err := j.read(refs)
 	if err != nil {

@@ -3,9 +3,8 @@ package loadbalancers
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/hostset"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -16,8 +15,8 @@ type site struct {
 	// network and subnet may be in another project. subnet is zero unless it is configured.
 	network, subnet gce.Key
 	networkProject  string
-	hosts           *hostset.Set
-	id              lbnames.ClusterID
+	hosts           *hosts.Set
+	id              names.ClusterID
 	hasID           bool
 }
 
@@ -47,8 +46,8 @@ func (s site) firewallRef(name string) gce.Ref {
 	return gce.Ref{Kind: gce.KindFirewall, Key: gce.Global(s.networkProject).Key(name)}
 }
 
-func (s site) checkRef(kind lbservice.Kind, name string) gce.Ref {
-	check := gce.HealthCheck{Key: gce.Global(s.region.Project).Key(name), Legacy: kind == lbservice.External}
+func (s site) checkRef(kind names.Kind, name string) gce.Ref {
+	check := gce.HealthCheck{Key: gce.Global(s.region.Project).Key(name), Legacy: kind == names.External}
 	return check.Ref()
 }
 
@@ -62,15 +61,15 @@ type checkNames interface {
 	InternalCheckFirewall() string
 }
 
-func (s site) checkFirewallRef(kind lbservice.Kind, of checkNames) gce.Ref {
-	if kind == lbservice.Internal {
+func (s site) checkFirewallRef(kind names.Kind, of checkNames) gce.Ref {
+	if kind == names.Internal {
 		return s.firewallRef(of.InternalCheckFirewall())
 	}
 	return s.firewallRef(of.ExternalCheckFirewall())
 }
 
 // userRefs names those parts of a Service that can refer to shared ones.
-func (s site) userRefs(lb lbnames.LB) []gce.Ref {
+func (s site) userRefs(lb names.LB) []gce.Ref {
 	return []gce.Ref{
 		s.regional(gce.KindForwardingRule, string(lb)), s.regional(gce.KindForwardingRule, lb.Second()),
 		s.regional(gce.KindTargetPool, string(lb)), s.regional(gce.KindTargetPool, lb.SparePool()),
@@ -79,21 +78,21 @@ func (s site) userRefs(lb lbnames.LB) []gce.Ref {
 }
 
 // ownRefs names every part that a Service can have, whatever its spec says now.
-func (s site) ownRefs(lb lbnames.LB) []gce.Ref {
+func (s site) ownRefs(lb names.LB) []gce.Ref {
 	refs := append(s.userRefs(lb), s.regional(gce.KindAddress, string(lb)), s.regional(gce.KindAddress, lb.Second()),
 		s.firewallRef(lb.TrafficFirewall()), s.firewallRef(lb.DenyFirewall()),
 		// Early releases of Kubernetes gave the traffic firewall this name.
 		s.firewallRef(string(lb)))
-	for _, kind := range lbservice.Kinds() {
+	for _, kind := range names.Kinds() {
 		refs = append(refs, s.checkRef(kind, string(lb)), s.checkFirewallRef(kind, lb))
 	}
 	return refs
 }
 
 // sharedRefs names the shared parts of one kind, groups aside.
-func (s site) sharedRefs(kind lbservice.Kind) []gce.Ref {
+func (s site) sharedRefs(kind names.Kind) []gce.Ref {
 	refs := []gce.Ref{s.checkRef(kind, s.id.HealthCheck()), s.checkFirewallRef(kind, s.id)}
-	if kind == lbservice.Internal {
+	if kind == names.Internal {
 		for _, protocol := range []string{"tcp", "udp"} {
 			for _, affinity := range []corev1.ServiceAffinity{corev1.ServiceAffinityNone, corev1.ServiceAffinityClientIP} {
 				refs = append(refs, s.regional(gce.KindBackendService, s.id.BackendService(protocol, affinity)))

@@ -10,23 +10,22 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbservice"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
 const (
 	tierAnnotation         = "cloud.google.com/network-tier"
 	globalAccessAnnotation = "networking.gke.io/internal-load-balancer-allow-global-access"
-	subnetAnnotation       = lbservice.SubnetAnnotation
+	subnetAnnotation       = names.SubnetAnnotation
 	shareAnnotation        = "cloud.google.com/load-balancer-backend-share"
 )
 
 // spec is what a Service asks for, checked.
 type spec struct {
-	name     lbnames.LB
+	name     names.LB
 	service  string
-	kind     lbservice.Kind
+	kind     names.Kind
 	affinity corev1.ServiceAffinity
 	// ports are by protocol, "tcp" or "udp".
 	ports   map[string][]gce.PortRange
@@ -42,7 +41,7 @@ type spec struct {
 // parseSpec returns a refusal for a Service that we cannot serve.
 func parseSpec(service *corev1.Service) (s spec, err error) {
 	s = spec{
-		name: lbnames.Of(service.UID), service: lbservice.Key(service), kind: lbservice.WantedKind(service),
+		name: names.Of(service.UID), service: names.Key(service), kind: names.WantedKind(service),
 		affinity: cmp.Or(service.Spec.SessionAffinity, corev1.ServiceAffinityNone),
 	}
 	for _, parse := range []func(*corev1.Service) error{s.parseIP, s.parsePorts, s.parseSources, s.parsePolicy, s.parseAnnotations} {
@@ -119,7 +118,7 @@ func (s *spec) parsePolicy(service *corev1.Service) error {
 
 func (s *spec) parseAnnotations(service *corev1.Service) error {
 	annotations := service.Annotations
-	if s.kind == lbservice.External {
+	if s.kind == names.External {
 		tier, present := annotations[tierAnnotation]
 		if s.tier = strings.ToUpper(strings.TrimSpace(tier)); present && s.tier != gce.TierPremium && s.tier != gce.TierStandard {
 			return problem{reasonInvalid, fmt.Sprintf("annotation %s is %.100q; want Premium or Standard", tierAnnotation, tier)}
@@ -130,7 +129,7 @@ func (s *spec) parseAnnotations(service *corev1.Service) error {
 	s.globalAccess = annotations[globalAccessAnnotation] == "true"
 	share := annotations[shareAnnotation] == "true" || annotations["alpha."+shareAnnotation] == "true"
 	s.sharesBackend = share && s.localPort == 0 && len(s.ports) == 1
-	if s.subnet = lbservice.WantedSubnet(service); s.subnet != "" && !gce.ValidName(s.subnet) {
+	if s.subnet = names.WantedSubnet(service); s.subnet != "" && !gce.ValidName(s.subnet) {
 		return problem{reasonInvalid, fmt.Sprintf("annotation %s is %.100q, which is not the name of a subnet", subnetAnnotation, s.subnet)}
 	}
 	return nil

@@ -17,8 +17,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/lbnames"
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/lbhosts"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/loadbalancers"
@@ -112,7 +112,7 @@ func (w *world) add(name string, edits ...edit) string {
 	}
 	service, err := w.Kube.CoreV1().Services("default").Create(w.T.Context(), service, metav1.CreateOptions{})
 	w.Must(err)
-	return string(lbnames.Of(service.UID))
+	return string(names.Of(service.UID))
 }
 
 // create is add, and waits for the result.
@@ -178,7 +178,7 @@ func (w *world) rule(name string) *compute.ForwardingRule {
 func (w *world) expectServed(name string) string {
 	w.T.Helper()
 	w.expectProblem(name, "")
-	ip := w.rule(string(lbnames.Of(w.service(name).UID))).IPAddress
+	ip := w.rule(string(names.Of(w.service(name).UID))).IPAddress
 	expect(w, name+"'s published IP", w.ip(name), ip)
 	return ip
 }

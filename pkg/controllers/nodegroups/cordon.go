@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 )
 
 // cordonPatch is a JSON merge patch. Its resource version keeps us from taking

@@ -3,7 +3,7 @@ package nodegroups
 import (
 	"strconv"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
 )
 

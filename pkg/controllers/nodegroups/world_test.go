@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 )

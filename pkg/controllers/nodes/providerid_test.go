@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/nodes"
 )
 

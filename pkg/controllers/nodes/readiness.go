@@ -3,7 +3,7 @@ package nodes
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
 )
 
 func readiness(node *corev1.Node) corev1.ConditionStatus {

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 )
 
 // repairs describes each field of a Node's changes to the tracker of rival writers.

@@ -5,9 +5,9 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/nodenet"
-	"github.com/gce-reconciler/gce-reconciler/internal/nodevm"
-	"github.com/gce-reconciler/gce-reconciler/internal/routenames"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodenet"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/routenames"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )

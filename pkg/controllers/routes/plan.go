@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/nodenet"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodenet"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/routenames"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/routenames"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )

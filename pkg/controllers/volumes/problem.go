@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/warnings"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 )
 
 // problem is why a volume is left as it is. It becomes an Event, not a retry.

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/rivals"
-	"github.com/gce-reconciler/gce-reconciler/internal/testbed"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 )
 
 func TestAffinityIsNotTakenFromACachedDiskThatHasMoved(t *testing.T) {

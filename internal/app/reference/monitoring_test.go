@@ -1,0 +1,79 @@
+package reference
+
+import (
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var repository = os.DirFS("../../..")
+
+// Prometheus takes a wrong name for an empty result, and an alert on it never fires.
+func TestQueriesUseOnlyMetricsAndLabelsThatExist(t *testing.T) {
+	labelsOf := servedSeries(t)
+	for _, query := range slices.Concat(matches(read(t, "deploy/monitoring/alerts.yaml"), `expr: (.*)`),
+		matches(read(t, "deploy/monitoring/dashboard.json"), `"expr": (.*)`)) {
+		known := []string{"job", "pod"}
+		selected := matches(query, `(\w+)\{job=`)
+		if len(selected) == 0 {
+			t.Errorf("%s selects no job", query)
+		}
+		for _, series := range selected {
+			labels, served := labelsOf[series]
+			if !served && !strings.HasPrefix(series, "go_") && !strings.HasPrefix(series, "process_") {
+				t.Errorf("%s: the code has no metric %s", query, series)
+			}
+			known = append(known, labels...)
+		}
+		grouped := matches(strings.Join(matches(query, `by \((.*?)\)`), " "), `(\w+)`)
+		for _, label := range slices.Concat(grouped, matches(query, `(\w+)[=!][=~]?\\?"`)) {
+			if !slices.Contains(known, label) {
+				t.Errorf("%s: the metric has no label %s", query, label)
+			}
+		}
+	}
+}
+
+func TestEveryAlertHasARunbookEntry(t *testing.T) {
+	alerts := matches(read(t, "deploy/monitoring/alerts.yaml"), `- alert: (\w+)`)
+	entries := matches(read(t, "docs/operating.md"), `### (GCEReconciler\w+)`)
+	if len(alerts) == 0 || !slices.Equal(alerts, entries) {
+		t.Errorf("the alerts are %v, and the runbook has %v", alerts, entries)
+	}
+}
+
+func servedSeries(t *testing.T) (labelsOf map[string][]string) {
+	metrics, err := findMetrics(repository)
+	if err != nil {
+		t.Fatal(err)
+	}
+	labelsOf = map[string][]string{}
+	for _, m := range metrics {
+		if m.kind != "histogram" {
+			labelsOf[m.name] = m.labels
+			continue
+		}
+		labelsOf[m.name+"_count"], labelsOf[m.name+"_sum"] = m.labels, m.labels
+		labelsOf[m.name+"_bucket"] = append(slices.Clone(m.labels), "le")
+	}
+	return labelsOf
+}
+
+func read(t *testing.T, path string) string {
+	text, err := fs.ReadFile(repository, path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// matches returns the pattern's group from each match.
+func matches(text, pattern string) (groups []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		groups = append(groups, match[1])
+	}
+	return groups
+}

@@ -1,0 +1,114 @@
+// Package plan finds what the controllers would change, by letting them run in a
+// rehearsal: on a Compute client that sends no write, and a copy of Kubernetes in memory.
+package plan
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/queuemetrics"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/trim"
+	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
+)
+
+// Options say what to rehearse, and on which cluster.
+type Options struct {
+	GCE *gce.Rehearsal
+	// Kube and Dynamic are only listed from. No controller gets them.
+	Kube           kubernetes.Interface
+	Dynamic        dynamic.Interface
+	Cluster        controllers.Cluster
+	InstancePrefix string
+	Leaks          LeakRules
+	Log            *zap.Logger
+	// Build makes the controllers, and returns what a leader runs.
+	Build func(controllers.Env) (lead func(context.Context) error)
+}
+
+// Make rehearses until the controllers are at rest or ctx ends. A Plan that is not
+// complete still holds the changes that were found.
+func Make(ctx context.Context, opts Options) (*Plan, error) {
+	// This comes first, so that a new Service's parts cannot be seen without it.
+	found, err := survey(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	kube, events, work := newKubeCopy(ctx, opts, abort), &recorder{}, newActivity(queuemetrics.New(prometheus.NewRegistry()))
+	env := newEnv(opts, kube, events, work)
+	var ids *clusterid.Source
+	if opts.Leaks.LoadBalancers {
+		ids = clusterid.New(env)
+	}
+	unfinished := rehearse(ctx, env, opts.Build(env), &restWatch{work: work, cache: env.Cache, kube: kube, gce: opts.GCE})
+	if cause := context.Cause(ctx); cause != nil && !errors.Is(cause, context.DeadlineExceeded) {
+		return nil, cause
+	}
+
+	// Under a wrong setting, the plan lacks what is held back, and live resources would look like leaks.
+	for _, contradiction := range env.Settings.Contradictions() {
+		unfinished = append(unfinished, contradiction.Error())
+	}
+	writes := opts.GCE.Writes()
+	p := &Plan{Objects: slices.Concat(events.addTo(kube.changes()), gceChanges(writes)), Unfinished: unfinished, Notes: found.notes}
+	if p.Complete = len(unfinished) == 0; p.Complete {
+		p.Notes = append(p.Notes, work.later()...)
+		p.Leaks, err = found.leaks(ctx, kube.client, ids, writes)
+	}
+	p.explainStandIns(writes)
+	// A script should find an empty list, not null.
+	p.Objects, p.Leaks = append([]Object{}, p.Objects...), append([]Leak{}, p.Leaks...)
+	return p, err
+}
+
+func newEnv(opts Options, kube *kubeCopy, events *recorder, work *activity) controllers.Env {
+	return controllers.Env{
+		Kube:      kube.client,
+		Dynamic:   kube.dynamic,
+		Informers: informers.NewSharedInformerFactoryWithOptions(kube.client, 0, informers.WithTransform(trim.Object)),
+		// Kubernetes stands still in a rehearsal, so GCE is not refreshed either.
+		Cache:        gcecache.New(opts.GCE, gcecache.Options{Region: opts.Cluster.Region, InstancePrefix: opts.InstancePrefix, Refresh: 24 * time.Hour, Log: opts.Log}),
+		Events:       events,
+		Log:          opts.Log,
+		QueueMetrics: work,
+		Cluster:      opts.Cluster,
+		Settings:     &settings.Status{},
+		Rehearsal:    true,
+	}
+}
+
+// rehearse returns once the controllers have stopped, with what they left unfinished.
+func rehearse(ctx context.Context, env controllers.Env, lead func(context.Context) error, watch *restWatch) []string {
+	ctx, stop := context.WithCancel(ctx)
+	// The informers outlast the controllers, which could not start on stopped ones.
+	over := make(chan struct{})
+	defer env.Informers.Shutdown()
+	defer close(over)
+	env.Informers.Start(over)
+	env.Informers.WaitForCacheSync(ctx.Done())
+	ended := make(chan error)
+	go func() {
+		err := lead(ctx)
+		stop()
+		ended <- err
+	}()
+	unfinished := watch.await(ctx)
+	stop()
+	if err := <-ended; err != nil && !errors.Is(err, ctx.Err()) {
+		return []string{"a controller stopped: " + err.Error()}
+	}
+	return unfinished
+}

@@ -1,0 +1,23 @@
+package hosts
+
+import (
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
+)
+
+const autoscalerTaint = "ToBeDeletedByClusterAutoscaler"
+
+// Eligible reports whether a Node belongs behind load balancers.
+// It ignores readiness and cordons, which are the health check's business.
+func Eligible(node *corev1.Node) bool {
+	return nodevm.Managed(node) && node.DeletionTimestamp == nil && !nodevm.HasTaint(node, autoscalerTaint) && !excluded(node)
+}
+
+func excluded(node *corev1.Node) bool {
+	value, labelled := node.Labels[corev1.LabelNodeExcludeBalancers]
+	exclude, err := strconv.ParseBool(value)
+	return labelled && (exclude || err != nil)
+}

@@ -1,0 +1,127 @@
+package hosts
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+)
+
+// MaxGroupSize is where cloud-provider-gcp stops filling a group. GCE would take
+// 2,000, but an internal load balancer sends traffic to 250 VMs at most.
+const MaxGroupSize = 1000
+
+// GroupRules narrow the choice of a group's members.
+type GroupRules struct {
+	// Borrowed groups serve their members, which so stay out of ours.
+	Borrowed []*gce.InstanceGroup
+	// Barred reports whether GCE refuses a VM.
+	Barred func(gce.Key) bool
+	// Preferred names the Nodes to choose first. It is called only if there are too many.
+	Preferred func() sets.Set[string]
+}
+
+func (r GroupRules) borrowed(vm gce.Key) bool {
+	return slices.ContainsFunc(r.Borrowed, func(group *gce.InstanceGroup) bool { return group.Members.Has(vm) })
+}
+
+// GroupPlan is what one zone's instance group needs.
+type GroupPlan struct {
+	Diff
+	// OtherSubnet holds the hosts that cannot join, since a group spans one subnet.
+	OtherSubnet []Host
+	// Full means that some hosts are left out for lack of room.
+	Full bool
+}
+
+// PlanGroup compares a group with its zone's hosts. Where they are too many, a
+// member gives way only to a preferred host, so the choice is stable.
+func (s *Set) PlanGroup(group *gce.InstanceGroup, rules GroupRules) GroupPlan {
+	var plan GroupPlan
+	var fit []Host
+	fit, plan.OtherSubnet = s.candidates(group, rules)
+	room := MaxGroupSize
+	for vm := range group.Members.All() {
+		if !s.keeps(vm) || rules.borrowed(vm) {
+			plan.Remove = append(plan.Remove, vm)
+		} else if !s.vms.Has(vm) {
+			room = max(room-1, 0)
+		}
+	}
+	if plan.Full = len(fit) > room; plan.Full {
+		rank(fit, group.Members, rules.Preferred())
+	}
+	for i, host := range fit {
+		if member := group.Members.Has(host.VM.Key); i < room && !member {
+			plan.Add = append(plan.Add, host.VM.Key)
+		} else if i >= room && member {
+			plan.Remove = append(plan.Remove, host.VM.Key)
+		}
+	}
+	return plan
+}
+
+// candidates returns the hosts that are in the group or could be.
+func (s *Set) candidates(group *gce.InstanceGroup, rules GroupRules) (fit, otherSubnet []Host) {
+	hosts := slices.DeleteFunc(slices.Clone(s.InZone(group.Zone)), func(h Host) bool { return rules.borrowed(h.VM.Key) })
+	subnet := groupSubnet(group, hosts)
+	for _, host := range hosts {
+		switch {
+		case group.Members.Has(host.VM.Key):
+			fit = append(fit, host)
+		case rules.Barred(host.VM.Key):
+		case subnetOf(host.VM) != subnet:
+			otherSubnet = append(otherSubnet, host)
+		default:
+			fit = append(fit, host)
+		}
+	}
+	return fit, otherSubnet
+}
+
+// rank puts preferred hosts first, and among equals the members.
+func rank(hosts []Host, members *gce.Members, preferred sets.Set[string]) {
+	claim := func(host Host) (weight int) {
+		if preferred.Has(host.Node) {
+			weight += 2
+		}
+		if members.Has(host.VM.Key) {
+			weight++
+		}
+		return weight
+	}
+	slices.SortStableFunc(hosts, func(a, b Host) int { return claim(b) - claim(a) })
+}
+
+// groupSubnet returns the subnet that the group is bound to, or else the one with most hosts.
+func groupSubnet(group *gce.InstanceGroup, hosts []Host) gce.Key {
+	if group.Subnet != (gce.Key{}) {
+		return group.Subnet
+	}
+	if i := slices.IndexFunc(hosts, func(h Host) bool { return group.Members.Has(h.VM.Key) }); i >= 0 {
+		return subnetOf(hosts[i].VM)
+	}
+	var commonest gce.Key
+	counts := map[gce.Key]int{}
+	for _, host := range hosts {
+		subnet := subnetOf(host.VM)
+		if counts[subnet]++; counts[subnet] > counts[commonest] {
+			commonest = subnet
+		}
+	}
+	return commonest
+}
+
+func subnetOf(vm *gce.Instance) gce.Key {
+	if len(vm.NICs) == 0 {
+		return gce.Key{}
+	}
+	return vm.NICs[0].Subnet
+}
+
+// Borrow returns those of somebody else's groups that hold a host. A VM can be in
+// only one load-balanced group, so these must serve as backends as they are.
+func (s *Set) Borrow(groups []*gce.InstanceGroup) []*gce.InstanceGroup {
+	return slices.DeleteFunc(slices.Clone(groups), func(group *gce.InstanceGroup) bool { return s.Count(group.Members) == 0 })
+}

@@ -1,0 +1,115 @@
+package hosts
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// quietTime ends a burst. It outlasts the gap between two of the cache's
+	// batches, so that Nodes that join together reach each pool in one write.
+	quietTime = 1500 * time.Millisecond
+	// longestBurst bounds the delay while changes keep coming.
+	longestBurst = 5 * time.Second
+)
+
+// publisher turns changes to single hosts into Sets.
+type publisher struct {
+	fixedTags []string
+	changed   chan struct{}
+
+	mu          sync.Mutex
+	hosts       map[string]Host
+	replacedAt  time.Time
+	current     *Set
+	subscribers []func()
+}
+
+func newPublisher(fixedTags []string) *publisher {
+	return &publisher{fixedTags: fixedTags, changed: make(chan struct{}, 1), hosts: map[string]Host{}}
+}
+
+// Current returns the latest Set, or nil until every Node has been considered.
+func (p *publisher) Current() *Set {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.current
+}
+
+// Subscribe has notify called after each new Set.
+func (p *publisher) Subscribe(notify func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.subscribers = append(p.subscribers, notify)
+}
+
+func (p *publisher) put(host Host) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	old, known := p.hosts[host.Node]
+	if known && old == host {
+		return
+	}
+	if old.VM != nil && host.VM != nil && old.VM.ID != host.VM.ID {
+		p.replacedAt = time.Now()
+	}
+	p.hosts[host.Node] = host
+	p.signal()
+}
+
+func (p *publisher) remove(node string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, known := p.hosts[node]; known {
+		delete(p.hosts, node)
+		p.signal()
+	}
+}
+
+func (p *publisher) signal() {
+	select {
+	case p.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (p *publisher) publishBursts(ctx context.Context) {
+	// The first burst is the cache filling up. A Set from before it would have
+	// members to remove and none to add.
+	for p.signal(); p.awaitBurst(ctx); {
+		p.publish()
+	}
+}
+
+// awaitBurst blocks until a burst of changes has come and gone.
+func (p *publisher) awaitBurst(ctx context.Context) bool {
+	var quiet, deadline <-chan time.Time
+	for {
+		select {
+		case <-p.changed:
+			if quiet = time.After(quietTime); deadline == nil {
+				deadline = time.After(longestBurst)
+			}
+		case <-quiet:
+			return true
+		case <-deadline:
+			return true
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func (p *publisher) publish() {
+	p.mu.Lock()
+	p.current = newSet(slices.Collect(maps.Values(p.hosts)), p.fixedTags)
+	p.current.ReplacedAt = p.replacedAt
+	subscribers := p.subscribers
+	p.mu.Unlock()
+	for _, notify := range subscribers {
+		notify()
+	}
+}

@@ -1,0 +1,145 @@
+// Package hosts works out which VMs belong behind the cluster's load
+// balancers, once for all Services.
+package hosts
+
+import (
+	"hash/maphash"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+)
+
+// Host is what one eligible Node contributes to the Set.
+type Host struct {
+	Node string
+	// VM is nil while it is not known.
+	VM *gce.Instance
+	// Tag is the VM's firewall target tag, if it has one that we can use.
+	Tag string
+	// Likely is the name that an unknown VM probably has. Empty means any name.
+	Likely string
+	// Refused means that the VM will stay unknown until somebody acts.
+	Refused bool
+}
+
+// Set is an immutable snapshot of the hosts.
+type Set struct {
+	// Hosts are those whose VM is known, in the order of the VMs' keys.
+	Hosts []Host
+	// ReplacedAt is when a host's VM was last seen to have been replaced.
+	ReplacedAt time.Time
+
+	vms       sets.Set[gce.Key]
+	undecided sets.Set[string]
+	partial   bool
+	zones     map[string][]Host
+	subnets   sets.Set[gce.Key]
+	networks  sets.Set[string]
+	tags      tagChoice
+
+	mu sync.Mutex
+	// diffs makes a change cost Nodes plus Services: equal pools share their Members.
+	diffs map[*gce.Members]Diff
+}
+
+// newSet returns the Set of these hosts. fixedTags, if any, replace those of the VMs.
+func newSet(hosts []Host, fixedTags []string) *Set {
+	s := &Set{vms: sets.New[gce.Key](), undecided: sets.New[string](), diffs: map[*gce.Members]Diff{}}
+	for _, host := range hosts {
+		if host.VM == nil {
+			s.undecided.Insert(host.Likely)
+			s.partial = s.partial || !host.Refused
+		} else if !s.vms.Has(host.VM.Key) {
+			s.vms.Insert(host.VM.Key)
+			s.Hosts = append(s.Hosts, host)
+		}
+	}
+	slices.SortFunc(s.Hosts, func(a, b Host) int { return a.VM.Compare(b.VM.Key) })
+	s.zones, s.subnets, s.networks = map[string][]Host{}, sets.New[gce.Key](), sets.New[string]()
+	for _, host := range s.Hosts {
+		s.zones[host.VM.Zone] = append(s.zones[host.VM.Zone], host)
+		s.subnets.Insert(subnetOf(host.VM))
+		for _, nic := range host.VM.NICs {
+			s.networks.Insert(nic.Network.Name)
+		}
+	}
+	s.tags = chooseTags(s.Hosts, fixedTags, s.Partial())
+	return s
+}
+
+// Partial reports whether some Node's VM has yet to be read.
+func (s *Set) Partial() bool { return s.partial }
+
+// Subnets returns the hosts' subnets, sorted. The zero Key stands for a legacy network.
+func (s *Set) Subnets() []gce.Key { return slices.SortedFunc(maps.Keys(s.subnets), gce.Key.Compare) }
+
+// InNetwork reports whether some host has a NIC in the network of this name.
+func (s *Set) InNetwork(name string) bool { return s.networks.Has(name) }
+
+// keeps reports whether a member stays: it is a host, or it may yet prove to be
+// one, or those that would take its place are all still unread.
+func (s *Set) keeps(vm gce.Key) bool {
+	return s.vms.Has(vm) || s.undecided.Has(vm.Name) || s.undecided.Has("") || (s.partial && len(s.Hosts) == 0)
+}
+
+// InZone returns the hosts of one zone.
+func (s *Set) InZone(zone string) []Host { return s.zones[zone] }
+
+// Zones returns the zones that hold a host, sorted.
+func (s *Set) Zones() []string { return slices.Sorted(maps.Keys(s.zones)) }
+
+// Count returns how many of the members are hosts.
+func (s *Set) Count(members *gce.Members) int { return len(s.Hosts) - len(s.Diff(members).Add) }
+
+// Diff is what a pool or group needs. Its slices are shared: do not modify them.
+type Diff struct{ Add, Remove []gce.Key }
+
+var digestSeed = maphash.MakeSeed()
+
+// Digest is the same for equal Diffs.
+func (d Diff) Digest() uint64 {
+	var hash maphash.Hash
+	hash.SetSeed(digestSeed)
+	maphash.WriteComparable(&hash, len(d.Add))
+	for _, vm := range slices.Concat(d.Add, d.Remove) {
+		maphash.WriteComparable(&hash, vm)
+	}
+	return hash.Sum64()
+}
+
+// Diff compares a target pool's members with the hosts.
+func (s *Set) Diff(members *gce.Members) Diff {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	diff, known := s.diffs[members]
+	if !known {
+		diff = Diff{Add: missing(s.Hosts, members), Remove: s.unwanted(members)}
+		s.diffs[members] = diff
+	}
+	return diff
+}
+
+func missing(hosts []Host, members *gce.Members) []gce.Key {
+	var vms []gce.Key
+	for _, host := range hosts {
+		if !members.Has(host.VM.Key) {
+			vms = append(vms, host.VM.Key)
+		}
+	}
+	return vms
+}
+
+func (s *Set) unwanted(members *gce.Members) []gce.Key {
+	var vms []gce.Key
+	for vm := range members.All() {
+		if !s.keeps(vm) {
+			vms = append(vms, vm)
+		}
+	}
+	return vms
+}

@@ -1,0 +1,161 @@
+package crosscheck
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodenet"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+)
+
+func (e *evidence) network() gce.Key {
+	return gce.Global(e.cluster.NetworkProject).Resolve(e.cluster.Network)
+}
+
+// attachment is a NIC of a Node's VM.
+type attachment struct {
+	nodeVM
+	network gce.Key
+	primary bool
+}
+
+// attachments returns the NICs of the Nodes' VMs: those in a network of the configured name, and the others.
+func (e *evidence) attachments() (inNetwork, elsewhere []attachment, pending bool) {
+	vms, pending := e.vms(func(*corev1.Node) bool { return true })
+	name := e.network().Name
+	for _, known := range vms {
+		for _, nic := range known.vm.NICs {
+			a := attachment{known, nic.Network, nic.Name == nodenet.PrimaryNIC(known.vm).Name}
+			if nic.Network.Name == name {
+				inNetwork = append(inNetwork, a)
+			} else if nic.Network.Name != "" {
+				elsewhere = append(elsewhere, a)
+			}
+		}
+	}
+	return inNetwork, elsewhere, pending
+}
+
+// networkInUse spares the checks of the network, and a false alarm, until a write could depend on it.
+func (e *evidence) networkInUse() bool {
+	return e.Routes || (e.inAdvance && e.LoadBalancers) || len(e.ours()) > 0
+}
+
+func (e *evidence) checkNetwork() result {
+	if !e.networkInUse() {
+		return unused
+	}
+	inNetwork, elsewhere, pending := e.attachments()
+	network := e.network()
+	// A URL gives the project too. A bare name leaves that to network-project-id.
+	if network.Project != e.cluster.NetworkProject && !nodevm.ByNumber(network) {
+		sameName := inNetwork
+		inNetwork = slices.DeleteFunc(slices.Clone(sameName), func(a attachment) bool { return a.network != network })
+		elsewhere = slices.Concat(sameName, elsewhere)
+	}
+	switch {
+	case slices.ContainsFunc(inNetwork, func(a attachment) bool { return a.primary }):
+		return confirmed
+	case pending:
+		return unchecked
+	case len(inNetwork) > 0:
+		return e.checkSecondaryNetwork(elsewhere)
+	case len(elsewhere) == 0:
+		return unconfirmed
+	}
+	return e.contradicted(settings.Network, elsewhere[0].node, "no Node's VM is in that network: "+elsewhere[0].String())
+}
+
+func (a attachment) String() string {
+	return fmt.Sprintf("VM %s is in network %s of project %s", a.vm.Name, a.network.Name, a.network.Project)
+}
+
+// checkSecondaryNetwork is for a network that the VMs have only on a further NIC. That may be
+// meant, unless all that we have made so far is in another of their networks.
+func (e *evidence) checkSecondaryNetwork(others []attachment) result {
+	firewalls, pending := e.firewalls()
+	if pending || (e.Routes && e.routes == nil) {
+		return unchecked
+	}
+	inUse := map[string]gce.Ref{}
+	for _, route := range e.nodeRoutes() {
+		inUse[route.Network.Name] = route.Ref()
+	}
+	for _, rule := range firewalls {
+		inUse[rule.resource.Network.Name] = rule.resource.Ref()
+	}
+	if _, used := inUse[e.network().Name]; used {
+		return confirmed
+	}
+	for _, other := range others {
+		if ref, used := inUse[other.network.Name]; used {
+			return e.contradicted(settings.Network, other.node, fmt.Sprintf("%s, and so is our %s", other, ref))
+		}
+	}
+	return confirmed
+}
+
+// checkNetworkProject matters to firewall rules and routes, which live in the network's project.
+func (e *evidence) checkNetworkProject() result {
+	if !e.Routes && e.SkipFirewalls {
+		return confirmed
+	}
+	if !e.networkInUse() {
+		return unused
+	}
+	inNetwork, _, pending := e.attachments()
+	switch {
+	case slices.ContainsFunc(inNetwork, func(a attachment) bool { return a.network.Project == e.cluster.NetworkProject }):
+		return confirmed
+	case pending:
+		return unchecked
+	case len(inNetwork) == 0:
+		return unconfirmed
+	}
+	return e.contradicted(settings.NetworkProject, inNetwork[0].node, inNetwork[0].String())
+}
+
+// checkSubnet protects the IPs of internal load balancers, which cannot move to another subnet.
+// The VMs are no evidence against it, since a subnet may be set aside for load balancers.
+func (e *evidence) checkSubnet() result {
+	subnet := gce.Regional(e.cluster.NetworkProject, e.cluster.Region).Resolve(e.cluster.Subnetwork)
+	internal := slices.DeleteFunc(e.started(), func(service *corev1.Service) bool {
+		return names.WantedKind(service) != names.Internal
+	})
+	if subnet.Name == "" || !e.LoadBalancers {
+		return confirmed
+	}
+	rules, progress := readLive[*gce.ForwardingRule](e, internal, named(gce.KindForwardingRule, e.region()))
+	if slices.ContainsFunc(rules, func(rule live[*gce.ForwardingRule]) bool { return rule.resource.Subnet.Name == subnet.Name }) {
+		return confirmed
+	}
+	if progress != allRead {
+		return unchecked
+	}
+	for _, rule := range rules {
+		if rule.resource.Subnet.Name != "" && names.WantedSubnet(rule.service) == "" {
+			return e.contradicted(settings.Subnet, rule.service, fmt.Sprintf(
+				"no internal load balancer is in that subnet: Service %s has its IP %s in %s, and would lose it",
+				names.Key(rule.service), rule.resource.IP, rule.resource.Subnet.Name))
+		}
+	}
+	return e.checkSubnetRegion(subnet)
+}
+
+// checkSubnetRegion is for a subnet that is given by URL. A load balancer can only use one of its own region.
+func (e *evidence) checkSubnetRegion(subnet gce.Key) result {
+	if subnet.Region == e.cluster.Region {
+		return confirmed
+	}
+	for _, service := range e.ours() {
+		if names.WantedKind(service) == names.Internal && names.WantedSubnet(service) == "" {
+			return e.contradicted(settings.Subnet, service, e.claim(settings.Region))
+		}
+	}
+	return unused
+}

@@ -1,0 +1,95 @@
+package simulation
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
+)
+
+// inventory holds resources by collection and name.
+type inventory struct{ required, allowed sets.Set[string] }
+
+func (a *audit) balancersBuilt() {
+	parts := inventory{sets.New[string](), sets.KeySet(a.decoys)}
+	for _, s := range a.ownServices() {
+		problem := cmp.Or(meta.FindStatusCondition(s.Status.Conditions, "gce-reconciler.dev/Degraded"), &metav1.Condition{})
+		switch {
+		case s.DeletionTimestamp != nil:
+			a.expect("Service "+s.Name, "being deleted "+problem.Message, "gone")
+		case s.Spec.Type != corev1.ServiceTypeLoadBalancer:
+			a.expect("the finalizers and IP of "+s.Name, append(s.Finalizers, publishedIP(s)), []string{""})
+		case a.services[names.Of(s.UID)].squatted:
+			a.expect("the problem of "+s.Name, problem.Reason, "NameTaken")
+			a.refused(s, parts)
+		default:
+			a.expect("the problem of "+s.Name, problem.Message, "")
+			a.expect("the number of finalizers of "+s.Name, len(s.Finalizers), 2)
+			parts.required.Insert(a.partsOf(s)...)
+			a.served(s, parts)
+		}
+	}
+	a.nothingElse(parts)
+}
+
+func (a *audit) partsOf(s *corev1.Service) []string {
+	lb, local := names.Of(s.UID), s.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
+	check := map[bool]string{true: string(lb), false: clusterID.HealthCheck()}[local]
+	parts := []string{"forwardingRules/" + string(lb), "firewalls/" + lb.TrafficFirewall()}
+	if len(s.Spec.Ports) > 1 && !a.needsOneRuleForBoth(s) {
+		parts = append(parts, "forwardingRules/"+lb.Second())
+	}
+	if isInternal(s) {
+		return append(parts, "backendServices/"+string(lb), "healthChecks/"+check, "firewalls/"+check+"-hc", "instanceGroups/"+clusterID.InstanceGroup())
+	}
+	return append(parts, "targetPools/"+string(lb), "httpHealthChecks/"+check, "firewalls/k8s-"+strings.TrimPrefix(check, "k8s-")+"-http-hc")
+}
+
+// refused lets a Service keep whatever it had, of either kind. Its shared parts are still made.
+func (a *audit) refused(s *corev1.Service, parts inventory) {
+	lb, existing := names.Of(s.UID), a.existingParts()
+	// The refusal is for the firewall rule, which is planned only once there is an IP.
+	hasIP := s.Spec.LoadBalancerIP != "" || existing.HasAny("addresses/"+string(lb), "addresses/"+lb.Second())
+	a.expect("whether "+s.Name+" has an IP", hasIP, true)
+	// Which of those parts are surplus cannot be told from outside, so a refresh must have found them.
+	a.expect("whether a refresh has followed the faults", time.Since(a.faults.ended) > testbed.Refresh+a.slowestOperation(), true)
+	for id := range existing {
+		if strings.Contains(id, string(lb)) || strings.Contains(id, string(clusterID)) {
+			parts.allowed.Insert(id)
+		}
+	}
+	for _, id := range a.partsOf(s) {
+		if strings.Contains(id, string(clusterID)) {
+			parts.required.Insert(id)
+		}
+	}
+}
+
+func (a *audit) existingParts() sets.Set[string] {
+	existing := sets.New[string]()
+	for _, resource := range a.GCE.LoadBalancerResources() {
+		existing.Insert(shortPath(resource))
+	}
+	return existing
+}
+
+func (a *audit) nothingElse(parts inventory) {
+	existing := a.existingParts()
+	a.expect("missing resources", sets.List(parts.required.Difference(existing)), []string{})
+	a.expect("leaked resources", sets.List(existing.Difference(parts.required).Difference(parts.allowed)), []string{})
+	for _, rule := range a.firewalls().List("") {
+		if !a.decoys["firewalls/"+rule.Name] {
+			a.expect("the target tags of "+rule.Name, sorted(rule.TargetTags), a.hostTags())
+		}
+		if parts.required.Has("firewalls/" + rule.Name) {
+			a.expect("whether "+rule.Name+" admits an outsider's range", rule.SourceRanges[0] == foreignRange, false)
+		}
+	}
+}
