@@ -85,3 +85,7 @@ includedPermissions:
   - compute.zoneOperations.get
   - compute.regionOperations.get
   - compute.globalOperations.get
+  # Following the writes of an earlier leader.
+  - compute.zoneOperations.list
+  - compute.regionOperations.list
+  - compute.globalOperations.list

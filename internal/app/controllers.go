@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/kube/catchup"
-	"github.com/gce-reconciler/gce-reconciler/internal/settings/crosscheck"
 	"github.com/gce-reconciler/gce-reconciler/internal/app/gceconf"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/catchup"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings/crosscheck"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/attachlimits"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/ipam"

@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/kube/catchup"
 	"github.com/gce-reconciler/gce-reconciler/internal/app/election"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/catchup"
 )
 
 // kubeClients have a rate limit each, so that neither the controllers nor a

@@ -5,8 +5,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/node/attachguard"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rbac"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/attachguard"
 )
 
 const coordination = "coordination.k8s.io"

@@ -17,8 +17,8 @@ import (
 	"k8s.io/component-base/config"
 	configoptions "k8s.io/component-base/config/options"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/node/attachlimit"
 	"github.com/gce-reconciler/gce-reconciler/internal/app/election"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/attachlimit"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/nodes"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/inspect/doctor"
 	"github.com/gce-reconciler/gce-reconciler/internal/app/gceconf"
+	"github.com/gce-reconciler/gce-reconciler/internal/inspect/doctor"
 	"github.com/gce-reconciler/gce-reconciler/internal/inspect/plan"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/routes"

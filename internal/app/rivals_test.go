@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
-	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 )
 
 func TestAFieldThatAnotherWriterKeepsChangingIsRepairedWithBackoffAndOneWarning(t *testing.T) {

@@ -25,7 +25,7 @@ type Gate[K comparable] struct {
 // NewGate returns a Gate. wake must not block.
 func NewGate[K comparable](status *Status, wake func(K)) *Gate[K] {
 	g := &Gate[K]{status: status, wake: wake, held: sets.New[K]()}
-	status.subscribe(g.wakeHeld)
+	status.Subscribe(g.wakeHeld)
 	return g
 }
 

@@ -61,6 +61,8 @@ type Finding struct {
 	State State
 	// Contradiction is set in the state Contradicted.
 	Contradiction *Contradiction
+	// Err may be set in the state Unchecked, and is why some of the evidence could not be read.
+	Err error
 	// Outdated, if set, reports whether the setting or its evidence has changed since the check.
 	Outdated func() bool
 	// Recovered is the value that the live resources give for a setting that has been lost.
@@ -114,7 +116,8 @@ func (s *Status) Contradictions() (all []*Contradiction) {
 	return all
 }
 
-func (s *Status) subscribe(notify func()) {
+// Subscribe has notify called after each Set.
+func (s *Status) Subscribe(notify func()) {
 	if s == nil {
 		return
 	}

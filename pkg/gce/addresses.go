@@ -31,11 +31,33 @@ func trimIPPool(scheme, tier, subnet string) IPPool {
 	return IPPool{Tier: cmp.Or(tier, TierPremium)}
 }
 
+// fields gives a subnet by name alone, since a URL may give its project by number.
+func (p IPPool) fields(ip string) []Field {
+	return []Field{
+		textField("ip", ip, ByReplacement),
+		textField("tier", p.Tier, ByReplacement),
+		textField("subnet", p.Subnet.Name, ByReplacement),
+	}
+}
+
 func (p IPPool) scheme() string {
 	if p.Internal {
 		return "INTERNAL"
 	}
 	return "EXTERNAL"
+}
+
+var addresses = Descriptor{
+	Kind: KindAddress, Level: LevelRegional, Noun: "addresses",
+	ReadPermissions: []string{"compute.addresses.list"},
+	WritePermissions: []string{
+		"compute.addresses.create", "compute.addresses.delete", "compute.addresses.get",
+		"compute.addresses.createInternal", "compute.addresses.deleteInternal", "compute.subnetworks.use",
+	},
+	list: asResources((*Client).listAddresses),
+	delete: func(ctx context.Context, c *Client, k Key) error {
+		return write(ctx, c, "addresses.delete", k.Scope, c.api.Addresses.Delete(k.Project, k.Region, k.Name))
+	},
 }
 
 // Address is a reserved regional IP.
@@ -58,6 +80,14 @@ func (a *Address) Ref() Ref { return Ref{KindAddress, a.Key} }
 
 // Describe implements Resource.
 func (a *Address) Describe() string { return a.Description }
+
+// Fields implements Resource.
+func (a *Address) Fields() []Field {
+	return append(a.fields(a.IP), textField("description", a.Description, NotCompared))
+}
+
+// References implements Resource.
+func (a *Address) References() []Ref { return nil }
 
 func (c *Client) listAddresses(ctx context.Context, region Scope, selector Selector) (Listing[*Address], error) {
 	newCall := func() *compute.AddressesListCall { return c.api.Addresses.List(region.Project, region.Region) }
@@ -91,3 +121,5 @@ func (a *Address) insert(ctx context.Context, c *Client) (Resource, error) {
 	}
 	return get(ctx, c, "addresses.get", a.Scope, c.api.Addresses.Get(a.Project, a.Region, a.Name), addressFields, trimAddress)
 }
+
+func (a *Address) update(context.Context, *Client, Resource) error { return errNoUpdate(a) }

@@ -18,6 +18,8 @@ type API interface {
 	GetManagedGroup(context.Context, Key) (*ManagedGroup, error)
 	ListManagedGroups(context.Context, Scope, Selector) (Listing[*ManagedGroup], error)
 	List(context.Context, Kind, Scope, Selector) (Listing[Resource], error)
+	ListRecentOperations(context.Context, Scope) ([]Operation, error)
+	AwaitOperation(context.Context, Key) (Operation, error)
 
 	Insert(context.Context, Resource) (Resource, error)
 	Update(ctx context.Context, old, changed Resource) error

@@ -18,6 +18,20 @@ const (
 	AffinityClientIP = "CLIENT_IP"
 )
 
+var backendServices = Descriptor{
+	Kind: KindBackendService, Level: LevelRegional, Noun: "backend-services",
+	ReadPermissions: []string{"compute.regionBackendServices.list"},
+	WritePermissions: []string{
+		"compute.regionBackendServices.create", "compute.regionBackendServices.delete",
+		"compute.regionBackendServices.get", "compute.regionBackendServices.update",
+		"compute.healthChecks.useReadOnly", "compute.instanceGroups.use",
+	},
+	list: asResources((*Client).listBackendServices),
+	delete: func(ctx context.Context, c *Client, k Key) error {
+		return write(ctx, c, "regionBackendServices.delete", k.Scope, c.api.RegionBackendServices.Delete(k.Project, k.Region, k.Name))
+	},
+}
+
 // BackendService spreads an internal load balancer's traffic over instance groups.
 type BackendService struct {
 	Key
@@ -35,6 +49,22 @@ func (b *BackendService) Ref() Ref { return Ref{KindBackendService, b.Key} }
 
 // Describe implements Resource.
 func (b *BackendService) Describe() string { return b.Description }
+
+// Fields implements Resource.
+func (b *BackendService) Fields() []Field {
+	return []Field{
+		textField("description", b.Description, InPlace),
+		textField("protocol", b.Protocol, InPlace),
+		textField("affinity", b.Affinity, InPlace),
+		refField("healthCheck", b.HealthCheck, InPlace),
+		listField("groups", mapEach(b.Groups, zonalName), InPlace),
+	}
+}
+
+// References implements Resource.
+func (b *BackendService) References() []Ref {
+	return append(mapEach(b.Groups, func(group Key) Ref { return Ref{KindInstanceGroup, group} }), b.HealthCheck)
+}
 
 func (c *Client) listBackendServices(ctx context.Context, region Scope, selector Selector) (Listing[*BackendService], error) {
 	newCall := func() *compute.RegionBackendServicesListCall {
@@ -61,9 +91,9 @@ func (b *BackendService) insert(ctx context.Context, c *Client) (Resource, error
 	return b, write(ctx, c, "regionBackendServices.insert", b.Scope, c.api.RegionBackendServices.Insert(b.Project, b.Region, body))
 }
 
-// updateBackendService reads first: a patch needs the fingerprint, and it replaces
+// update reads first: a patch needs the fingerprint, and it replaces
 // the list of backends, whose other settings are not ours to drop.
-func (c *Client) updateBackendService(ctx context.Context, b *BackendService) error {
+func (b *BackendService) update(ctx context.Context, c *Client, _ Resource) error {
 	current, err := get(ctx, c, "regionBackendServices.get", b.Scope, c.api.RegionBackendServices.Get(b.Project, b.Region, b.Name), "fingerprint,backends", untrimmed)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"google.golang.org/api/compute/v1"
@@ -124,6 +125,21 @@ func (p policyRefusal) Unwrap() error { return p.failure }
 func LacksPermission(err error) bool {
 	_, byPolicy := errors.AsType[policyRefusal](err)
 	return errors.Is(err, ErrForbidden) && !byPolicy
+}
+
+var balancedTwice = regexp.MustCompile(`instance '([^']+)'.*at most one load-balanced instance group`)
+
+// BalancedTwice returns the VM for which GCE refused a write, if the reason is that the
+// VM would then be in two instance groups that are both backends of load balancers.
+func BalancedTwice(err error) (vm Key, found bool) {
+	if !errors.Is(err, ErrInvalid) {
+		return Key{}, false
+	}
+	match := balancedTwice.FindStringSubmatch(err.Error())
+	if match == nil {
+		return Key{}, false
+	}
+	return linkedKey(match[1]), true
 }
 
 // kindOfReason reads both a reply's camelCase reason and an operation's

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"google.golang.org/api/compute/v1"
@@ -19,6 +20,19 @@ const (
 
 const firewallFields = "name,description,network,priority,direction,disabled,allowed,denied," +
 	"sourceRanges,destinationRanges,sourceTags,sourceServiceAccounts,targetTags,targetServiceAccounts"
+
+var firewalls = Descriptor{
+	Kind: KindFirewall, Level: LevelNetwork, Noun: "firewall-rules",
+	ReadPermissions: []string{"compute.firewalls.list"},
+	WritePermissions: []string{
+		"compute.firewalls.create", "compute.firewalls.delete", "compute.firewalls.get", "compute.firewalls.update",
+		"compute.networks.updatePolicy",
+	},
+	list: asResources((*Client).listFirewalls),
+	delete: func(ctx context.Context, c *Client, k Key) error {
+		return write(ctx, c, "firewalls.delete", k.Scope, c.api.Firewalls.Delete(k.Project, k.Name))
+	},
+}
 
 // Firewall is a VPC firewall rule that lets traffic in. Its lists are sorted.
 type Firewall struct {
@@ -42,6 +56,24 @@ func (f *Firewall) Ref() Ref { return Ref{KindFirewall, f.Key} }
 
 // Describe implements Resource.
 func (f *Firewall) Describe() string { return f.Description }
+
+// Fields implements Resource.
+func (f *Firewall) Fields() []Field {
+	return []Field{
+		textField("description", f.Description, InPlace),
+		textField("network", f.Network.Name, ByReplacement),
+		textField("priority", strconv.FormatInt(f.Priority, 10), InPlace),
+		portsField("allowed", f.Allowed, InPlace),
+		listField("sources", f.Sources, InPlace),
+		listField("destinations", f.Destinations, InPlace),
+		listField("targetTags", f.TargetTags, NotCompared), // SetFirewallTags keeps them current.
+		boolField("tampered", f.Tampered, InPlace),
+		boolField("inverted", f.Inverted, ByReplacement),
+	}
+}
+
+// References implements Resource.
+func (f *Firewall) References() []Ref { return nil }
 
 func (c *Client) listFirewalls(ctx context.Context, project Scope, selector Selector) (Listing[*Firewall], error) {
 	newCall := func() *compute.FirewallsListCall { return c.api.Firewalls.List(project.Project) }
@@ -86,8 +118,8 @@ func (f *Firewall) insert(ctx context.Context, c *Client) (Resource, error) {
 	return f, write(ctx, c, "firewalls.insert", f.Scope, c.api.Firewalls.Insert(f.Project, body))
 }
 
-func (c *Client) updateFirewall(ctx context.Context, old, f *Firewall) error {
-	if old.Tampered {
+func (f *Firewall) update(ctx context.Context, c *Client, old Resource) error {
+	if old.(*Firewall).Tampered {
 		return c.overwriteFirewall(ctx, f)
 	}
 	patch := f.body()

@@ -20,6 +20,21 @@ const EveryProtocol = "l3_default"
 const ruleFields = "name,description,IPAddress,IPProtocol,loadBalancingScheme,networkTier,network,subnetwork," +
 	"portRange,ports,target,backendService,allowGlobalAccess"
 
+var forwardingRules = Descriptor{
+	Kind: KindForwardingRule, Level: LevelRegional, Noun: "forwarding-rules",
+	ReadPermissions: []string{"compute.forwardingRules.list"},
+	WritePermissions: []string{
+		"compute.forwardingRules.create", "compute.forwardingRules.delete", "compute.forwardingRules.get",
+		"compute.forwardingRules.setTarget", "compute.forwardingRules.update",
+		"compute.addresses.use", "compute.addresses.useInternal", "compute.networks.use", "compute.subnetworks.use",
+		"compute.regionBackendServices.use", "compute.targetPools.use",
+	},
+	list: asResources((*Client).listForwardingRules),
+	delete: func(ctx context.Context, c *Client, k Key) error {
+		return write(ctx, c, "forwardingRules.delete", k.Scope, c.api.ForwardingRules.Delete(k.Project, k.Region, k.Name))
+	},
+}
+
 // ForwardingRule sends an IP's traffic of one protocol to a target pool or backend service.
 type ForwardingRule struct {
 	Key
@@ -41,6 +56,24 @@ func (r *ForwardingRule) Ref() Ref { return Ref{KindForwardingRule, r.Key} }
 
 // Describe implements Resource.
 func (r *ForwardingRule) Describe() string { return r.Description }
+
+// Fields implements Resource.
+func (r *ForwardingRule) Fields() []Field {
+	// setTarget only moves a rule from one pool to another.
+	retarget := ByReplacement
+	if r.Target.Kind == KindTargetPool {
+		retarget = InPlace
+	}
+	return append(r.fields(r.IP),
+		textField("description", r.Description, NotCompared),
+		portsField("ports", r.Ports, ByReplacement),
+		refField("target", r.Target, retarget),
+		boolField("globalAccess", r.GlobalAccess, InPlace),
+	)
+}
+
+// References implements Resource.
+func (r *ForwardingRule) References() []Ref { return []Ref{r.Target} }
 
 // Protocol returns the protocol of the rule's ports.
 func (r *ForwardingRule) Protocol() string { return r.Ports[0].Protocol }
@@ -100,8 +133,9 @@ func (r *ForwardingRule) body() *compute.ForwardingRule {
 	return body
 }
 
-// updateForwardingRule makes the two changes that need no new rule.
-func (c *Client) updateForwardingRule(ctx context.Context, old, r *ForwardingRule) error {
+// update makes the two changes that need no new rule.
+func (r *ForwardingRule) update(ctx context.Context, c *Client, before Resource) error {
+	old := before.(*ForwardingRule)
 	if old.Target != r.Target {
 		target := &compute.TargetReference{Target: r.Target.url()}
 		if err := write(ctx, c, "forwardingRules.setTarget", r.Scope, c.api.ForwardingRules.SetTarget(r.Project, r.Region, r.Name, target)); err != nil {

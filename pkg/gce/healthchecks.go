@@ -2,11 +2,39 @@ package gce
 
 import (
 	"context"
+	"fmt"
+	"strconv"
 
 	"google.golang.org/api/compute/v1"
 )
 
 const healthCheckFields = "name,description,checkIntervalSec,timeoutSec,healthyThreshold,unhealthyThreshold"
+
+var healthChecks = Descriptor{
+	Kind: KindHealthCheck, Level: LevelGlobal, Noun: "health-checks",
+	ReadPermissions: []string{"compute.healthChecks.list"},
+	WritePermissions: []string{
+		"compute.healthChecks.create", "compute.healthChecks.delete",
+		"compute.healthChecks.get", "compute.healthChecks.update",
+	},
+	list: asResources((*Client).listHealthChecks),
+	delete: func(ctx context.Context, c *Client, k Key) error {
+		return write(ctx, c, "healthChecks.delete", k.Scope, c.api.HealthChecks.Delete(k.Project, k.Name))
+	},
+}
+
+var legacyHealthChecks = Descriptor{
+	Kind: KindLegacyHealthCheck, Level: LevelGlobal, Noun: "http-health-checks",
+	ReadPermissions: []string{"compute.httpHealthChecks.list"},
+	WritePermissions: []string{
+		"compute.httpHealthChecks.create", "compute.httpHealthChecks.delete",
+		"compute.httpHealthChecks.get", "compute.httpHealthChecks.update",
+	},
+	list: asResources((*Client).listLegacyHealthChecks),
+	delete: func(ctx context.Context, c *Client, k Key) error {
+		return write(ctx, c, "httpHealthChecks.delete", k.Scope, c.api.HttpHealthChecks.Delete(k.Project, k.Name))
+	},
+}
 
 // HealthCheck probes VMs over HTTP.
 type HealthCheck struct {
@@ -35,6 +63,21 @@ func (h *HealthCheck) Ref() Ref {
 
 // Describe implements Resource.
 func (h *HealthCheck) Describe() string { return h.Description }
+
+// Fields implements Resource.
+func (h *HealthCheck) Fields() []Field {
+	probing := fmt.Sprintf("every %ds for %ds, healthy after %d, unhealthy after %d",
+		h.IntervalSeconds, h.TimeoutSeconds, h.HealthyAfter, h.UnhealthyAfter)
+	return []Field{
+		textField("description", h.Description, InPlace),
+		textField("port", strconv.FormatInt(h.Port, 10), InPlace),
+		textField("path", h.Path, InPlace),
+		textField("probing", probing, InPlace),
+	}
+}
+
+// References implements Resource.
+func (h *HealthCheck) References() []Ref { return nil }
 
 func (c *Client) listHealthChecks(ctx context.Context, project Scope, selector Selector) (Listing[*HealthCheck], error) {
 	newCall := func() *compute.HealthChecksListCall { return c.api.HealthChecks.List(project.Project) }
@@ -70,11 +113,11 @@ func (h *HealthCheck) insert(ctx context.Context, c *Client) (Resource, error) {
 	return h, write(ctx, c, "healthChecks.insert", h.Scope, c.api.HealthChecks.Insert(h.Project, h.body()))
 }
 
-func (c *Client) updateHealthCheck(ctx context.Context, old, h *HealthCheck) error {
+func (h *HealthCheck) update(ctx context.Context, c *Client, old Resource) error {
 	switch {
 	case h.Legacy:
 		return write(ctx, c, "httpHealthChecks.patch", h.Scope, c.api.HttpHealthChecks.Patch(h.Project, h.Name, h.legacyBody()))
-	case old.Port == 0:
+	case old.(*HealthCheck).Port == 0:
 		return c.overwriteHealthCheck(ctx, h)
 	default:
 		return write(ctx, c, "healthChecks.patch", h.Scope, c.api.HealthChecks.Patch(h.Project, h.Name, h.body()))

@@ -8,6 +8,19 @@ import (
 
 const groupFields = "name,network,subnetwork"
 
+var instanceGroups = Descriptor{
+	Kind: KindInstanceGroup, Level: LevelZonal, Noun: "instance-groups unmanaged",
+	ReadPermissions: []string{"compute.instanceGroups.list", "compute.instanceGroups.get"},
+	WritePermissions: []string{
+		"compute.instanceGroups.create", "compute.instanceGroups.delete", "compute.instanceGroups.update",
+		"compute.instances.use",
+	},
+	list: asResources((*Client).listInstanceGroups),
+	delete: func(ctx context.Context, c *Client, k Key) error {
+		return write(ctx, c, "instanceGroups.delete", k.Scope, c.api.InstanceGroups.Delete(k.Project, k.Zone, k.Name))
+	},
+}
+
 // InstanceGroup holds one zone's VMs behind internal load balancers. An insert makes it empty.
 type InstanceGroup struct {
 	Key
@@ -24,6 +37,14 @@ func (g *InstanceGroup) Ref() Ref { return Ref{KindInstanceGroup, g.Key} }
 
 // Describe implements Resource. A group is known by its name alone, as ingress-gce shares it.
 func (g *InstanceGroup) Describe() string { return "" }
+
+// Fields implements Resource. A group has nothing to set but its members.
+func (g *InstanceGroup) Fields() []Field { return nil }
+
+// References implements Resource.
+func (g *InstanceGroup) References() []Ref { return nil }
+
+func (g *InstanceGroup) update(context.Context, *Client, Resource) error { return errNoUpdate(g) }
 
 func (g *InstanceGroup) insert(ctx context.Context, c *Client) (Resource, error) {
 	call := c.api.InstanceGroups.Insert(g.Project, g.Zone, &compute.InstanceGroup{Name: g.Name, Network: g.Network.link("networks")})

@@ -14,8 +14,18 @@ const (
 	// operationTimeout bounds a write from its first request to its end. Adding
 	// a thousand VMs to a pool can take minutes.
 	operationTimeout = 15 * time.Minute
-	operationFields  = "name,status,error,httpErrorStatusCode,httpErrorMessage"
+	operationFields  = "name,operationType,status,error,httpErrorStatusCode,httpErrorMessage"
 )
+
+// UnknownOutcome is the error of a write that may still take effect. It is an ErrUnavailable.
+type UnknownOutcome struct {
+	// Operation is nil if GCE's reply, which would have named it, never came.
+	Operation *Operation
+	cause     error
+}
+
+func (u *UnknownOutcome) Error() string { return u.cause.Error() }
+func (u *UnknownOutcome) Unwrap() error { return u.cause }
 
 // writeCall is what the SDK's mutating calls have in common.
 type writeCall[C any] interface {
@@ -32,13 +42,19 @@ func write[C writeCall[C]](ctx context.Context, c *Client, method string, scope 
 	bucket := verbWrite.bucket(scope)
 	for failures := 1; ; failures++ {
 		op, err := fetchOperation(ctx, c, request{method: method, scope: scope, verb: verbWrite}, call.RequestId(uuid.NewString()))
+		if kindOf(err) == ErrUnavailable {
+			return &UnknownOutcome{cause: err}
+		}
 		if err != nil {
 			return err
 		}
-		accepted := c.budgets.of(bucket, scope).currentEpoch()
+		name, accepted := op.Name, c.budgets.of(bucket, scope).currentEpoch()
 		if op, err = c.await(ctx, scope, op); err != nil {
 			// The wait's own error, such as a 404, says nothing about the resource.
-			return &failure{ErrUnavailable, fmt.Sprintf("the outcome of %s is unknown: %v", method, err)}
+			return &UnknownOutcome{
+				Operation: &Operation{Key: scope.Key(name)},
+				cause:     &failure{ErrUnavailable, fmt.Sprintf("the outcome of %s is unknown: %v", method, err)},
+			}
 		}
 		err = refineWrite(method, operationFailure(op))
 		if err == nil {
@@ -53,6 +69,15 @@ func write[C writeCall[C]](ctx context.Context, c *Client, method string, scope 
 			return fmt.Errorf("%s in %s: %w", method, scope.Location(), err)
 		}
 	}
+}
+
+// AwaitOperation returns an operation once it has ended. An error is the wait's, and not the operation's.
+func (c *Client) AwaitOperation(ctx context.Context, operation Key) (Operation, error) {
+	op, err := c.await(ctx, operation.Scope, &compute.Operation{Name: operation.Name})
+	if err != nil {
+		return Operation{}, err
+	}
+	return trimOperation(operation.Scope, op), nil
 }
 
 func (c *Client) await(ctx context.Context, scope Scope, op *compute.Operation) (*compute.Operation, error) {

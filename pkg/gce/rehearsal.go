@@ -71,6 +71,11 @@ func (r *Rehearsal) List(ctx context.Context, kind Kind, scope Scope, selector S
 	return listing, nil
 }
 
+// ListRecentOperations finds none. A rehearsal shows what would follow from GCE as it is now.
+func (r *Rehearsal) ListRecentOperations(context.Context, Scope) ([]Operation, error) {
+	return nil, nil
+}
+
 // Insert records a creation. An IP that GCE would choose is one of 0.0.0.1, 0.0.0.2 and so on.
 func (r *Rehearsal) Insert(_ context.Context, resource Resource) (made Resource, err error) {
 	err = r.change(resource.Ref(), func(current Resource) (Resource, error) {

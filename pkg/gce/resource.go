@@ -44,49 +44,26 @@ type Resource interface {
 	Ref() Ref
 	// Describe returns the resource's description, which says whose it is.
 	Describe() string
+	// Fields returns the same fields in the same order for every value of a kind. Members are not among them.
+	Fields() []Field
+	// References returns what must exist before the resource does, and cannot be deleted until it has gone.
+	References() []Ref
 	keyed
 	insert(context.Context, *Client) (Resource, error)
+	// update gets an old value of the same kind and name.
+	update(ctx context.Context, c *Client, old Resource) error
 }
 
 // List returns the selected resources of a kind. It leaves out those that this
 // Client is still inserting, which GCE may list before they can be used.
 func (c *Client) List(ctx context.Context, kind Kind, scope Scope, selector Selector) (Listing[Resource], error) {
-	listing, err := c.listKind(ctx, kind, scope, selector)
-	maps.DeleteFunc(listing.Items, func(_ string, resource Resource) bool { return c.inserting.has(resource.Ref()) })
-	return listing, err
-}
-
-func (c *Client) listKind(ctx context.Context, kind Kind, scope Scope, selector Selector) (Listing[Resource], error) {
-	switch kind {
-	case KindAddress:
-		return widen(c.listAddresses(ctx, scope, selector))
-	case KindBackendService:
-		return widen(c.listBackendServices(ctx, scope, selector))
-	case KindFirewall:
-		return widen(c.listFirewalls(ctx, scope, selector))
-	case KindForwardingRule:
-		return widen(c.listForwardingRules(ctx, scope, selector))
-	case KindHealthCheck:
-		return widen(c.listHealthChecks(ctx, scope, selector))
-	case KindInstanceGroup:
-		return widen(c.listInstanceGroups(ctx, scope, selector))
-	case KindLegacyHealthCheck:
-		return widen(c.listLegacyHealthChecks(ctx, scope, selector))
-	case KindRoute:
-		return widen(c.listRoutes(ctx, scope, selector))
-	case KindTargetPool:
-		return widen(c.listTargetPools(ctx, scope, selector))
-	default:
+	descriptor, known := kind.Descriptor()
+	if !known {
 		return Listing[Resource]{}, fmt.Errorf("cannot list %s", kind)
 	}
-}
-
-func widen[R Resource](listing Listing[R], err error) (Listing[Resource], error) {
-	items := make(map[string]Resource, len(listing.Items))
-	for name, item := range listing.Items {
-		items[name] = item
-	}
-	return Listing[Resource]{Items: items, Calls: listing.Calls}, err
+	listing, err := descriptor.list(c, ctx, scope, selector)
+	maps.DeleteFunc(listing.Items, func(_ string, resource Resource) bool { return c.inserting.has(resource.Ref()) })
+	return listing, err
 }
 
 // Insert creates a resource, and returns it with what GCE chose for it.
@@ -102,52 +79,19 @@ func (c *Client) Update(ctx context.Context, old, changed Resource) error {
 	if old.Ref() != changed.Ref() {
 		return fmt.Errorf("cannot turn %s into %s", old.Ref(), changed.Ref())
 	}
-	switch changed := changed.(type) {
-	case *BackendService:
-		return c.updateBackendService(ctx, changed)
-	case *Firewall:
-		return c.updateFirewall(ctx, old.(*Firewall), changed)
-	case *ForwardingRule:
-		return c.updateForwardingRule(ctx, old.(*ForwardingRule), changed)
-	case *HealthCheck:
-		return c.updateHealthCheck(ctx, old.(*HealthCheck), changed)
-	case *TargetPool:
-		return c.updateTargetPool(ctx, old.(*TargetPool), changed)
-	default:
-		return fmt.Errorf("cannot update %s", changed.Ref())
-	}
+	return changed.update(ctx, c, old)
 }
+
+func errNoUpdate(resource Resource) error { return fmt.Errorf("cannot update %s", resource.Ref()) }
 
 // Delete removes a resource. It is no error if there is none.
 func (c *Client) Delete(ctx context.Context, ref Ref) error {
-	if err := c.delete(ctx, ref); !errors.Is(err, ErrNotFound) {
+	descriptor, known := ref.Kind.Descriptor()
+	if !known {
+		return fmt.Errorf("cannot delete %s", ref)
+	}
+	if err := descriptor.delete(ctx, c, ref.Key); !errors.Is(err, ErrNotFound) {
 		return err
 	}
 	return nil
-}
-
-func (c *Client) delete(ctx context.Context, r Ref) error {
-	method := string(r.Kind) + ".delete"
-	switch r.Kind {
-	case KindAddress:
-		return write(ctx, c, method, r.Scope, c.api.Addresses.Delete(r.Project, r.Region, r.Name))
-	case KindBackendService:
-		return write(ctx, c, "regionBackendServices.delete", r.Scope, c.api.RegionBackendServices.Delete(r.Project, r.Region, r.Name))
-	case KindFirewall:
-		return write(ctx, c, method, r.Scope, c.api.Firewalls.Delete(r.Project, r.Name))
-	case KindForwardingRule:
-		return write(ctx, c, method, r.Scope, c.api.ForwardingRules.Delete(r.Project, r.Region, r.Name))
-	case KindHealthCheck:
-		return write(ctx, c, method, r.Scope, c.api.HealthChecks.Delete(r.Project, r.Name))
-	case KindInstanceGroup:
-		return write(ctx, c, method, r.Scope, c.api.InstanceGroups.Delete(r.Project, r.Zone, r.Name))
-	case KindLegacyHealthCheck:
-		return write(ctx, c, method, r.Scope, c.api.HttpHealthChecks.Delete(r.Project, r.Name))
-	case KindRoute:
-		return write(ctx, c, method, r.Scope, c.api.Routes.Delete(r.Project, r.Name))
-	case KindTargetPool:
-		return write(ctx, c, method, r.Scope, c.api.TargetPools.Delete(r.Project, r.Region, r.Name))
-	default:
-		return fmt.Errorf("cannot delete %s", r)
-	}
 }

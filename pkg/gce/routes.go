@@ -12,6 +12,16 @@ const (
 	routePriority = 1000
 )
 
+var routes = Descriptor{
+	Kind: KindRoute, Level: LevelNetwork, Noun: "routes",
+	ReadPermissions:  []string{"compute.routes.list"},
+	WritePermissions: []string{"compute.routes.create", "compute.routes.delete", "compute.networks.updatePolicy"},
+	list:             asResources((*Client).listRoutes),
+	delete: func(ctx context.Context, c *Client, k Key) error {
+		return write(ctx, c, "routes.delete", k.Scope, c.api.Routes.Delete(k.Project, k.Name))
+	},
+}
+
 // Route is a static VPC route.
 type Route struct {
 	Key
@@ -32,6 +42,23 @@ func (r *Route) Ref() Ref { return Ref{KindRoute, r.Key} }
 
 // Describe implements Resource.
 func (r *Route) Describe() string { return r.Description }
+
+// Fields implements Resource.
+func (r *Route) Fields() []Field {
+	nextHop := zonalName(r.NextHop)
+	if r.NextHopIP.IsValid() {
+		nextHop = r.NextHopIP.String()
+	}
+	return []Field{
+		textField("description", r.Description, NotCompared),
+		textField("network", r.Network.Name, ByReplacement),
+		textField("destination", r.Destination.String(), ByReplacement),
+		textField("nextHop", nextHop, ByReplacement),
+	}
+}
+
+// References implements Resource.
+func (r *Route) References() []Ref { return nil }
 
 func (c *Client) listRoutes(ctx context.Context, project Scope, selector Selector) (Listing[*Route], error) {
 	newCall := func() *compute.RoutesListCall { return c.api.Routes.List(project.Project) }
@@ -60,3 +87,5 @@ func (r *Route) insert(ctx context.Context, c *Client) (Resource, error) {
 	}
 	return r, write(ctx, c, "routes.insert", r.Scope, c.api.Routes.Insert(r.Project, body))
 }
+
+func (r *Route) update(context.Context, *Client, Resource) error { return errNoUpdate(r) }

@@ -13,6 +13,20 @@ const MaxMembersPerInsert = 200
 // poolsPerPage bounds memory: a page is decoded whole, and a pool of 5,000 VMs is 600 KB.
 const poolsPerPage = 25
 
+var targetPools = Descriptor{
+	Kind: KindTargetPool, Level: LevelRegional, Noun: "target-pools",
+	ReadPermissions: []string{"compute.targetPools.list"},
+	WritePermissions: []string{
+		"compute.targetPools.create", "compute.targetPools.delete",
+		"compute.targetPools.addHealthCheck", "compute.targetPools.removeHealthCheck", "compute.httpHealthChecks.useReadOnly",
+		"compute.targetPools.addInstance", "compute.targetPools.removeInstance", "compute.instances.use",
+	},
+	list: asResources((*Client).listTargetPools),
+	delete: func(ctx context.Context, c *Client, k Key) error {
+		return write(ctx, c, "targetPools.delete", k.Scope, c.api.TargetPools.Delete(k.Project, k.Region, k.Name))
+	},
+}
+
 // TargetPool holds the VMs behind an external load balancer.
 type TargetPool struct {
 	Key
@@ -29,6 +43,18 @@ func (p *TargetPool) Ref() Ref { return Ref{KindTargetPool, p.Key} }
 
 // Describe implements Resource.
 func (p *TargetPool) Describe() string { return p.Description }
+
+// Fields implements Resource.
+func (p *TargetPool) Fields() []Field {
+	return []Field{
+		textField("description", p.Description, NotCompared),
+		textField("affinity", p.Affinity, ByReplacement),
+		refField("healthCheck", p.HealthCheck, InPlace),
+	}
+}
+
+// References implements Resource.
+func (p *TargetPool) References() []Ref { return []Ref{p.HealthCheck} }
 
 func (c *Client) listTargetPools(ctx context.Context, region Scope, selector Selector) (Listing[*TargetPool], error) {
 	newCall := func() *compute.TargetPoolsListCall { return c.api.TargetPools.List(region.Project, region.Region) }
@@ -53,9 +79,10 @@ func (p *TargetPool) insert(ctx context.Context, c *Client) (Resource, error) {
 	return c.trimTargetPool(p.Scope, body), write(ctx, c, "targetPools.insert", p.Scope, c.api.TargetPools.Insert(p.Project, p.Region, body))
 }
 
-// updateTargetPool swaps the health check. A pool has one at most, and while it
+// update swaps the health check. A pool has one at most, and while it
 // has none, all its members get traffic.
-func (c *Client) updateTargetPool(ctx context.Context, old, p *TargetPool) error {
+func (p *TargetPool) update(ctx context.Context, c *Client, before Resource) error {
+	old := before.(*TargetPool)
 	if old.HealthCheck != (Ref{}) {
 		body := &compute.TargetPoolsRemoveHealthCheckRequest{HealthChecks: []*compute.HealthCheckReference{{HealthCheck: old.HealthCheck.url()}}}
 		if err := write(ctx, c, "targetPools.removeHealthCheck", p.Scope, c.api.TargetPools.RemoveHealthCheck(p.Project, p.Region, p.Name, body)); err != nil {

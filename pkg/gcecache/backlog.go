@@ -18,7 +18,8 @@ type Backlog struct {
 // Backlogs returns the shards that owe an answer, in no order.
 func (c *Cache) Backlogs() []Backlog {
 	all := slices.Concat(c.zones.backlogs(), c.instances.backlogs(), c.hostnames.backlogs(), c.disks.backlogs(), c.attached.backlogs(),
-		c.machineTypes.backlogs(), c.managedGroups.backlogs(), c.reservations.backlogs(), c.families.backlogs())
+		c.machineTypes.backlogs(), c.managedGroups.backlogs(), c.reservations.backlogs(), c.families.backlogs(),
+		c.operations.backlogs())
 	for _, t := range c.resources {
 		all = append(all, t.backlogs()...)
 	}

@@ -23,7 +23,7 @@ type entry[V any] struct {
 	firstSeen time.Time
 	// doubted is when we last had a hint that the entry is out of date.
 	doubted time.Time
-	novelty novelty
+	writes  writeState
 	claims  []*claim
 }
 
@@ -48,6 +48,15 @@ type claim struct {
 	// waiting means that the reader was told Unknown, or has yet to hear of a change.
 	waiting bool
 }
+
+// forget makes the entry Unknown, so that it is read again.
+func (e *entry[V]) forget() {
+	var none V
+	e.value, e.state = none, Unknown
+}
+
+// inUse reports whether dropping the entry would lose a reader or an operation.
+func (e *entry[V]) inUse() bool { return len(e.claims) > 0 || e.writes.following > 0 }
 
 func (e *entry[V]) claimOf(r *reader) *claim {
 	if i := slices.IndexFunc(e.claims, func(c *claim) bool { return c.reader == r }); i >= 0 {

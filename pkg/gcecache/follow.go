@@ -2,6 +2,7 @@ package gcecache
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,6 +29,19 @@ func (c *Cache) Follow(ctx context.Context, kind gce.Kind, scope gce.Scope, pref
 	s.follow(f)
 	context.AfterFunc(ctx, func() { s.unfollow(f) })
 	return s.listUntilDone(gce.WithCaller(ctx, "cache-miss", gce.Urgent))
+}
+
+// ListOnce returns the resources under a name prefix, and does not keep them fresh.
+// The list also answers the readers of the same kind and scope.
+func (c *Cache) ListOnce(ctx context.Context, kind gce.Kind, scope gce.Scope, prefix string) ([]gce.Resource, error) {
+	found := map[string]gce.Resource{}
+	s := c.resources[kind].shard(scope)
+	f := &follower[gce.Resource]{prefix, func(name string, resource gce.Resource) { found[name] = resource }}
+	s.follow(f)
+	err := s.listAll(ctx)
+	s.unfollow(f)
+	maps.DeleteFunc(found, func(_ string, resource gce.Resource) bool { return resource == nil })
+	return slices.Collect(maps.Values(found)), err
 }
 
 func (s *shard[V]) listUntilDone(ctx context.Context) error {

@@ -10,6 +10,7 @@ import (
 type loops struct {
 	mu      sync.Mutex
 	ctx     context.Context
+	started time.Time
 	early   []func(context.Context)
 	running sync.WaitGroup
 }
@@ -26,7 +27,7 @@ func (l *loops) add(loop func(context.Context)) {
 
 func (l *loops) run(ctx context.Context) {
 	l.mu.Lock()
-	l.ctx = ctx
+	l.ctx, l.started = ctx, time.Now()
 	l.mu.Unlock()
 	for _, loop := range l.early {
 		l.add(loop)
@@ -37,6 +38,12 @@ func (l *loops) run(ctx context.Context) {
 	l.early = nil
 	l.mu.Unlock()
 	l.running.Wait()
+}
+
+func (l *loops) startedAt() time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.started
 }
 
 // sleep reports whether the time passed before ctx ended.

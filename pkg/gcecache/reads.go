@@ -94,7 +94,7 @@ func (s *shard[V]) recordListing(listing gce.Listing[V], selector gce.Selector, 
 	for name, e := range s.entries {
 		if _, found := listing.Items[name]; !found && selector.Matches(name) {
 			s.recordUnlisted(name, began)
-			if len(e.claims) == 0 && e.revision == began.revision {
+			if !e.inUse() && e.revision == began.revision {
 				delete(s.entries, name)
 			}
 		}
@@ -110,6 +110,16 @@ func (s *shard[V]) recordFound(items map[string]V, began stamp) {
 	}
 }
 
+// recordUnlisted asks again about a resource that has only just been made, since the list may lag.
+func (s *shard[V]) recordUnlisted(name string, began stamp) {
+	if e := s.entry(name); began.revision > e.revision && began.asOf.Before(e.writes.createdAt.Add(listLag)) {
+		e.doubted = time.Now()
+		s.schedule(name, e)
+		return
+	}
+	s.recordAbsent(name, began)
+}
+
 func (s *shard[V]) recordAbsent(name string, began stamp) {
 	var none V
 	s.record(name, Absent, none, began)
@@ -123,7 +133,6 @@ func (s *shard[V]) record(name string, state State, value V, began stamp) {
 	}
 	if state == Present && e.state != Present {
 		e.firstSeen = began.asOf
-		e.novelty.seen(began.asOf)
 	}
 	changed := e.state != state || !reflect.DeepEqual(e.value, value)
 	if changed {

@@ -68,7 +68,7 @@ func (s *shard[V]) prune() {
 	}
 	// Without its entry, a name that the last full list selected would read as absent.
 	maps.DeleteFunc(s.entries, func(name string, e *entry[V]) bool {
-		return len(e.claims) == 0 && e.asOf.Before(cutoff) && !s.listed.selector.Matches(name) && !s.followed(name)
+		return !e.inUse() && e.asOf.Before(cutoff) && !s.listed.selector.Matches(name) && !s.followed(name)
 	})
 }
 

@@ -19,6 +19,7 @@ type tables struct {
 	// reservations holds a region's addresses by IP, and families a zone's groups by name prefix.
 	reservations *table[[]*gce.Address]
 	families     *table[[]*gce.InstanceGroup]
+	operations   *table[operationList]
 	resources    map[gce.Kind]*table[gce.Resource]
 }
 
@@ -39,15 +40,15 @@ func newTables(c *Cache, instancePrefix string) tables {
 		managedGroups: newTable(c, kind[*gce.ManagedGroup]{
 			name: "instanceGroupManagers", list: api.ListManagedGroups, get: api.GetManagedGroup, polled: true,
 		}),
-		resources: resourceTables(c,
-			gce.KindAddress, gce.KindBackendService, gce.KindFirewall, gce.KindForwardingRule,
-			gce.KindHealthCheck, gce.KindInstanceGroup, gce.KindLegacyHealthCheck, gce.KindRoute, gce.KindTargetPool),
+		operations: newTable(c, kind[operationList]{name: "operations", list: c.listOperations, wholesale: true, trust: 365 * 24 * time.Hour}),
+		resources:  resourceTables(c),
 	}
 }
 
-func resourceTables(c *Cache, kinds ...gce.Kind) map[gce.Kind]*table[gce.Resource] {
+func resourceTables(c *Cache) map[gce.Kind]*table[gce.Resource] {
 	tables := map[gce.Kind]*table[gce.Resource]{}
-	for _, of := range kinds {
+	for _, descriptor := range gce.Descriptors() {
+		of := descriptor.Kind
 		list := func(ctx context.Context, scope gce.Scope, selector gce.Selector) (gce.Listing[gce.Resource], error) {
 			return c.client.List(ctx, of, scope, selector)
 		}

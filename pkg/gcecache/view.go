@@ -57,6 +57,8 @@ type View struct {
 	reader *reader
 	held   []hold
 	forget func()
+	// operationsSince is how recent a list of operations must be.
+	operationsSince time.Time
 }
 
 // Close ends the sync. The item now follows what it read here, and nothing else.
@@ -127,14 +129,17 @@ func (v *View) Resource(ref gce.Ref, since time.Time) Answer[gce.Resource] {
 			return Answer[gce.Resource]{State: Absent, AsOf: time.Now()}
 		}
 	}
-	return answer
+	return v.withOperations(ref, answer)
 }
 
 // Read is View.Resource for a caller that knows the type.
 func Read[R gce.Resource](v *View, ref gce.Ref, since time.Time) Answer[R] {
 	answer := v.Resource(ref, since)
 	value, _ := answer.Value.(R)
-	return Answer[R]{State: answer.State, Value: value, AsOf: answer.AsOf, Err: answer.Err}
+	return Answer[R]{
+		State: answer.State, Value: value, AsOf: answer.AsOf, Err: answer.Err,
+		Writing: answer.Writing, UnseenWrite: answer.UnseenWrite,
+	}
 }
 
 // Reservations returns a region's addresses that hold an IP, whatever their names.

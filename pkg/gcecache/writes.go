@@ -12,12 +12,12 @@ import (
 // Insert creates a resource.
 func (c *Cache) Insert(ctx context.Context, resource gce.Resource) error {
 	made, err := c.client.Insert(ctx, resource)
-	if err == nil {
-		c.setNovelty(resource.Ref(), novelty{since: time.Now()})
-	} else {
-		c.setNovelty(resource.Ref(), novelty{pending: true})
+	ref := resource.Ref()
+	// A name that is taken may be that of an earlier attempt, which lists do not show yet.
+	if err == nil || errors.Is(err, gce.ErrAlreadyExists) {
+		c.resources[ref.Kind].shard(ref.Scope).noteCreated(ref.Name)
 	}
-	return c.store(resource.Ref(), err, func(gce.Resource) (gce.Resource, State) { return made, Present })
+	return c.store(ref, err, func(gce.Resource) (gce.Resource, State) { return made, Present })
 }
 
 // Update turns old into changed, in place.
@@ -33,9 +33,6 @@ func (c *Cache) Update(ctx context.Context, old, changed gce.Resource) error {
 // Delete removes a resource. It is no error if there is none.
 func (c *Cache) Delete(ctx context.Context, ref gce.Ref) error {
 	err := c.client.Delete(ctx, ref)
-	if err == nil {
-		c.setNovelty(ref, novelty{})
-	}
 	return c.store(ref, err, func(gce.Resource) (gce.Resource, State) { return nil, Absent })
 }
 
@@ -104,23 +101,32 @@ func edited[T any, R interface {
 
 // store records the outcome of a write that has ended, and returns its error.
 func (c *Cache) store(ref gce.Ref, err error, result func(cached gce.Resource) (gce.Resource, State)) error {
-	c.resources[ref.Kind].shard(ref.Scope).written(ref.Name, func(e *entry[gce.Resource]) {
-		if err == nil {
-			e.value, e.state = result(e.value)
-		} else {
+	s := c.resources[ref.Kind].shard(ref.Scope)
+	s.written(ref.Name, func(e *entry[gce.Resource]) {
+		if err != nil {
 			// A failed write may have been applied in part, or shows that we were out of date.
-			e.value, e.state = nil, Unknown
+			e.forget()
+			s.noteUnknownOutcome(ref.Name, err)
+			return
+		}
+		e.value, e.state = result(e.value)
+		if e.state == Absent {
+			e.writes.createdAt = time.Time{}
 		}
 	})
 	return err
 }
 
-// written changes an entry so that no read that began earlier can change it back.
-func (s *shard[V]) written(name string, change func(*entry[V])) {
+func (s *shard[V]) written(name string, edit func(*entry[V])) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.change(name, edit)
+}
+
+// change edits an entry so that no read that began earlier can change it back. It needs the lock.
+func (s *shard[V]) change(name string, edit func(*entry[V])) {
 	e := s.entry(name)
-	change(e)
+	edit(e)
 	s.revision++
 	e.revision = s.revision
 	s.settle(name, e, true)

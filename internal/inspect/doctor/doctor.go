@@ -10,10 +10,10 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/node/attachlimit"
-	"github.com/gce-reconciler/gce-reconciler/internal/settings/crosscheck"
 	"github.com/gce-reconciler/gce-reconciler/internal/app/gceconf"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rbac"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/attachlimit"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings/crosscheck"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 

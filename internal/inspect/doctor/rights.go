@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/prose"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rbac"
+	"github.com/gce-reconciler/gce-reconciler/internal/prose"
 )
 
 // checkRights reports whether everything may be listed, which is all that a plan needs.

@@ -18,10 +18,10 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/settings/crosscheck"
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/memkube"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rbac"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings/crosscheck"
 )
 
 const zoneA = "us-central1-a"

@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/inspect/plan"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
 
 func leaked(made *plan.Plan) (names []string) {

@@ -4,13 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/heldip"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
 // explainStandIns notes what will differ in a real run.
 func (p *Plan) explainStandIns(writes []gce.Write) {
-	if slices.ContainsFunc(writes, func(w gce.Write) bool { return strings.HasPrefix(heldip.Of(w.After), "0.") }) {
+	if slices.ContainsFunc(writes, makesUpAnIP) {
 		p.Notes = append(p.Notes, "An IP such as 0.0.0.1 stands for one that GCE will choose.")
 	}
 	if slices.ContainsFunc(p.Objects, func(o Object) bool { return o.Kind == "ConfigMap" }) {
@@ -22,4 +21,10 @@ func (p *Plan) explainStandIns(writes []gce.Write) {
 	if slices.ContainsFunc(writes, func(w gce.Write) bool { return len(w.Deleted) > 0 }) {
 		p.Notes = append(p.Notes, "The Nodes of the deleted VMs, their routes and their places in load balancers go later, and are not shown.")
 	}
+}
+
+func makesUpAnIP(w gce.Write) bool {
+	return w.After != nil && slices.ContainsFunc(w.After.Fields(), func(field gce.Field) bool {
+		return field.Name == "ip" && strings.HasPrefix(field.Values[0], "0.")
+	})
 }

@@ -1,8 +1,6 @@
 package runner
 
-import (
-	"k8s.io/client-go/tools/cache"
-)
+import "k8s.io/client-go/tools/cache"
 
 // OnChange adapts one typed function to an informer. before is nil for a new
 // object, and after is nil for a deleted one.

@@ -38,3 +38,16 @@ func postponements[K comparable](opts Options) func(K, time.Duration) {
 		}
 	}
 }
+
+// backgroundWork shows an Observer the work of Runner.Go as the sync of an item of its own.
+func backgroundWork[K comparable](opts Options) func(K) (ended func()) {
+	return func(key K) func() {
+		observer, ok := opts.Metrics.(Observer)
+		if !ok {
+			return func() {}
+		}
+		item := Item{opts.Name, fmt.Sprint("the writes of ", key)}
+		observer.SyncBegan(item)
+		return func() { observer.SyncEnded(item, nil) }
+	}
+}

@@ -32,12 +32,14 @@ type Options struct {
 
 // Runner calls a sync function for each queued key, one call per key at a time.
 type Runner[K comparable] struct {
-	queue     workqueue.TypedDelayingInterface[K]
-	backoff   workqueue.TypedRateLimiter[K]
-	sync      func(context.Context, K) error
-	postponed func(K, time.Duration)
-	workers   int
-	log       *zap.Logger
+	queue       workqueue.TypedDelayingInterface[K]
+	backoff     workqueue.TypedRateLimiter[K]
+	sync        func(context.Context, K) error
+	postponed   func(K, time.Duration)
+	observeWork func(K) (ended func())
+	background  sync.WaitGroup
+	workers     int
+	log         *zap.Logger
 
 	mu sync.Mutex
 	// retryAt holds the keys that failed, and edited those that may skip the wait.
@@ -48,14 +50,15 @@ type Runner[K comparable] struct {
 // New returns a Runner whose queue lives until Run returns.
 func New[K comparable](opts Options, sync func(context.Context, K) error) *Runner[K] {
 	return &Runner[K]{
-		queue:     workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[K]{Name: opts.Name, MetricsProvider: opts.Metrics}),
-		backoff:   workqueue.NewTypedItemExponentialFailureRateLimiter[K](opts.FirstRetry, opts.LongestRetry),
-		sync:      observed(opts, sync),
-		postponed: postponements[K](opts),
-		workers:   opts.Workers,
-		log:       opts.Log.With(zap.String("queue", opts.Name)),
-		retryAt:   map[K]time.Time{},
-		edited:    map[K]bool{},
+		queue:       workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[K]{Name: opts.Name, MetricsProvider: opts.Metrics}),
+		backoff:     workqueue.NewTypedItemExponentialFailureRateLimiter[K](opts.FirstRetry, opts.LongestRetry),
+		sync:        observed(opts, sync),
+		postponed:   postponements[K](opts),
+		observeWork: backgroundWork[K](opts),
+		workers:     opts.Workers,
+		log:         opts.Log.With(zap.String("queue", opts.Name)),
+		retryAt:     map[K]time.Time{},
+		edited:      map[K]bool{},
 	}
 }
 
@@ -77,7 +80,20 @@ func (r *Runner[K]) WakeAfter(key K, delay time.Duration) {
 	r.queue.AddAfter(key, delay)
 }
 
-// Run works until ctx ends, and returns once no sync is running.
+// RemindAfter is WakeAfter for a sync that can only report how things stand, so no Observer need wait for it.
+func (r *Runner[K]) RemindAfter(key K, delay time.Duration) { r.queue.AddAfter(key, delay) }
+
+// Go runs work that a sync has started and does not wait for, and then syncs the key at once.
+func (r *Runner[K]) Go(key K, work func()) {
+	ended := r.observeWork(key)
+	r.background.Go(func() {
+		defer ended()
+		work()
+		r.Add(key)
+	})
+}
+
+// Run works until ctx ends, and returns once no sync is running, nor any work that one has started.
 func (r *Runner[K]) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	// One worker waits for the first key, so that a queue with nothing to do does not hold hundreds of stacks.
@@ -97,6 +113,7 @@ func (r *Runner[K]) Run(ctx context.Context) {
 	<-ctx.Done()
 	r.queue.ShutDown()
 	workers.Wait()
+	r.background.Wait()
 }
 
 func (r *Runner[K]) process(ctx context.Context, key K) {

@@ -15,15 +15,19 @@ const MaxGroupSize = 1000
 // GroupRules narrow the choice of a group's members.
 type GroupRules struct {
 	// Borrowed groups serve their members, which so stay out of ours.
-	Borrowed []*gce.InstanceGroup
-	// Barred reports whether GCE refuses a VM.
-	Barred func(gce.Key) bool
+	Borrowed   []*gce.InstanceGroup
+	Exclusions *Exclusions
 	// Preferred names the Nodes to choose first. It is called only if there are too many.
 	Preferred func() sets.Set[string]
 }
 
 func (r GroupRules) borrowed(vm gce.Key) bool {
 	return slices.ContainsFunc(r.Borrowed, func(group *gce.InstanceGroup) bool { return group.Members.Has(vm) })
+}
+
+func (r GroupRules) evicted(vm gce.Key) bool {
+	exclusion, excluded := r.Exclusions.Of(vm)
+	return excluded && exclusion.Evicted
 }
 
 // GroupPlan is what one zone's instance group needs.
@@ -43,7 +47,7 @@ func (s *Set) PlanGroup(group *gce.InstanceGroup, rules GroupRules) GroupPlan {
 	fit, plan.OtherSubnet = s.candidates(group, rules)
 	room := MaxGroupSize
 	for vm := range group.Members.All() {
-		if !s.keeps(vm) || rules.borrowed(vm) {
+		if !s.keeps(vm) || rules.borrowed(vm) || rules.evicted(vm) {
 			plan.Remove = append(plan.Remove, vm)
 		} else if !s.vms.Has(vm) {
 			room = max(room-1, 0)
@@ -67,10 +71,11 @@ func (s *Set) candidates(group *gce.InstanceGroup, rules GroupRules) (fit, other
 	hosts := slices.DeleteFunc(slices.Clone(s.InZone(group.Zone)), func(h Host) bool { return rules.borrowed(h.VM.Key) })
 	subnet := groupSubnet(group, hosts)
 	for _, host := range hosts {
-		switch {
+		switch exclusion, excluded := rules.Exclusions.Of(host.VM.Key); {
+		case excluded && exclusion.Evicted:
 		case group.Members.Has(host.VM.Key):
 			fit = append(fit, host)
-		case rules.Barred(host.VM.Key):
+		case excluded:
 		case subnetOf(host.VM) != subnet:
 			otherSubnet = append(otherSubnet, host)
 		default:

@@ -105,7 +105,7 @@ func (p *publisher) awaitBurst(ctx context.Context) bool {
 
 func (p *publisher) publish() {
 	p.mu.Lock()
-	p.current = newSet(slices.Collect(maps.Values(p.hosts)), p.fixedTags)
+	p.current = NewSet(slices.Collect(maps.Values(p.hosts)), p.fixedTags)
 	p.current.ReplacedAt = p.replacedAt
 	subscribers := p.subscribers
 	p.mu.Unlock()

@@ -47,8 +47,8 @@ type Set struct {
 	diffs map[*gce.Members]Diff
 }
 
-// newSet returns the Set of these hosts. fixedTags, if any, replace those of the VMs.
-func newSet(hosts []Host, fixedTags []string) *Set {
+// NewSet returns the Set of these hosts. fixedTags, if any, replace those of the VMs.
+func NewSet(hosts []Host, fixedTags []string) *Set {
 	s := &Set{vms: sets.New[gce.Key](), undecided: sets.New[string](), diffs: map[*gce.Members]Diff{}}
 	for _, host := range hosts {
 		if host.VM == nil {

@@ -9,8 +9,8 @@ import (
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
@@ -25,8 +25,12 @@ type TagRule struct {
 }
 
 // Tracker follows Nodes and their VMs, and publishes a Set after each burst of changes.
+// It also holds what the two load-balancer controllers tell each other about hosts.
 type Tracker struct {
 	*publisher
+	Problems   Problems
+	Exclusions Exclusions
+
 	env      controllers.Env
 	rule     TagRule
 	informer cache.SharedIndexInformer
@@ -39,7 +43,12 @@ type Tracker struct {
 // NewTracker returns a Tracker. It only registers an informer.
 func NewTracker(env controllers.Env, rule TagRule) *Tracker {
 	informer := env.Informers.Core().V1().Nodes()
-	return &Tracker{publisher: newPublisher(rule.Fixed), env: env, rule: rule, informer: informer.Informer(), nodes: informer.Lister()}
+	return &Tracker{
+		publisher:  newPublisher(rule.Fixed),
+		Problems:   Problems{bySource: map[string]Problem{}},
+		Exclusions: Exclusions{byVM: map[gce.Key]Exclusion{}},
+		env:        env, rule: rule, informer: informer.Informer(), nodes: informer.Lister(),
+	}
 }
 
 // Run tracks until ctx ends.

@@ -1,5 +1,5 @@
-// Package names spells the names and descriptions of load-balancer resources.
-// They are cloud-provider-gcp's, byte for byte, so that a cluster can switch either way.
+// Package names says which Services are ours, and spells the names and descriptions of their GCE resources.
+// Those are cloud-provider-gcp's, byte for byte, so that a cluster can switch either way.
 package names
 
 import (
@@ -14,9 +14,12 @@ import (
 // LB is the name of a Service's load balancer, and of most of its parts.
 type LB string
 
+// Prefix is how every LB starts.
+const Prefix = "a"
+
 // Of returns the name for the Service with this UID.
 func Of(uid types.UID) LB {
-	name := "a" + strings.ReplaceAll(string(uid), "-", "")
+	name := Prefix + strings.ReplaceAll(string(uid), "-", "")
 	return LB(name[:min(len(name), 32)])
 }
 
@@ -25,6 +28,12 @@ func (lb LB) Second() string { return string(lb) + "-2" }
 
 // SparePool takes the traffic while the target pool is made anew.
 func (lb LB) SparePool() string { return string(lb) + "-spare" }
+
+// TrialRule shows that GCE accepts a new forwarding rule, before the one in use is deleted.
+func (lb LB) TrialRule() string { return string(lb) + "-trial" }
+
+// NextFirewall lets in the clients of a new forwarding rule, while TrafficFirewall still serves the old one.
+func (lb LB) NextFirewall() string { return lb.TrafficFirewall() + "-next" }
 
 // TrafficFirewall lets clients in.
 func (lb LB) TrafficFirewall() string { return "k8s-fw-" + string(lb) }

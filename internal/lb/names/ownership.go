@@ -1,9 +1,9 @@
-// Package names says which Services are ours, and which kind of load balancer each wants.
 package names
 
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -34,24 +34,72 @@ func (k Kind) Finalizer() string {
 	return "gke.networking.io/l4-netlb-v1"
 }
 
-// WantedKind reads the Service's annotations. The first key present decides.
-func WantedKind(service *corev1.Service) Kind {
-	value, present := service.Annotations["networking.gke.io/load-balancer-type"]
-	if !present {
-		value = service.Annotations["cloud.google.com/load-balancer-type"]
-	}
-	if value == "Internal" || value == "internal" {
-		return Internal
-	}
-	return External
+// TypeAnnotations choose the kind. The first that is present decides.
+func TypeAnnotations() []string {
+	return []string{"networking.gke.io/load-balancer-type", "cloud.google.com/load-balancer-type"}
 }
+
+// WantedKind returns the kind that the Service asks for or, if that is unclear, the kind that it has.
+func WantedKind(service *corev1.Service) Kind {
+	kind, _ := ReadKind(service)
+	return kind
+}
+
+// ReadKind is WantedKind, and also returns the key of an annotation that leaves the kind unclear.
+//
+// cloud-provider-gcp takes every value but two for external. A slip of the pen must neither make
+// a load balancer public nor change one that has been external all along, so we do not guess.
+func ReadKind(service *corev1.Service) (kind Kind, unclearKey string) {
+	held := External
+	if Internal.Holds(service) && !External.Holds(service) {
+		held = Internal
+	}
+	for _, key := range TypeAnnotations() {
+		value, present := service.Annotations[key]
+		switch plain := strings.ToLower(Unquote(value)); {
+		case !present:
+		case value == "Internal" || value == "internal":
+			return Internal, ""
+		case plain == "internal", held == Internal && plain != "" && plain != "external":
+			return held, key
+		default:
+			return External, ""
+		}
+	}
+	if key := MiscasedKey(service, TypeAnnotations()...); key != "" {
+		return held, key
+	}
+	return External, ""
+}
+
+// Unquote drops the whitespace and quotes that a template can leave around an annotation's value.
+func Unquote(value string) string {
+	return strings.TrimFunc(value, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'\ufeff", r) })
+}
+
+// MiscasedKey returns a key of the Service's annotations that differs from one of these only by letter case, or "".
+func MiscasedKey(service *corev1.Service, keys ...string) (miscased string) {
+	for typed := range service.Annotations {
+		if slices.ContainsFunc(keys, func(key string) bool { return typed != key && strings.EqualFold(typed, key) }) {
+			miscased = max(miscased, typed)
+		}
+	}
+	return miscased
+}
+
+// IngressGCEAnnotation, with the value "enabled", leaves a new external load balancer to ingress-gce.
+const IngressGCEAnnotation = "cloud.google.com/l4-rbs"
 
 // SubnetAnnotation chooses the subnet of an internal load balancer.
 const SubnetAnnotation = "networking.gke.io/internal-load-balancer-subnet"
 
 // WantedSubnet returns the subnet that the Service names, or "".
 func WantedSubnet(service *corev1.Service) string {
-	return strings.TrimSpace(service.Annotations[SubnetAnnotation])
+	key := SubnetAnnotation
+	if _, exact := service.Annotations[key]; !exact {
+		key = MiscasedKey(service, key)
+	}
+	return strings.ToLower(Unquote(service.Annotations[key]))
 }
 
 // Ownership tells our Services from those of ingress-gce and of other classes.
@@ -72,7 +120,7 @@ func (o Ownership) Serves(service *corev1.Service) bool {
 	case kind == Internal:
 		return !o.ILBSubsets && !hasFinalizer(service, "gke.networking.io/l4-ilb-v2")
 	default:
-		return service.Annotations["cloud.google.com/l4-rbs"] != "enabled" &&
+		return service.Annotations[IngressGCEAnnotation] != "enabled" &&
 			!hasFinalizer(service, "gke.networking.io/l4-netlb-v2") && !hasFinalizer(service, "gke.networking.io/l4-netlb-v3")
 	}
 }
@@ -93,6 +141,12 @@ func (o Ownership) Dismantles(service *corev1.Service) bool {
 	// cloud-provider-gcp puts the cleanup finalizer even on the Services that it leaves to ingress-gce.
 	over := service.DeletionTimestamp != nil || service.Spec.Type != corev1.ServiceTypeLoadBalancer
 	return External.Holds(service) || Internal.Holds(service) || (over && class == nil && hasFinalizer(service, CleanupFinalizer))
+}
+
+// MayHaveLeftParts reports whether GCE resources that are named after the Service can only be leftovers of ours.
+func MayHaveLeftParts(service *corev1.Service) bool {
+	ofGKE := func(finalizer string) bool { return strings.HasPrefix(finalizer, "gke.networking.io/") }
+	return service.Spec.Type != corev1.ServiceTypeLoadBalancer && !slices.ContainsFunc(service.Finalizers, ofGKE)
 }
 
 func hasFinalizer(service *corev1.Service, finalizer string) bool {

@@ -5,10 +5,10 @@ import (
 	"regexp"
 )
 
-var partName = regexp.MustCompile(`^(?:k8s-fw-|k8s-)?(a[0-9a-f]{31})(?:-2|-spare|-deny|-http-hc|-hc)?$`)
+var partName = regexp.MustCompile(`^(?:k8s-fw-|k8s-)?(a[0-9a-f]{31})(?:-2|-spare|-trial|-next|-deny|-http-hc|-hc)?$`)
 
 // PartPrefixes are how the names of a Service's parts start.
-func PartPrefixes() []string { return []string{"a", "k8s-"} }
+func PartPrefixes() []string { return []string{Prefix, "k8s-"} }
 
 // OfPart returns the load balancer that a resource is named after, if any.
 func OfPart(name string) (LB, bool) {

@@ -1,9 +1,11 @@
 package names
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/informers"
 	corelisters "k8s.io/client-go/listers/core/v1"
@@ -45,4 +47,18 @@ func (s *Services) Served() []*corev1.Service { return s.Matching(s.Serves) }
 // AnyUses reports whether some Service uses our load balancers of this kind.
 func (s *Services) AnyUses(kind Kind) bool {
 	return slices.ContainsFunc(s.Served(), func(service *corev1.Service) bool { return s.Uses(service, kind) })
+}
+
+// RecordAnnotation holds what a load balancer's next leader must know. Only we write it.
+const RecordAnnotation = "gce-reconciler.dev/load-balancer-state"
+
+// Edited tells a user's change to a Service, which deserves a fresh attempt, from our own patches.
+func Edited(before, after *corev1.Service) bool {
+	usersAnnotations := func(service *corev1.Service) map[string]string {
+		annotations := maps.Clone(service.Annotations)
+		delete(annotations, RecordAnnotation)
+		return annotations
+	}
+	return !before.DeletionTimestamp.Equal(after.DeletionTimestamp) || !equality.Semantic.DeepEqual(before.Spec, after.Spec) ||
+		!maps.Equal(usersAnnotations(before), usersAnnotations(after))
 }

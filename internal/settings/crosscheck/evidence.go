@@ -63,6 +63,8 @@ type evidence struct {
 	sorted    bool
 	// refused means that GCE has refused one of this round's reads.
 	refused bool
+	// readErr is the error of one of this round's reads, if any has failed.
+	readErr error
 }
 
 // nodes returns the Nodes by name, so that the same evidence is named each time.
@@ -171,7 +173,7 @@ func (e *evidence) vms(test func(*corev1.Node) bool) (known []nodeVM, pending bo
 		case isRefusal(match.Err):
 			e.refused = true
 		case gcecache.Failed(match.Err):
-			failing = true
+			failing, e.readErr = true, match.Err
 		default:
 			pending = true
 		}
@@ -208,7 +210,9 @@ func readLive[R gce.Resource](e *evidence, services []*corev1.Service, ref func(
 		case answer.State == gcecache.Present && names.DescribesService(answer.Value.Describe(), names.Key(service)):
 			found = append(found, live[R]{service, answer.Value})
 		case isRefusal(answer.Err):
-			e.refused, progress = true, max(progress, someRefused)
+			e.refused, e.readErr, progress = true, answer.Err, max(progress, someRefused)
+		case answer.State == gcecache.Unknown && gcecache.Failed(answer.Err):
+			e.readErr, progress = answer.Err, somePending
 		case answer.State == gcecache.Unknown:
 			progress = somePending
 		}

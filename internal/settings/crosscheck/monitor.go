@@ -16,12 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	informerscorev1 "k8s.io/client-go/informers/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodenet"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
-	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
@@ -144,6 +144,9 @@ func (m *Monitor) sync(context.Context, string) error {
 		if name == settings.ClusterID && found.Outdated == nil && m.opts.LoadBalancers {
 			found.Outdated = m.idDiffersFrom(e.ClusterID)
 		}
+		if found.State == settings.Unchecked && !found.unused {
+			found.Err = e.readErr
+		}
 		found.awaitsRefused = found.State == settings.Unconfirmed && e.refused
 		if found.awaitsRefused {
 			// A read that is allowed at last wakes the controllers too, and they must not write before we have seen it.
@@ -153,7 +156,9 @@ func (m *Monitor) sync(context.Context, string) error {
 	}
 	m.results = results
 	// Publishing wakes every item that is held back, so it is done only for news.
-	alike := func(a, b result) bool { return a.State == b.State && a.awaitsRefused == b.awaitsRefused }
+	alike := func(a, b result) bool {
+		return a.State == b.State && a.awaitsRefused == b.awaitsRefused && (a.Err == nil) == (b.Err == nil)
+	}
 	if !maps.EqualFunc(earlier, results, alike) {
 		m.env.Settings.Set(findings(results))
 	}

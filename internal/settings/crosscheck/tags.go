@@ -19,10 +19,10 @@ func (e *evidence) checkTags() result {
 	if len(e.ours()) == 0 {
 		return unused
 	}
-	hosts, hostsPending := e.vms(hosts.Eligible)
-	missed := slices.DeleteFunc(slices.Clone(hosts), func(host nodeVM) bool { return hasAny(host.vm, e.NodeTags) })
-	if len(missed) == len(hosts) {
-		return e.noHostIsTagged(hosts, hostsPending)
+	members, hostsPending := e.vms(hosts.Eligible)
+	missed := slices.DeleteFunc(slices.Clone(members), func(host nodeVM) bool { return hasAny(host.vm, e.NodeTags) })
+	if len(missed) == len(members) {
+		return e.noHostIsTagged(members, hostsPending)
 	}
 
 	rules, rulesPending := e.firewalls()
@@ -44,17 +44,17 @@ func (e *evidence) checkTags() result {
 	return confirmed
 }
 
-func (e *evidence) noHostIsTagged(hosts []nodeVM, pending bool) result {
+func (e *evidence) noHostIsTagged(members []nodeVM, pending bool) result {
 	switch {
 	case pending:
 		return unchecked
-	case len(hosts) == 0 && slices.ContainsFunc(e.nodes(), hosts.Eligible) && e.refused:
+	case len(members) == 0 && slices.ContainsFunc(e.nodes(), hosts.Eligible) && e.refused:
 		return e.hostsAreUnreadable()
-	case len(hosts) == 0:
+	case len(members) == 0:
 		return unconfirmed
 	}
-	return e.contradicted(settings.Tags, hosts[0].node, fmt.Sprintf(
-		"no VM behind the load balancers has such a tag: VM %s has %v", hosts[0].vm.Name, hosts[0].vm.Tags))
+	return e.contradicted(settings.Tags, members[0].node, fmt.Sprintf(
+		"no VM behind the load balancers has such a tag: VM %s has %v", members[0].vm.Name, members[0].vm.Tags))
 }
 
 // hostsAreUnreadable keeps the live rules from getting new tags that could not be held against any VM.

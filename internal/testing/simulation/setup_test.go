@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 	"github.com/gce-reconciler/gce-reconciler/internal/app/gceconf"
+	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 )
 

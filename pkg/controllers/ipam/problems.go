@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"net/netip"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/node/nodenet"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/nodenet"
 )
 
 const (

@@ -13,14 +13,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/orphans"
-	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
-	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
-	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
@@ -55,7 +55,6 @@ type Controller struct {
 	clusterID     *clusterid.Source
 	warnings      *warnings.Board[item]
 	failures      *failures
-	refused       *refusals
 	denied        *denials
 	onNodes       *nodeWarnings
 	rivals        *rivals.Tracker
@@ -65,23 +64,22 @@ type Controller struct {
 	queue     *runner.Runner[item]
 	watcher   *gcecache.Watcher[item]
 	endpoints *localEndpoints
-	landings  *landings
 	gate      *settings.Gate[item]
 	orphans   *orphans.Pacer[item]
 }
 
 // New returns a Controller.
 func New(env controllers.Env, opts Options) *Controller {
+	tracker := hosts.NewTracker(env, hosts.TagRule{Fixed: opts.NodeTags, Fallback: opts.TagFallback})
 	return &Controller{
 		env:           env,
 		opts:          opts,
 		log:           env.Log.Named("lbhosts"),
-		hosts:         hosts.NewTracker(env, hosts.TagRule{Fixed: opts.NodeTags, Fallback: opts.TagFallback}),
+		hosts:         tracker,
 		services:      names.NewServices(env.Informers, names.Ownership{ILBSubsets: opts.ILBSubsets}),
 		clusterID:     clusterid.New(env),
 		warnings:      warnings.NewBoard[item](env.Events),
-		failures:      newFailures(env.Events),
-		refused:       newRefusals(),
+		failures:      newFailures(env.Events, &tracker.Problems),
 		denied:        newDenials(),
 		onNodes:       newNodeWarnings(env),
 		rivals:        rivals.NewTracker(env, "lbhosts"),
@@ -103,10 +101,10 @@ func (c *Controller) Run(ctx context.Context) error {
 	}, c.sync)
 	c.watcher = gcecache.NewWatcher(c.env.Cache, c.queue.Wake)
 	c.endpoints = newLocalEndpoints(ctx, c.env.Informers, c.services, func() { c.queue.Wake(item{part: partZones}) })
-	c.landings = newLandings(c.env.Rehearsal)
 	c.gate = settings.NewGate(c.env.Settings, c.queue.Wake)
 	c.orphans = orphans.NewPacer(c.env, "members", c.queue.Wake)
 	c.hosts.Subscribe(c.hostsChanged)
+	c.hosts.Exclusions.Subscribe(func(zone string) { c.queue.Wake(item{partGroup, zone}) })
 	_, servicesErr := c.services.Informer.AddEventHandler(runner.OnChange(c.serviceChanged))
 	_, idErr := c.clusterID.Informer.AddEventHandler(runner.OnChange(func(_, _ *corev1.ConfigMap) { c.wakeShared() }))
 	if err := errors.Join(servicesErr, idErr); err != nil && ctx.Err() == nil {

@@ -9,22 +9,29 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// longestRace is how long a failure may pass for a lost race.
-const longestRace = time.Minute
+const (
+	// longestRace is how long a failure may pass for a lost race.
+	longestRace = time.Minute
+	// longestBlip is how long a failure may last before it reaches the conditions of Services.
+	longestBlip = 30 * time.Second
+)
 
-// failures tells a Service of the failed writes that the next look does not settle.
+// failures tells Services of the failed writes that the next look does not settle.
 type failures struct {
-	board *warnings.Board[item]
+	board    *warnings.Board[item]
+	problems *hosts.Problems
 
 	mu    sync.Mutex
 	since map[item]time.Time
 }
 
-func newFailures(events record.EventRecorder) *failures {
-	return &failures{board: warnings.NewBoard[item](events), since: map[item]time.Time{}}
+func newFailures(events record.EventRecorder, problems *hosts.Problems) *failures {
+	return &failures{board: warnings.NewBoard[item](events), problems: problems, since: map[item]time.Time{}}
 }
 
 func (f *failures) report(it item, service *corev1.Service, err error) {
@@ -33,8 +40,15 @@ func (f *failures) report(it item, service *corev1.Service, err error) {
 	if _, failing := f.since[it]; !failing {
 		f.since[it] = time.Now()
 	}
-	if !lostRace(err) || time.Since(f.since[it]) > longestRace {
-		f.board.Set(it, service, warnings.Warning{Reason: "UpdateLoadBalancerFailed", Message: err.Error()})
+	lasted := time.Since(f.since[it])
+	if lostRace(err) && lasted <= longestRace {
+		return
+	}
+	f.board.Set(it, service, warnings.Warning{Reason: "UpdateLoadBalancerFailed", Message: err.Error()})
+	if settings.IsContradiction(err) {
+		f.problems.Set(it.String(), it.problem(settings.Reason, err.Error()))
+	} else if lasted >= longestBlip {
+		f.problems.Set(it.String(), it.problem("GCEError", err.Error()))
 	}
 }
 
@@ -43,6 +57,7 @@ func (f *failures) clear(it item) {
 	defer f.mu.Unlock()
 	delete(f.since, it)
 	f.board.Clear(it)
+	f.problems.Set(it.String(), hosts.Problem{})
 }
 
 // lostRace reports whether GCE had moved on from what we had read. A resource is busy while it is being deleted.

@@ -13,11 +13,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
-	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/gcloud"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
@@ -36,11 +37,13 @@ func (c *Controller) syncFirewalls(ctx context.Context, view *gcecache.View, ser
 	}
 	lb, key := names.Of(service.UID), names.Key(service)
 	owner := ruleOwner{item{partFirewalls, key}, func(description string) bool { return names.DescribesService(description, key) }, service}
-	return c.retag(ctx, view, owner, lb.TrafficFirewall(), lb.DenyFirewall(), lb.ExternalCheckFirewall(), lb.InternalCheckFirewall())
+	return c.retag(ctx, view, owner,
+		lb.TrafficFirewall(), lb.NextFirewall(), lb.DenyFirewall(), lb.ExternalCheckFirewall(), lb.InternalCheckFirewall())
 }
 
 func (c *Controller) syncSharedFirewalls(ctx context.Context, view *gcecache.View, service *corev1.Service) error {
 	if c.opts.SkipFirewalls || service == nil {
+		c.askAdministrator(item{part: partSharedFirewalls}, nil, nil)
 		return nil
 	}
 	c.reportUntagged()
@@ -55,49 +58,64 @@ func (c *Controller) syncSharedFirewalls(ctx context.Context, view *gcecache.Vie
 func (c *Controller) retag(ctx context.Context, view *gcecache.View, owner ruleOwner, names ...string) error {
 	rules, waiting := readExisting[*gce.Firewall](view, gce.KindFirewall, gce.Global(c.env.Cluster.NetworkProject), names...)
 	var failures []error
+	var commands []string
 	for _, rule := range rules {
-		if owner.describes(rule.Description) {
-			failures = append(failures, c.retagRule(ctx, view, owner, rule))
+		if !owner.describes(rule.Description) {
+			continue
+		}
+		command, err := c.retagRule(ctx, view, owner, rule)
+		if failures = append(failures, err); command != "" {
+			commands = append(commands, command)
 		}
 	}
-	return cmp.Or(errors.Join(failures...), waiting)
+	err := cmp.Or(errors.Join(failures...), waiting)
+	// A refused write leaves its rule unknown for a moment, which must not withdraw the request.
+	if err == nil {
+		c.askAdministrator(owner.item, owner.service, commands)
+	}
+	return err
 }
 
-func (c *Controller) retagRule(ctx context.Context, view *gcecache.View, owner ruleOwner, rule *gce.Firewall) error {
+// retagRule returns a command if the change is one for the administrator of a shared VPC.
+func (c *Controller) retagRule(ctx context.Context, view *gcecache.View, owner ruleOwner, rule *gce.Firewall) (string, error) {
 	tags := c.hosts.Current().Tags(rule.TargetTags)
 	drops := slices.ContainsFunc(rule.TargetTags, func(tag string) bool { return !slices.Contains(tags, tag) })
 	if drops && len(c.opts.NodeTags) == 0 {
 		leaving, err := c.hasLeavingMembers(view, owner.service)
 		if err != nil {
-			return err
+			return "", err
 		}
 		if leaving {
 			tags = sets.List(sets.New(tags...).Insert(rule.TargetTags...))
 		}
 	}
 	if slices.Equal(tags, rule.TargetTags) {
-		c.denied.forget(rule.Key)
-		return nil
+		return "", nil
 	}
 	if err := c.gate.Check(owner.item, settings.NetworkProject, settings.Tags); err != nil {
-		return err
+		return "", err
+	}
+	command := gcloud.SetFirewallTags(rule.Key, tags)
+	if wait := c.denied.untilRetry(owner.item, command); wait > 0 {
+		c.queue.WakeAfter(owner.item, wait)
+		return command, nil
 	}
 	write := rivals.Write{Object: owner.service, Field: "the target tags of " + rule.Ref().String(), Value: strings.Join(tags, ",")}
-	if wait := max(c.denied.untilRetry(rule.Key, tags), c.rivals.Wait(write)); wait > 0 {
+	if wait := c.rivals.Wait(write); wait > 0 {
 		c.queue.WakeAfter(owner.item, wait)
-		return nil
+		return "", nil
 	}
 	err := c.env.Cache.SetFirewallTags(ctx, rule.Key, tags)
-	switch {
-	case gce.LacksPermission(err) && c.env.Cluster.NetworkProject != c.env.Cluster.Project:
-		c.askAdministrator(owner, rule.Key, tags)
-	case err != nil:
-		return fmt.Errorf("setting the target tags of %s: %w", rule.Name, err)
-	default:
-		c.rivals.Wrote(write)
-		c.log.Info("Set firewall target tags", zap.Stringer("resource", rule.Key), zap.Strings("tags", tags))
+	if gce.LacksPermission(err) && c.env.Cluster.NetworkProject != c.env.Cluster.Project {
+		c.denied.add(owner.item, command)
+		return command, nil
 	}
-	return nil
+	if err != nil {
+		return "", fmt.Errorf("setting the target tags of %s: %w", rule.Name, err)
+	}
+	c.rivals.Wrote(write)
+	c.log.Info("Set firewall target tags", zap.Stringer("resource", rule.Key), zap.Strings("tags", tags))
+	return "", nil
 }
 
 // hasLeavingMembers reports whether a VM that is no longer a host may still get traffic.

@@ -4,15 +4,19 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
-	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
+
+// maxRefusedCalls bounds one sync's search for the VMs that GCE will not add. One in 1,000 takes ten.
+const maxRefusedCalls = 24
 
 // wakeGroups covers every zone of the region: one that has lost its last Node
 // still has a group to empty.
@@ -35,24 +39,37 @@ func (c *Controller) syncGroup(ctx context.Context, view *gcecache.View, zone st
 	if !found || c.opts.SkipGroups || service == nil {
 		return nil
 	}
-	hosts := c.hosts.Current()
+	current := c.hosts.Current()
 	key := gce.Zonal(c.env.Cluster.Project, zone).Key(id.InstanceGroup())
 	// GCE drops a VM from its group when it is replaced, so that calls for a fresh look.
-	group := gcecache.Read[*gce.InstanceGroup](view, gce.Ref{Kind: gce.KindInstanceGroup, Key: key}, hosts.ReplacedAt)
+	group := gcecache.Read[*gce.InstanceGroup](view, gce.Ref{Kind: gce.KindInstanceGroup, Key: key}, current.ReplacedAt)
 	if group.State == gcecache.Unknown {
 		return runner.ErrWaiting
 	}
-	if len(hosts.InZone(zone)) == 0 && (group.State == gcecache.Absent || group.Value.Members.Len() == 0) {
-		return c.retire(view, group)
+	if len(current.InZone(zone)) == 0 && (group.State == gcecache.Absent || group.Value.Members.Len() == 0) {
+		return c.unfollowEmptyGroup(view, zone, group)
 	}
 	if group.State == gcecache.Absent {
 		return nil
 	}
-	borrowed, known := c.borrowedGroups(view, hosts, key)
+	borrowed, known := c.borrowedGroups(view, current, key)
 	if !known {
 		return runner.ErrWaiting
 	}
-	return c.fillGroup(ctx, service, group.Value, hosts.GroupRules{Borrowed: borrowed, Barred: c.refused.has, Preferred: c.endpoints.nodes})
+	return c.fillGroup(ctx, service, group.Value, hosts.GroupRules{Borrowed: borrowed, Exclusions: &c.hosts.Exclusions, Preferred: c.endpoints.nodes})
+}
+
+// unfollowEmptyGroup stops polling the group of a zone without hosts, once no write can still add a member.
+func (c *Controller) unfollowEmptyGroup(view *gcecache.View, zone string, group gcecache.Answer[*gce.InstanceGroup]) error {
+	switch {
+	case group.Writing:
+		return runner.ErrWaiting
+	case group.State == gcecache.Present && !group.UnseenWrite.IsZero():
+		c.queue.WakeAfter(item{partGroup, zone}, max(time.Until(group.UnseenWrite.Add(gcecache.LongestWrite)), time.Minute))
+	default:
+		view.Unfollow()
+	}
+	return nil
 }
 
 func (c *Controller) borrowedGroups(view *gcecache.View, hosts *hosts.Set, own gce.Key) (groups []*gce.InstanceGroup, known bool) {
@@ -86,14 +103,11 @@ func (c *Controller) fillGroup(ctx context.Context, service *corev1.Service, gro
 // join, such as one in another load-balanced group, does not keep the rest out.
 func (c *Controller) addAroundRefusals(ctx context.Context, group gce.Key, vms []gce.Key, budget *int) error {
 	err := c.env.Cache.AddGroupMembers(ctx, group, vms)
-	if errors.Is(err, gce.ErrUnavailable) {
-		c.landings.expect(group.Zone)
-	}
 	if !errors.Is(err, gce.ErrInvalid) {
 		return err
 	}
 	if len(vms) == 1 {
-		c.refused.add(vms[0], err)
+		c.hosts.Exclusions.Refuse(vms[0], err)
 		return nil
 	}
 	if *budget--; *budget < 0 {

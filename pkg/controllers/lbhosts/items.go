@@ -9,8 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
@@ -34,14 +35,31 @@ const (
 
 // dependsOn returns the settings that say where the item's resources are, and who belongs in them.
 func (it item) dependsOn() []settings.Name {
-	names := []settings.Name{settings.Project, settings.Region}
+	needed := []settings.Name{settings.Project, settings.Region}
 	if it.part == partGroup || it.part == partSharedFirewalls {
-		names = append(names, settings.ClusterID)
+		needed = append(needed, settings.ClusterID)
 	}
-	return names
+	return needed
 }
 
+// problem addresses a problem of the item to the Services that depend on it.
+func (it item) problem(reason, message string) hosts.Problem {
+	problem := hosts.Problem{Reason: reason, Message: message}
+	switch it.part {
+	case partPool, partFirewalls:
+		problem.Service = it.name
+	case partGroup:
+		problem.Kind = names.Internal
+	}
+	return problem
+}
+
+func (it item) String() string { return string(it.part) + "/" + it.name }
+
 func (c *Controller) serviceChanged(before, after *corev1.Service) {
+	if before != nil && after != nil && names.Edited(before, after) {
+		c.denied.retry(item{partFirewalls, names.Key(after)}, item{part: partSharedFirewalls})
+	}
 	for _, service := range []*corev1.Service{before, after} {
 		if service != nil && c.services.Serves(service) {
 			c.wakeService(service)
@@ -81,11 +99,11 @@ func (c *Controller) sync(ctx context.Context, it item) error {
 		c.wakeGroups(view)
 		return nil
 	case partGroup:
-		service := c.spokesman(names.Internal)
-		return c.tell(ctx, it, service, c.syncGroup(ctx, view, it.name, service))
+		service := c.eventTarget(names.Internal)
+		return c.report(ctx, it, service, c.syncGroup(ctx, view, it.name, service))
 	case partSharedFirewalls:
-		service := cmp.Or(c.spokesman(names.External), c.spokesman(names.Internal))
-		return c.tell(ctx, it, service, c.syncSharedFirewalls(ctx, view, service))
+		service := cmp.Or(c.eventTarget(names.External), c.eventTarget(names.Internal))
+		return c.report(ctx, it, service, c.syncSharedFirewalls(ctx, view, service))
 	default:
 		return c.syncService(ctx, view, it)
 	}
@@ -96,16 +114,17 @@ func (c *Controller) syncService(ctx context.Context, view *gcecache.View, it it
 	case service == nil || !c.services.Serves(service):
 		c.failures.clear(it)
 		c.pacedWarnings.Clear(it)
+		c.askAdministrator(it, nil, nil)
 		return nil
 	case it.part == partPool:
-		return c.tell(ctx, it, service, c.syncPool(ctx, view, service))
+		return c.report(ctx, it, service, c.syncPool(ctx, view, service))
 	default:
-		return c.tell(ctx, it, service, c.syncFirewalls(ctx, view, service))
+		return c.report(ctx, it, service, c.syncFirewalls(ctx, view, service))
 	}
 }
 
-// tell lets a Service hear how an item's sync ended.
-func (c *Controller) tell(ctx context.Context, it item, service *corev1.Service, err error) error {
+// report tells a Service how an item's sync ended.
+func (c *Controller) report(ctx context.Context, it item, service *corev1.Service, err error) error {
 	if err == nil || service == nil {
 		c.failures.clear(it)
 	} else if !errors.Is(err, runner.ErrWaiting) && ctx.Err() == nil {
@@ -117,8 +136,8 @@ func (c *Controller) tell(ctx context.Context, it item, service *corev1.Service,
 	return err
 }
 
-// spokesman returns the one Service that hears of a shared part's trouble, or nil if none has this kind.
-func (c *Controller) spokesman(kind names.Kind) *corev1.Service {
+// eventTarget returns the one Service that gets the Events about a shared part, or nil if none has this kind.
+func (c *Controller) eventTarget(kind names.Kind) *corev1.Service {
 	users := c.services.Matching(func(service *corev1.Service) bool { return c.services.Uses(service, kind) })
 	if len(users) == 0 {
 		return nil

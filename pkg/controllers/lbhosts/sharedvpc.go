@@ -1,55 +1,62 @@
 package lbhosts
 
 import (
-	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	utilcache "k8s.io/apimachinery/pkg/util/cache"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lb/gcloud"
-	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
 )
 
 // deniedRetry is how often we see whether the host project has granted the permission.
 const deniedRetry = time.Hour
 
-// askAdministrator hands a change that the host project forbids us to its owner, once.
-func (c *Controller) askAdministrator(owner ruleOwner, rule gce.Key, tags []string) {
-	if _, asked := c.denied.last(rule, tags); !asked {
-		c.env.Events.Eventf(owner.service, corev1.EventTypeNormal, "LoadBalancerManualChange",
-			"A firewall change needs an administrator of the shared VPC: `%s`", gcloud.SetFirewallTags(rule, tags))
+// askAdministrator replaces the commands that an item needs the host project's administrator to run.
+func (c *Controller) askAdministrator(it item, service *corev1.Service, commands []string) {
+	source := it.String() + " on the shared VPC"
+	if len(commands) == 0 {
+		c.denied.retry(it)
+		c.warnings.Clear(it)
+		c.hosts.Problems.Set(source, hosts.Problem{})
+		return
 	}
-	c.denied.add(rule, tags)
-	c.queue.WakeAfter(owner.item, deniedRetry)
+	const reason = "LoadBalancerManualChange"
+	message := "A firewall change needs an administrator of the shared VPC: `" + strings.Join(commands, "; ") + "`"
+	c.warnings.Set(it, service, warnings.Warning{Reason: reason, Message: message})
+	c.hosts.Problems.Set(source, it.problem(reason, message))
 }
 
-// denials remembers the last forbidden change to each firewall rule.
-type denials struct{ recent *utilcache.Expiring }
-
-type denial struct {
-	tags []string
-	at   time.Time
+// denials remembers when the host project refused each item's commands.
+type denials struct {
+	mu     sync.Mutex
+	byItem map[item]map[string]time.Time
 }
 
-func newDenials() *denials { return &denials{utilcache.NewExpiring()} }
+func newDenials() *denials { return &denials{byItem: map[item]map[string]time.Time{}} }
 
-// add outlasts the retry that renews it, so only a rule that is gone expires.
-func (d *denials) add(rule gce.Key, tags []string) {
-	d.recent.Set(rule, denial{tags, time.Now()}, 2*deniedRetry)
-}
-
-func (d *denials) forget(rule gce.Key) { d.recent.Delete(rule) }
-
-func (d *denials) last(rule gce.Key, tags []string) (at time.Time, found bool) {
-	value, _ := d.recent.Get(rule)
-	last, found := value.(denial)
-	return last.at, found && slices.Equal(last.tags, tags)
-}
-
-func (d *denials) untilRetry(rule gce.Key, tags []string) time.Duration {
-	if at, found := d.last(rule, tags); found {
-		return time.Until(at.Add(deniedRetry))
+func (d *denials) add(it item, command string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.byItem[it] == nil {
+		d.byItem[it] = map[string]time.Time{}
 	}
-	return 0
+	d.byItem[it][command] = time.Now()
+}
+
+func (d *denials) untilRetry(it item, command string) time.Duration {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return time.Until(d.byItem[it][command].Add(deniedRetry))
+}
+
+// retry lets the items try their commands again at once.
+func (d *denials) retry(items ...item) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, it := range items {
+		delete(d.byItem, it)
+	}
 }

@@ -1,87 +1,132 @@
 // Package loadbalancers creates, changes and deletes the L4 load balancers of
 // Services. Who is behind them is the business of lbhosts.
 //
-// A sync reads a Service's parts from the cache, works out the parts that it
-// should have (desired.go), compares the two (compare.go) and runs the first
-// stage of steps (execute.go). The writes wake it again, until no step is left.
-// So nothing is remembered that a restart would miss.
+// It makes no decisions. A sync gathers what the planner in internal/lb/model asks for, starts the
+// steps that it returns, and stores the Service's status. The end of the steps brings the next sync.
 package loadbalancers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"sync/atomic"
+	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
-	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
-	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
-	"github.com/gce-reconciler/gce-reconciler/internal/settings"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/model"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// Workers spend their time waiting for operations, of which GCE allows 500 at once.
-const workers = 128
+const (
+	// workers only wait for the API server. Steps run in the background.
+	workers = 16
+	// maxWriting is how many load balancers are written at once. GCE allows a project 500 running operations.
+	maxWriting = 128
+)
 
 // Controller reconciles load balancers.
 type Controller struct {
 	env       controllers.Env
-	opts      Options
+	opts      model.Options
 	log       *zap.Logger
 	hosts     *hosts.Tracker
 	services  *names.Services
 	clusterID *clusterid.Source
-	lastID    atomic.Pointer[names.ClusterID]
-	owners    map[names.Kind]*owner
-	memories  memories
-	unseen    unseen
-	denial    denial
 	rivals    *rivals.Tracker
+	ownWrites runner.OwnWrites[*corev1.Service]
+	writing   *semaphore.Weighted
+	degraded  *prometheus.GaugeVec
 
 	// Set by Run.
-	began   time.Time
 	queue   *runner.Runner[item]
 	watcher *gcecache.Watcher[item]
-	gate    *settings.Gate[item]
+
+	// mu spans a whole pass of the planner, so that no two load balancers
+	// decide on the same quota or shared part without seeing each other.
+	mu     sync.Mutex
+	peers  map[types.UID]*model.Peer
+	states map[types.UID]*serviceState
+	shared map[names.Kind]*sharedState
+	lastID names.ClusterID
 }
 
-// item is a unit of work: one Service, or the shared parts of one kind.
+// item is a unit of work: one Service, the shared parts of one kind, or the search for leftovers.
 type item struct {
+	// uid tells a Service from a later one with the same name, since both may have parts at once.
 	service string
+	uid     types.UID
 	shared  names.Kind
 }
+
+var leftovers item
+
+func itemOf(service *corev1.Service) item { return item{service: names.Key(service), uid: service.UID} }
 
 func (it item) String() string {
 	if it.shared != "" {
 		return "shared " + string(it.shared) + " parts"
 	}
-	return it.service
+	return cmp.Or(it.service, "leftovers")
+}
+
+// progress is what an item's next pass takes over.
+type progress struct {
+	*model.Peer
+	outcomes []model.Outcome
+	edited   bool
+}
+
+type serviceState struct {
+	progress
+	waitsForPeers bool
+	// degraded is the reason under which the Service is counted in the metric.
+	degraded string
+}
+
+type sharedState struct {
+	progress
+	status       model.SharedStatus
+	clusterIDErr error
 }
 
 // New returns a Controller. hosts comes from the lbhosts controller, which must run too.
 func New(env controllers.Env, hosts *hosts.Tracker, opts Options) *Controller {
-	return &Controller{
+	c := &Controller{
 		env:       env,
-		opts:      opts.withDefaults(),
+		opts:      model.Options(opts.withDefaults()),
 		log:       env.Log.Named("loadbalancers"),
 		hosts:     hosts,
 		services:  names.NewServices(env.Informers, names.Ownership{ILBSubsets: opts.ILBSubsets}),
 		clusterID: clusterid.New(env),
 		rivals:    rivals.NewTracker(env, "loadbalancers"),
-		unseen:    unseen{byItem: map[item]time.Time{}},
-		owners:    map[names.Kind]*owner{names.External: newOwner(), names.Internal: newOwner()},
+		writing:   semaphore.NewWeighted(maxWriting),
+		degraded: promauto.With(env.Metrics).NewGaugeVec(prometheus.GaugeOpts{
+			Name: "gce_reconciler_degraded_load_balancers",
+			Help: "Services that have the Degraded condition, by its reason.",
+		}, []string{"reason"}),
+		peers:  map[types.UID]*model.Peer{},
+		states: map[types.UID]*serviceState{},
+		shared: map[names.Kind]*sharedState{},
 	}
+	for _, kind := range names.Kinds() {
+		c.shared[kind] = &sharedState{progress: progress{Peer: &model.Peer{}}}
+	}
+	return c
 }
 
 // Run works until ctx ends, and returns once all its writes have.
@@ -89,87 +134,144 @@ func (c *Controller) Run(ctx context.Context) error {
 	if !cache.WaitForCacheSync(ctx.Done(), c.services.Informer.HasSynced, c.clusterID.Informer.HasSynced) {
 		return nil
 	}
-	if c.began = time.Now(); c.env.Rehearsal {
-		c.began = c.began.Add(-takeover)
-	}
 	c.queue = runner.New(runner.Options{
-		Name: "load-balancers", Workers: workers, FirstRetry: time.Second, LongestRetry: 5 * time.Minute,
+		Name: "load-balancers", Workers: workers, FirstRetry: time.Second, LongestRetry: 30 * time.Second,
 		Log: c.log, Metrics: c.env.QueueMetrics,
 	}, c.sync)
 	c.watcher = gcecache.NewWatcher(c.env.Cache, c.queue.Wake)
-	c.gate = settings.NewGate(c.env.Settings, c.queue.Wake)
 	c.hosts.Subscribe(c.wakeAll)
-	_, servicesErr := c.services.Informer.AddEventHandler(runner.OnChange(c.serviceChanged))
+	c.hosts.Problems.Subscribe(c.wakeAll)
+	c.env.Settings.Subscribe(c.wakeAll)
+	handler, servicesErr := c.services.Informer.AddEventHandler(runner.OnChange(c.serviceChanged))
 	_, idErr := c.clusterID.Informer.AddEventHandler(runner.OnChange(func(_, _ *corev1.ConfigMap) { c.wakeAll() }))
-	if err := errors.Join(servicesErr, idErr); err != nil && ctx.Err() == nil {
+	err := errors.Join(servicesErr, idErr)
+	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("watching Services: %w", err)
 	}
+	// A shared part would seem to be unused while its user was not yet among the peers.
+	if err == nil {
+		cache.WaitForCacheSync(ctx.Done(), handler.HasSynced)
+	}
+	c.queue.Add(leftovers)
 	c.queue.Run(gce.WithCaller(ctx, "loadbalancers", gce.Normal))
 	return nil
 }
 
-func (c *Controller) concerns(service *corev1.Service) bool {
-	return service != nil && (c.services.Serves(service) || c.services.Dismantles(service))
-}
-
 func (c *Controller) serviceChanged(before, after *corev1.Service) {
-	if !c.concerns(before) && !c.concerns(after) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if before != nil && (after == nil || after.UID != before.UID) {
+		if state := c.states[before.UID]; state != nil {
+			state.Service, state.Gone = before, true
+			c.queue.Add(itemOf(before))
+			c.wakeNeighbours()
+		}
+		before = nil
+	}
+	if after == nil || (c.states[after.UID] == nil && !c.opts.Concerns(after)) {
 		return
 	}
-	if after == nil {
-		before, after = nil, before
+	state := c.track(after)
+	state.Service = after
+	if before != nil && names.Edited(before, after) {
+		state.edited = true
+		for _, shared := range c.shared {
+			shared.edited = true
+		}
 	}
-	if it := (item{service: names.Key(after)}); edited(before, after) {
-		c.memories.forget(it)
-		c.queue.Add(it)
-	} else {
-		c.queue.Wake(it)
-	}
-	c.wakeOwners()
+	c.queue.Add(itemOf(after))
+	c.wakeNeighbours()
 }
 
-// edited tells a user's change, which deserves a fresh start, from our own patches.
-func edited(before, after *corev1.Service) bool {
-	return before == nil || before.UID != after.UID || !before.DeletionTimestamp.Equal(after.DeletionTimestamp) ||
-		!maps.Equal(before.Annotations, after.Annotations) || !equality.Semantic.DeepEqual(before.Spec, after.Spec)
+// track returns a Service's state, which it makes if there is none. It needs the lock.
+func (c *Controller) track(service *corev1.Service) *serviceState {
+	if c.states[service.UID] == nil {
+		c.peers[service.UID] = &model.Peer{Service: service, Memory: model.NewMemory(service)}
+		c.states[service.UID] = &serviceState{progress: progress{Peer: c.peers[service.UID]}}
+	}
+	return c.states[service.UID]
 }
 
 func (c *Controller) wakeAll() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.wakeServices()
-	c.wakeOwners()
+	c.wakeNeighbours()
 }
 
+// wakeServices needs the lock.
 func (c *Controller) wakeServices() {
-	for _, service := range c.services.Matching(c.concerns) {
-		c.queue.Wake(item{service: names.Key(service)})
+	for _, state := range c.states {
+		c.queue.Wake(itemOf(state.Service))
 	}
 }
 
-func (c *Controller) wakeOwners() {
-	for kind := range c.owners {
+// wakeNeighbours wakes the items whose plans may depend on a Service other than their own. It needs the lock.
+func (c *Controller) wakeNeighbours() {
+	for kind := range c.shared {
 		c.queue.Wake(item{shared: kind})
+	}
+	for _, state := range c.states {
+		if state.waitsForPeers {
+			c.queue.Wake(itemOf(state.Service))
+		}
 	}
 }
 
 func (c *Controller) sync(ctx context.Context, it item) error {
-	if c.hosts.Current() == nil {
+	switch {
+	case it == leftovers:
+		return c.findLeftovers(ctx)
+	case c.hosts.Current() == nil:
 		return runner.ErrWaiting
-	}
-	view := c.watcher.View(it)
-	defer view.Close()
-	// The memory is taken first, so that an edit cannot pair the old Service with the new memory.
-	j := &job{Controller: c, item: it, view: view, memory: c.memories.of(it), site: c.currentSite()}
-	if it.shared != "" {
-		return j.syncShared(ctx)
-	}
-	switch service := c.services.Get(it.service); {
-	case !c.concerns(service):
-		c.memories.forget(it)
-		c.unseen.forget(it)
-		return nil
-	case c.services.Serves(service):
-		return (&serviceJob{j, service}).serve(ctx)
+	case it.shared != "":
+		return c.syncShared(ctx, it)
 	default:
-		return (&serviceJob{j, service}).dismantle(ctx)
+		return c.syncService(ctx, it)
 	}
+}
+
+// findLeftovers looks once for the load balancer of a Service that lost its type and
+// its finalizers in one update while no leader was watching. Nothing else would lead us to it.
+func (c *Controller) findLeftovers(ctx context.Context) error {
+	if _, everServed := c.clusterID.Get(); !everServed {
+		return nil
+	}
+	byName := map[names.LB]*corev1.Service{}
+	for _, service := range c.services.Matching(names.MayHaveLeftParts) {
+		byName[names.Of(service.UID)] = service
+	}
+	if len(byName) == 0 {
+		return nil
+	}
+	region := gce.Regional(c.env.Cluster.Project, c.env.Cluster.Region)
+	for _, kind := range []gce.Kind{gce.KindForwardingRule, gce.KindAddress} {
+		found, err := c.env.Cache.ListOnce(ctx, kind, region, names.Prefix)
+		if err != nil && !errors.Is(err, gce.ErrForbidden) {
+			return fmt.Errorf("looking for load balancers that have lost their Service's finalizers: %w", err)
+		}
+		for _, part := range found {
+			lb, _ := names.OfPart(part.Ref().Name)
+			if service := byName[lb]; service != nil && model.IsLeftover(service, part) {
+				c.trackLeftover(service)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Controller) trackLeftover(listed *corev1.Service) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.states[listed.UID] != nil {
+		return
+	}
+	// The handler has passed over whatever happened to the Service during the list.
+	state := c.track(listed)
+	if latest := c.services.Get(names.Key(listed)); latest != nil && latest.UID == listed.UID {
+		state.Service = latest
+	} else {
+		state.Gone = true
+	}
+	c.queue.Add(itemOf(listed))
 }

@@ -3,7 +3,6 @@ package loadbalancers
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 )
 
 // Where kube-proxy answers health checks.
@@ -45,14 +44,3 @@ func (o Options) withDefaults() Options {
 	}
 	return o
 }
-
-// normalRanges spells ranges as gce.Firewall does.
-func normalRanges(prefixes []netip.Prefix) []string {
-	var ranges []string
-	for _, prefix := range prefixes {
-		ranges = append(ranges, prefix.Masked().String())
-	}
-	return sortedSet(ranges)
-}
-
-func sortedSet(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }

@@ -12,8 +12,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
-	"github.com/gce-reconciler/gce-reconciler/internal/node/routenames"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/routenames"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )

@@ -1,0 +1,64 @@
+package hosts
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+)
+
+// Problem is a change of members or target tags that cannot be made.
+type Problem struct {
+	// Service is the key of the one Service that it concerns. If that is empty, it concerns
+	// every Service of Kind, and if that is empty too, every Service.
+	Service string
+	Kind    names.Kind
+
+	Reason, Message string
+}
+
+// Problems carries them from the controller that writes hosts to the one that writes Services' conditions.
+type Problems struct {
+	mu       sync.Mutex
+	bySource map[string]Problem
+	changed  func()
+}
+
+// Subscribe has changed called after each change.
+func (p *Problems) Subscribe(changed func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.changed = changed
+}
+
+// Set replaces the problem of a source, such as a work item. The zero Problem clears it.
+func (p *Problems) Set(source string, problem Problem) {
+	p.mu.Lock()
+	old, changed := p.bySource[source], p.changed
+	if problem == (Problem{}) {
+		delete(p.bySource, source)
+	} else {
+		p.bySource[source] = problem
+	}
+	p.mu.Unlock()
+	if problem != old && changed != nil {
+		changed()
+	}
+}
+
+// Of returns the problems that concern a Service, in a stable order.
+func (p *Problems) Of(service *corev1.Service) (problems []Problem) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, source := range slices.Sorted(maps.Keys(p.bySource)) {
+		problem := p.bySource[source]
+		shared := problem.Service == "" && (problem.Kind == "" || problem.Kind == names.WantedKind(service))
+		if shared || problem.Service == names.Key(service) {
+			problems = append(problems, problem)
+		}
+	}
+	return problems
+}

@@ -1,0 +1,162 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/gcloud"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+)
+
+// needsCleanUp reports whether a Service that wants no load balancer of ours may still have one.
+func (p *servicePlanner) needsCleanUp() bool {
+	return p.Concerns(p.service) || (!p.Memory.released && isOver(p.service))
+}
+
+// IsLeftover reports whether we would delete a resource that is named after a Service with no load balancer.
+func IsLeftover(service *corev1.Service, resource gce.Resource) bool {
+	address, isAddress := resource.(*gce.Address)
+	return owns(service, resource) && (!isAddress || (!isPinned(address, service) && len(address.Users) == 0))
+}
+
+func isOver(service *corev1.Service) bool {
+	return service.DeletionTimestamp != nil || service.Spec.Type != corev1.ServiceTypeLoadBalancer
+}
+
+// dismantle goes by what exists. The spec and the finalizers may have changed along with the type.
+func (p *servicePlanner) dismantle() error {
+	m := &p.Memory
+	m.cause, m.lacksRule, m.holdsQuota = CauseDeletion, false, false
+	p.record.endReplacement()
+	if err := p.observe(); err != nil {
+		return err
+	}
+	p.want = parts{}
+	if err := p.keepNeededAddresses(); err != nil {
+		return err
+	}
+	p.rememberKinds(func(part gce.Resource) bool { return !p.want.has(part.Ref()) })
+	// Without the ID, the shared parts could not be found and would be left behind.
+	if !p.HasID && p.FormerID != "" && len(m.kinds) > 0 {
+		return cmp.Or(p.in.Shared[m.kinds[0]].err(), waitingFor("the cluster ID"))
+	}
+	p.noteFormerIP()
+	for _, kind := range m.kinds {
+		p.assumeFirewall(p.name.TrafficFirewall())
+		if p.service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyCluster {
+			p.assumeFirewall(flavourOf(kind).checkFirewallName(p.name))
+		}
+	}
+	if err := p.deleteUnwanted(); err != nil {
+		p.addFinalizers(m.kinds...)
+		p.announce(EventDeleting, "Deleting load balancer")
+		return err
+	}
+	if err := p.releaseFormerIP(); err != nil {
+		return err
+	}
+	kinds := m.kinds
+	if len(kinds) == 0 {
+		// The finalizer for external load balancers is younger than many of them.
+		kinds = []names.Kind{names.External}
+	}
+	if err := p.release(kinds); err != nil {
+		return err
+	}
+	p.sayWhatIsLeft(kinds)
+	p.removeFinalizer(names.CleanupFinalizer)
+	if isOver(p.service) {
+		p.result.Service.Status.LoadBalancer.Ingress = nil
+	}
+	m.record, m.released = record{}, true
+	p.finish(EventDeleted, "Deleted load balancer")
+	return nil
+}
+
+// noteFormerIP remembers an internal IP whose address is not the Service's own, before its rule has gone.
+func (p *servicePlanner) noteFormerIP() {
+	if !slices.Contains(p.Memory.kinds, names.Internal) || p.record.FormerIP != "" {
+		return
+	}
+	ip := cmp.Or(append(ipsOf(p.live), publishedIP(p.service))...)
+	if !slices.ContainsFunc(every[*gce.Address](p.have), func(address *gce.Address) bool { return address.IP == ip }) {
+		p.record.FormerIP = ip
+	}
+}
+
+// deleteUnwanted returns nil once only the wanted parts are left, and those that are not ours to delete.
+func (p *servicePlanner) deleteUnwanted() error {
+	if err := p.keepNeededAddresses(); err != nil {
+		return err
+	}
+	steps, err := p.permitted(p.deleteSteps(p.want))
+	if ready := p.deletable(steps); len(ready) > 0 {
+		return p.start(ready...)
+	}
+	return err
+}
+
+// release removes the finalizers of some kinds, once a fresh look has found nothing that
+// was still under way, and the shared parts that only this Service used have gone.
+func (p *servicePlanner) release(kinds []names.Kind) error {
+	if err := p.awaitUnseenWrite(p.service.CreationTimestamp.Add(-time.Second)); err != nil {
+		return err
+	}
+	if err := p.lookAgain(); err != nil {
+		return err
+	}
+	if p.Memory.generations == nil {
+		p.Memory.generations = map[names.Kind]int{}
+		for _, kind := range kinds {
+			p.Memory.generations[kind] = p.in.Shared[kind].Generation + 1
+		}
+	}
+	for _, kind := range kinds {
+		if shared := p.in.Shared[kind]; shared.Generation < p.Memory.generations[kind] {
+			return cmp.Or(shared.err(), waitingFor("the deletion of the shared parts that no other Service uses"))
+		}
+	}
+	for _, kind := range kinds {
+		p.removeFinalizer(kind.Finalizer())
+	}
+	p.Memory.kinds = filter(p.Memory.kinds, func(kind names.Kind) bool { return !slices.Contains(kinds, kind) })
+	return nil
+}
+
+// sayWhatIsLeft uses Events, since the Service and its condition are about to go.
+func (p *servicePlanner) sayWhatIsLeft(kinds []names.Kind) {
+	manual := p.Manual
+	for _, kind := range kinds {
+		manual = slices.Concat(manual, filter(p.in.Shared[kind].Manual, func(s Step) bool { return s.Action == Delete }))
+	}
+	for _, problem := range manualChange(manual) {
+		p.raise(corev1.EventTypeWarning, problem.Reason, problem.Message)
+	}
+	for _, address := range every[*gce.Address](p.want) {
+		if !address.Internal {
+			p.raise(corev1.EventTypeWarning, EventAddressKept, fmt.Sprintf(
+				"The address %s (%s) stays reserved, because a spec.loadBalancerIP names it or something uses it. To release it, run `%s`",
+				address.Name, address.IP, gcloud.Delete(address.Ref())))
+		}
+	}
+}
+
+// addFinalizers does nothing for a Service that is being deleted, for which the API server refuses new ones.
+func (p *servicePlanner) addFinalizers(kinds ...names.Kind) {
+	service := p.result.Service
+	for _, finalizer := range slices.Concat([]string{names.CleanupFinalizer}, mapEach(kinds, names.Kind.Finalizer)) {
+		if p.service.DeletionTimestamp == nil && !slices.Contains(service.Finalizers, finalizer) {
+			service.Finalizers = append(service.Finalizers, finalizer)
+		}
+	}
+}
+
+func (p *servicePlanner) removeFinalizer(finalizer string) {
+	service := p.result.Service
+	service.Finalizers = slices.DeleteFunc(service.Finalizers, func(f string) bool { return f == finalizer })
+}

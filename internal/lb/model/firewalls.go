@@ -1,0 +1,104 @@
+package model
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+)
+
+const (
+	usualPriority = 1000
+	// aboveDeny is for a Service that has cloud-provider-gcp's optional deny rule.
+	aboveDeny = 999
+)
+
+func (p *servicePlanner) addFirewalls(ip string, rules []*gce.ForwardingRule) {
+	if ip == "" {
+		for _, firewall := range every[*gce.Firewall](p.have) {
+			p.want.add(firewall)
+		}
+		return
+	}
+	firewalls := p.trafficFirewalls(ip, rules)
+	if f := p.spec.flavour; p.spec.localPort != 0 {
+		firewall := p.newCheckFirewall(f.checkFirewallName(p.name), p.spec.localPort)
+		f.scopeCheckFirewall(p, firewall, ip)
+		firewalls = append(firewalls, firewall)
+	}
+	// We make no deny rule, but keep one for as long as it guards this IP.
+	deny := part[*gce.Firewall](p.have, p.firewallRef(p.name.DenyFirewall()))
+	guarded := deny != nil && slices.Equal(deny.Destinations, []string{ip})
+	if guarded {
+		p.want.add(deny)
+	}
+	for _, firewall := range firewalls {
+		if guarded {
+			firewall.Priority = aboveDeny
+		}
+		p.want.add(firewall)
+	}
+}
+
+// trafficFirewalls lets clients in. While rules are being changed, both the old ones and the new can be reached.
+func (p *servicePlanner) trafficFirewalls(ip string, rules []*gce.ForwardingRule) []*gce.Firewall {
+	forGoal := func(name string) *gce.Firewall {
+		firewall := p.newFirewall(name)
+		firewall.Description = names.FirewallDescription(p.spec.service, ip)
+		firewall.Sources, firewall.Destinations = p.spec.sources, []string{ip}
+		firewall.Allowed = slices.Concat(p.spec.ports["tcp"], p.spec.ports["udp"])
+		return firewall
+	}
+	next := forGoal(p.name.TrafficFirewall())
+	old := part[*gce.Firewall](p.have, next.Ref())
+	if old == nil || old.Tampered || old.Inverted || len(p.current) == 0 || len(p.missing(rules)) == 0 {
+		return []*gce.Firewall{next}
+	}
+	both := *next
+	both.Allowed = gce.MergePorts(slices.Concat(next.Allowed, filter(old.Allowed, hasPorts))...)
+	both.Destinations = sortedSet(append(ipsOf(p.current), ip))
+	// One firewall rule will not do where it would also let in what neither version asks for.
+	crossed := len(both.Destinations) > 1 && !slices.Equal(old.Allowed, next.Allowed)
+	if !crossed && within(next.Sources, old.Sources) && len(both.Allowed) <= gce.MaxFirewallPortRanges {
+		return []*gce.Firewall{&both}
+	}
+	return []*gce.Firewall{old, forGoal(p.name.NextFirewall())}
+}
+
+// hasPorts is false only for a protocol that an outside edit has added.
+func hasPorts(ports gce.PortRange) bool { return ports.Protocol == "tcp" || ports.Protocol == "udp" }
+
+// within reports whether each of the inner ranges lies in one of the outer.
+func within(inner, outer []string) bool {
+	return !slices.ContainsFunc(inner, func(text string) bool {
+		small, _ := netip.ParsePrefix(text)
+		return !slices.Contains(outer, text) && !slices.ContainsFunc(outer, func(text string) bool {
+			big, _ := netip.ParsePrefix(text)
+			return big.Bits() <= small.Bits() && big.Contains(small.Addr())
+		})
+	})
+}
+
+func (p *planner) newCheckFirewall(name string, port int) *gce.Firewall {
+	firewall := p.newFirewall(name)
+	firewall.Allowed, firewall.Sources = []gce.PortRange{{Protocol: "tcp", First: port, Last: port}}, normalRanges(p.CheckSources)
+	return firewall
+}
+
+// newFirewall has the tags that lbhosts would give it, since no rule is written without.
+func (p *planner) newFirewall(name string) *gce.Firewall {
+	ref := p.firewallRef(name)
+	firewall := &gce.Firewall{Key: ref.Key, Network: p.Network, Priority: usualPriority, TargetTags: p.Hosts.Tags(nil)}
+	if old := part[*gce.Firewall](p.have, ref); old != nil {
+		firewall.TargetTags = p.Hosts.Tags(old.TargetTags)
+		// A rule in another network is drift, but moving it must bring it to the hosts.
+		if !p.Hosts.InNetwork(p.Network.Name) {
+			firewall.Network = old.Network
+		}
+		if old.Priority == aboveDeny {
+			firewall.Priority = aboveDeny
+		}
+	}
+	return firewall
+}

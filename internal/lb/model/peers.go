@@ -1,0 +1,62 @@
+package model
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+)
+
+// Peer is a Service as the other Services, and the shared parts, see it.
+type Peer struct {
+	Service *corev1.Service
+	Gone    bool
+	Memory  Memory
+	Running []Step
+}
+
+// Holds reports whether the Service may have parts of this kind.
+func (p Peer) Holds(kind names.Kind) bool { return slices.Contains(p.Memory.kinds, kind) }
+
+// SameToOthers reports whether a change from one Memory to another is of no interest to other passes.
+func (m Memory) SameToOthers(other Memory) bool {
+	return slices.Equal(m.kinds, other.kinds) && maps.Equal(m.generations, other.generations) &&
+		m.holdsQuota == other.holdsQuota && len(m.record.Rules) == len(other.record.Rules)
+}
+
+// withFinalizers returns the Service as it would be if nobody but us had removed our finalizers.
+func (p Peer) withFinalizers() *corev1.Service {
+	service := *p.Service
+	if p.Gone {
+		service.DeletionTimestamp, service.Finalizers = &metav1.Time{}, nil
+	}
+	for _, kind := range p.Memory.kinds {
+		if !kind.Holds(&service) {
+			service.Finalizers = append(slices.Clip(service.Finalizers), kind.Finalizer())
+		}
+	}
+	return &service
+}
+
+// anyPeer reports whether some other Service passes a test.
+func (p *servicePlanner) anyPeer(test func(*Peer) bool) bool {
+	for uid, peer := range p.peers {
+		if uid != p.service.UID && test(peer) {
+			return true
+		}
+	}
+	return false
+}
+
+// anyServedPeer reports whether some other Service that wants a load balancer passes a test.
+func (p *servicePlanner) anyServedPeer(test func(*corev1.Service) bool) bool {
+	return p.anyPeer(func(peer *Peer) bool { return test(peer.Service) && p.Serves(peer.withFinalizers()) })
+}
+
+func (p *servicePlanner) waitForPeers(on string) error {
+	p.result.WaitsForPeers = true
+	return waiting{on: on}
+}

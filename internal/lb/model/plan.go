@@ -1,0 +1,174 @@
+// Package model decides what a load balancer needs next. It takes and returns values, and does no I/O.
+//
+// Plan looks at one Service, and PlanShared at the parts that all Services of a kind share. Each
+// call is one pass: it works out the parts that should exist, compares them with those that do,
+// and returns the steps that can run now. The caller runs them and calls again with the outcomes,
+// until no step is left. A pass that lacks some knowledge asks for it in Reads.
+package model
+
+import (
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+)
+
+// State is the input that both kinds of pass take.
+type State struct {
+	Cluster
+	Observed Observed
+	// Peers holds every Service that has or wants one of our load balancers.
+	Peers  map[types.UID]*Peer
+	Memory Memory
+	// Running are the steps that have begun and not ended. While there are any, a pass reads and starts nothing.
+	Running []Step
+	// Outcomes are those of the steps that have ended since the last pass.
+	Outcomes []Outcome
+	// Edited means that a user has changed a Service since the last pass, so failed steps are tried again at once.
+	Edited bool
+	Now    time.Time
+}
+
+// Actions are the output that both kinds of pass give.
+type Actions struct {
+	// Steps are independent of each other, and are to run now.
+	Steps []Step
+	// Urgent means that traffic is dropped until the Steps have ended.
+	Urgent bool
+	// Manual are the steps that we lack the right to take, on a Shared VPC.
+	Manual []Step
+	// Reads are what the pass looked up. If Observed lacked any, the caller adds them and plans again.
+	Reads  Reads
+	Memory Memory
+	// Converged means that nothing is left to do.
+	Converged bool
+	// RequeueAt, if set, is when a further step may be due. ReportAt is when a wait will have to be reported.
+	RequeueAt, ReportAt time.Time
+}
+
+// Input is what Plan needs.
+type Input struct {
+	State
+	Service *corev1.Service
+	// Gone means that the Service has been deleted, and that this is its last version.
+	Gone   bool
+	Shared map[names.Kind]SharedStatus
+	// HostProblems come from the controller that writes members and target tags.
+	HostProblems []hosts.Problem
+}
+
+// Result is what Plan decides.
+type Result struct {
+	Actions
+	// Service has the finalizers, record and status that are to be stored.
+	Service *corev1.Service
+	// Events are raised in any case, and ConditionEvents once the Service's new condition has been stored.
+	Events, ConditionEvents []Event
+	// WaitsForPeers means that the pass should be repeated when another Service has made progress.
+	WaitsForPeers bool
+	// Unconcerned means that the Service neither wants nor has anything of ours.
+	Unconcerned bool
+}
+
+// Plan returns what a Service's load balancer needs next.
+func Plan(in Input) Result {
+	p := newServicePlanner(in)
+	switch {
+	case p.Serves(p.service):
+		p.setStatus(EventSyncFailed, p.serve())
+	case len(in.Running) > 0 || p.needsCleanUp():
+		p.setStatus(EventDeleteFailed, p.dismantle())
+	default:
+		p.result.Unconcerned = true
+	}
+	p.Urgent = p.Memory.holdsQuota || p.Memory.lacksRule
+	p.result.Actions = p.Actions
+	return p.result
+}
+
+// planner is one pass over one set of parts.
+type planner struct {
+	Cluster
+	Actions
+	observed Observed
+	peers    map[types.UID]*Peer
+	running  []Step
+	now      time.Time
+	// since is the earliest read that counts in this pass.
+	since time.Time
+
+	// have holds our parts. taken holds the resources that have one of our names, but somebody else's description.
+	have, taken parts
+	// firewallsUnreadable means that a Shared VPC does not let us read its firewall rules.
+	firewallsUnreadable bool
+	// unseenWrite is the latest write to one of the parts that may still take effect without our seeing it.
+	unseenWrite UnseenWrite
+	// stillFailing holds the remembered failures of the steps that this pass still wants.
+	stillFailing map[stepID]failure
+}
+
+func newPlanner(in State) *planner {
+	p := &planner{
+		Cluster: in.Cluster, observed: in.Observed, peers: in.Peers, running: in.Running, now: in.Now,
+		since: in.Memory.since, stillFailing: map[stepID]failure{},
+	}
+	p.Memory = in.Memory
+	p.Memory.failures = maps.Clone(in.Memory.failures)
+	if p.Memory.editedAt.IsZero() {
+		p.Memory.editedAt = in.Now
+	}
+	return p
+}
+
+func (p *planner) requeueAt(at time.Time) {
+	if p.RequeueAt.IsZero() || at.Before(p.RequeueAt) {
+		p.RequeueAt = at
+	}
+}
+
+// servicePlanner is one pass over a Service's own parts.
+type servicePlanner struct {
+	*planner
+	in     Input
+	result Result
+	// service is in.Service with the finalizers that it should have, even if somebody has removed them.
+	service *corev1.Service
+	name    names.LB
+	// record is Memory's, and is stored on the Service at the end of the pass.
+	record *record
+
+	// live are the rules that exist, the trial rule aside. recorded are those from before a replacement.
+	// current are both: whatever they use must stay as it is.
+	live, recorded, current []*gce.ForwardingRule
+	trial                   *gce.ForwardingRule
+
+	// The rest is what the Service asks for. goal holds its rules, and want its other parts.
+	spec      spec
+	backends  backends
+	frontends []frontend
+	goal      []*gce.ForwardingRule
+	want      parts
+}
+
+func newServicePlanner(in Input) *servicePlanner {
+	p := &servicePlanner{planner: newPlanner(in.State), in: in, name: names.Of(in.Service.UID)}
+	p.record, p.result.Service = &p.Memory.record, in.Service.DeepCopy()
+	if !in.Gone {
+		p.Memory.addKinds(func(kind names.Kind) bool { return kind.Holds(in.Service) })
+	}
+	p.service = Peer{Service: in.Service, Gone: in.Gone, Memory: p.Memory}.withFinalizers()
+	for _, outcome := range in.Outcomes {
+		if !p.learnFromRefusal(outcome) {
+			p.learn(outcome)
+		}
+	}
+	if in.Edited {
+		p.startAfresh()
+	}
+	return p
+}

@@ -1,0 +1,307 @@
+package model
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+)
+
+// serve plans for a Service that wants a load balancer.
+func (p *servicePlanner) serve() error {
+	p.Memory.released = false
+	if len(p.Memory.kinds) > 0 {
+		p.addFinalizers(p.Memory.kinds...)
+	}
+	if err := p.observe(); err != nil {
+		return err
+	}
+	if p.builtByIngressGCE() {
+		p.Memory.released, p.result.Unconcerned = true, true
+		return nil
+	}
+	p.rememberKinds(func(part gce.Resource) bool { return part.Ref().Kind != gce.KindAddress })
+	p.Memory.lacksRule = publishedIP(p.service) != "" && (len(p.live) == 0 || (p.inGap() && len(p.live) < len(p.recorded)))
+	p.Memory.planned = p.Memory.planned && p.inGap()
+
+	build, err := p.decide()
+	if w, waits := errors.AsType[waiting](err); waits && w.readErr == nil {
+		return err
+	}
+	p.Memory.holdsQuota = false
+	switch {
+	case err != nil:
+		p.keepServing(err)
+		return err
+	case len(p.missing(p.goal)) > 0:
+		err = p.insertRules(build)
+	default:
+		err = p.complete(build)
+	}
+	if len(p.Steps) > 0 {
+		p.Memory.everChanged = true
+		p.announce(EventEnsuring, "Ensuring load balancer")
+	}
+	return err
+}
+
+// observe reads the Service's own parts.
+func (p *servicePlanner) observe() error {
+	if len(p.running) > 0 {
+		return waitingForSteps(p.running)
+	}
+	// The parts are read even while the settings are being checked, so that neither waits for the other.
+	placeErr, readErr := p.checkPlace(), p.readOurs(p.ownRefs(p.name), p.owns)
+	if _, contradicted := errors.AsType[Problem](placeErr); contradicted {
+		return placeErr
+	}
+	if err := cmp.Or(readErr, placeErr); err != nil {
+		return err
+	}
+	p.Memory.observed = true
+	p.trial = part[*gce.ForwardingRule](p.have, p.regional(gce.KindForwardingRule, p.name.TrialRule()))
+	p.live = filter(every[*gce.ForwardingRule](p.have), func(rule *gce.ForwardingRule) bool { return rule != p.trial })
+	p.recorded = p.recordedRules()
+	// The Service may have been edited again since, so the goal is taken from the record.
+	if len(p.recorded) == 0 || sets.New(fingerprints(p.live)...).HasAll(p.record.Goal...) {
+		p.record.endReplacement()
+		p.recorded = nil
+	}
+	p.current = slices.Concat(p.recorded, p.live)
+	return nil
+}
+
+// owns goes by the description of a resource that has one of the Service's names.
+func (p *servicePlanner) owns(resource gce.Resource) bool { return owns(p.service, resource) }
+
+func owns(service *corev1.Service, resource gce.Resource) bool {
+	text := resource.Describe()
+	described := names.DescribesService(text, names.Key(service))
+	switch r := resource.(type) {
+	case *gce.Address:
+		// An address that we did not reserve is never released.
+		return described && text != ""
+	case *gce.ForwardingRule:
+		return described && !externalWithBackendService(r)
+	case *gce.HealthCheck:
+		return described || names.DescribesService(text, r.Name)
+	default:
+		return described
+	}
+}
+
+func externalWithBackendService(rule *gce.ForwardingRule) bool {
+	return !rule.Internal && rule.Target.Kind == gce.KindBackendService
+}
+
+// builtByIngressGCE spots a load balancer of that controller whose Service has lost its marks.
+func (p *servicePlanner) builtByIngressGCE() bool {
+	return !names.External.Holds(p.service) && slices.ContainsFunc(every[*gce.ForwardingRule](p.taken), externalWithBackendService)
+}
+
+// rememberKinds notes the kinds of those parts that pass a test, since their finalizers may have been erased.
+func (p *servicePlanner) rememberKinds(counts func(gce.Resource) bool) {
+	found := filter(every[gce.Resource](p.have), counts)
+	p.Memory.addKinds(func(kind names.Kind) bool {
+		return slices.ContainsFunc(found, func(part gce.Resource) bool { return isOfKind(part, kind) })
+	})
+	p.service = Peer{Service: p.in.Service, Gone: p.in.Gone, Memory: p.Memory}.withFinalizers()
+}
+
+// decide works out the goal, and returns the steps that the parts other than its rules need.
+func (p *servicePlanner) decide() (build []Step, err error) {
+	now := serving{firewall: part[*gce.Firewall](p.have, p.firewallRef(p.name.TrafficFirewall()))}
+	if len(p.current) > 0 {
+		now.rule = p.current[0]
+	}
+	p.spec, err = p.parseSpec(p.service, now)
+	if err := cmp.Or(err, p.checkKind()); err != nil {
+		return nil, err
+	}
+	kind := p.spec.flavour.kind()
+	p.addFinalizers(append(slices.Clone(p.Memory.kinds), kind)...)
+	switch {
+	case !slices.Contains(p.Memory.kinds, kind):
+		return nil, waitingFor("the finalizer %s to be stored", kind.Finalizer())
+	case !p.HasID:
+		return nil, p.awaitShared("the cluster ID")
+	case len(p.have) == 0 && len(p.Hosts.Hosts) == 0:
+		return nil, p.noHosts()
+	}
+	if err := p.desire(); err != nil {
+		return nil, err
+	}
+	if err := p.checkRules(); err != nil {
+		return nil, err
+	}
+	return p.permitted(p.buildSteps(p.want))
+}
+
+// keepServing does what can be done for a Service whose goal is not known: its old
+// rules are put back, and its backends follow the Nodes, as lbhosts does for members.
+func (p *servicePlanner) keepServing(why error) {
+	if p.inGap() {
+		toOld := p.restoration()
+		failed := p.lastingFailure(toOld.all())
+		p.Memory.holdsQuota = failed == nil || errors.Is(failed, gce.ErrQuota)
+		_ = p.start(toOld.next()...) // The condition says that a rule is missing, and why the goal is not known.
+		return
+	}
+	// GCE may have refused the goal for this same reason, of which we now see the end without trying.
+	if problemOf(why).Reason == ReasonIPUnavailable {
+		p.record.endReplacement()
+	}
+	if p.HasID && len(every[*gce.BackendService](p.have)) > 0 {
+		p.backends = instanceGroups{}.readBackends(p.planner)
+		_ = p.start(p.buildable(p.buildSteps(p.backends.following(p.have)), p.backends.has)...)
+	}
+}
+
+// buildableNow also holds back the switch to another health check until its probes are let in.
+func (p *servicePlanner) buildableNow(steps []Step) []Step {
+	probesBlocked := slices.ContainsFunc(steps, Step.onFirewall) || p.sharedFirewallPending()
+	return filter(p.buildable(steps, func(ref gce.Ref) bool { return p.backends.has(ref) || p.sharedExists(ref) }),
+		func(s Step) bool { return !probesBlocked || !s.changes("healthCheck") })
+}
+
+func (p *servicePlanner) sharedFirewallPending() bool {
+	return p.spec.localPort == 0 && p.in.Shared[p.spec.flavour.kind()].FirewallPending
+}
+
+func (p *servicePlanner) sharedExists(ref gce.Ref) bool {
+	return slices.Contains(p.sharedRefs(p.spec.flavour), ref) && p.lookUp(ref, anyAge).Value != nil
+}
+
+func (p *servicePlanner) build(steps []Step) error {
+	if ready := p.buildableNow(steps); len(ready) > 0 {
+		return p.start(ready...)
+	}
+	return p.awaitShared("the health check and instance groups that load balancers share")
+}
+
+// awaitShared ends a pass that needs a shared part which is not there yet.
+func (p *servicePlanner) awaitShared(what string) error {
+	return cmp.Or(p.in.Shared[p.spec.flavour.kind()].err(), p.waitForHosts(what))
+}
+
+func (p *servicePlanner) targetExists() bool {
+	return p.have.has(p.goal[0].Target) || p.sharedExists(p.goal[0].Target)
+}
+
+// awaitTarget returns nil once rules can be pointed at the goal's target at no cost to traffic.
+func (p *servicePlanner) awaitTarget() error {
+	target := p.goal[0].Target
+	switch {
+	case !p.targetExists():
+		return p.awaitShared(target.String())
+	case len(p.live) == 0 || len(forwardingTo(p.live, target)) > 0:
+		return nil
+	case p.sharedFirewallPending():
+		return p.awaitShared("the firewall rule of the shared health check")
+	default:
+		return p.awaitHosts()
+	}
+}
+
+// awaitHosts returns nil once the goal's target has its hosts, or has some and we have waited long enough.
+func (p *servicePlanner) awaitHosts() error {
+	target := p.goal[0].Target
+	var some, all bool
+	if p.targetExists() {
+		some, all = p.spec.flavour.hostsBehind(p, target)
+	}
+	switch {
+	case some && (all || p.hostWaitExpired()):
+		return nil
+	case len(p.Hosts.Hosts) == 0:
+		return p.noHosts()
+	case p.hostWaitExpired():
+		return problemf(ReasonNoHosts, "no Node is behind %s yet; see the Events of the Service and of the Nodes", target)
+	default:
+		return p.waitForHosts("Nodes to be added to " + target.String())
+	}
+}
+
+var errNoHosts = Problem{ReasonNoHosts, "there are no Nodes to send traffic to"}
+
+func (p *planner) noHosts() error {
+	if p.Hosts.Partial() && !p.hostWaitExpired() {
+		return p.waitForHosts("the VMs of the Nodes to be read")
+	}
+	return errNoHosts
+}
+
+// complete does what is left once all the goal's rules exist.
+func (p *servicePlanner) complete(build []Step) error {
+	p.record.endReplacement()
+	var unpublished error
+	// A first IP waits for its firewall rule. A new one takes the place of an IP that no longer serves.
+	if len(build) == 0 || publishedIP(p.service) != "" {
+		unpublished = p.publish()
+	}
+	if p.trial != nil {
+		build = append(build, p.newStep(Delete, p.trial, nil))
+	}
+	if len(build) > 0 {
+		return p.build(build)
+	}
+	if unpublished != nil {
+		return unpublished
+	}
+	rules := parts{}
+	for _, rule := range p.goal {
+		rules.add(rule)
+	}
+	if updates := p.buildSteps(rules); len(updates) > 0 {
+		if err := p.awaitTarget(); err != nil {
+			return err
+		}
+		return p.start(updates...)
+	}
+	maps.Copy(p.want, rules)
+	if err := p.deleteUnwanted(); err != nil {
+		return err
+	}
+	if former := filter(p.Memory.kinds, func(kind names.Kind) bool { return kind != p.spec.flavour.kind() }); len(former) > 0 {
+		if err := p.release(former); err != nil {
+			return err
+		}
+	}
+	if err := p.releaseFormerIP(); err != nil {
+		return err
+	}
+	p.finish(EventEnsured, "Ensured load balancer")
+	return nil
+}
+
+// publish puts the IPs in the Service's status, once hosts are behind them.
+func (p *servicePlanner) publish() error {
+	ips, old := mapEach(p.frontends, func(f frontend) string { return f.ip }), publishedIP(p.service)
+	status := &p.result.Service.Status.LoadBalancer
+	if !slices.Equal(mapEach(status.Ingress, func(ingress corev1.LoadBalancerIngress) string { return ingress.IP }), ips) {
+		if err := p.awaitHosts(); err != nil {
+			return err
+		}
+		status.Ingress = mapEach(ips, func(ip string) corev1.LoadBalancerIngress { return corev1.LoadBalancerIngress{IP: ip} })
+	}
+	// An IP that another writer put there was never ours, so ours has not changed.
+	if old != "" && old != ips[0] && p.Memory.published != ips[0] {
+		p.raise(corev1.EventTypeWarning, EventIPChanged, fmt.Sprintf("The IP has changed from %s to %s", old, ips[0]))
+	}
+	p.Memory.published = ips[0]
+	return nil
+}
+
+func publishedIP(service *corev1.Service) string {
+	if ingress := service.Status.LoadBalancer.Ingress; len(ingress) > 0 {
+		return ingress[0].IP
+	}
+	return ""
+}

@@ -1,0 +1,237 @@
+package model
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+)
+
+// inUseAttempts is how often we try to delete a shared part that none of our
+// Services uses, before we conclude that somebody else does, such as ingress-gce.
+const inUseAttempts = 5
+
+// SharedStatus is what Services know of the parts that their kind shares.
+type SharedStatus struct {
+	// Generation goes up when a Service that is leaving waits for that, and no part is left that only it used.
+	Generation int
+	Problem    Problem
+	Manual     []Step
+	// FirewallPending means that the shared health check's probes may not be let in yet.
+	FirewallPending bool
+}
+
+func (s SharedStatus) err() error {
+	if s.Problem == (Problem{}) {
+		return nil
+	}
+	return s.Problem
+}
+
+// SharedInput is what PlanShared needs.
+type SharedInput struct {
+	State
+	Kind   names.Kind
+	Status SharedStatus
+	// ClusterIDErr is why the cluster ID could not be stored when that was last asked for.
+	ClusterIDErr error
+}
+
+// SharedResult is what PlanShared decides.
+type SharedResult struct {
+	Actions
+	Status SharedStatus
+	// StoreClusterID asks for the ConfigMap to be made, with FormerID if there is one.
+	StoreClusterID bool
+}
+
+// sharedPlanner is one pass over the parts that the Services of one kind share.
+type sharedPlanner struct {
+	*planner
+	flavour flavour
+	result  SharedResult
+	// holders may have parts of this kind, and users are those of them that want such a load balancer.
+	holders, users []*Peer
+	backends       backends
+	want           parts
+}
+
+// PlanShared makes the shared parts of one kind for their first user, and deletes them after their last.
+func PlanShared(in SharedInput) SharedResult {
+	p := &sharedPlanner{planner: newPlanner(in.State), flavour: flavourOf(in.Kind), result: SharedResult{Status: in.Status}}
+	status, awaited := &p.result.Status, false
+	for _, peer := range in.Peers {
+		awaited = awaited || peer.Memory.generations[in.Kind] > status.Generation
+		if !peer.Holds(in.Kind) {
+			continue
+		}
+		p.holders = append(p.holders, peer)
+		if service := peer.withFinalizers(); p.Serves(service) && names.WantedKind(service) == in.Kind {
+			p.users = append(p.users, peer)
+		}
+	}
+	for _, outcome := range in.Outcomes {
+		p.learn(outcome)
+	}
+	if in.Edited {
+		p.startAfresh()
+	}
+	var err error
+	if len(p.holders) > 0 || awaited || len(in.Running) > 0 {
+		err = p.converge(in, awaited)
+	}
+	if errors.Is(err, errNoHosts) {
+		// Each Service finds that out for itself, and none needs to wait for it in order to go.
+		err = nil
+	} else if errors.Is(err, gce.ErrInUse) {
+		err = waitingFor("a shared part to be no longer in use")
+	}
+	p.noteProblem(err)
+	// Services report their own waits.
+	if status.Problem = p.Memory.problem; status.Problem.Reason == ReasonWaiting {
+		status.Problem = Problem{}
+	}
+	if err == nil {
+		p.converged()
+		status.Manual, status.FirewallPending = p.Manual, false
+	}
+	// We go on trying for as long as there is a user, so no other Service need stay for a failure.
+	if awaited && (err == nil || (len(p.users) > 0 && p.Memory.problem != Problem{})) {
+		status.Generation++
+	}
+	p.result.Actions = p.Actions
+	return p.result
+}
+
+func (p *sharedPlanner) converge(in SharedInput, awaited bool) error {
+	if len(p.running) > 0 {
+		return waitingForSteps(p.running)
+	}
+	if err := p.checkPlace(); err != nil {
+		return err
+	}
+	if !p.HasID {
+		// A lost ID is restored for as long as a Service may have shared parts.
+		p.result.StoreClusterID = len(p.users) > 0 || p.FormerID != ""
+		if p.result.StoreClusterID {
+			return cmp.Or(in.ClusterIDErr, waitingFor("the cluster ID"))
+		}
+		return nil
+	}
+	if err := p.observe(); err != nil {
+		return err
+	}
+	p.desire()
+	if err := p.keepUsed(); err != nil {
+		return err
+	}
+	build, err := p.permitted(p.buildSteps(p.want))
+	if err != nil {
+		return err
+	}
+	p.result.Status.FirewallPending = slices.ContainsFunc(build, Step.onFirewall)
+	if ready := p.buildable(build, func(ref gce.Ref) bool { return p.backends.has(ref) || p.taken.has(ref) }); len(ready) > 0 {
+		return p.start(ready...)
+	}
+	if len(build) > 0 {
+		return p.waitForHosts("the instance groups")
+	}
+	surplus, err := p.permitted(p.deleteSteps(p.want))
+	if ready := p.deletable(surplus); len(ready) > 0 {
+		return p.start(ready...)
+	}
+	if err == nil && awaited && len(p.users) == 0 {
+		return p.awaitUnseenWrite(time.Time{})
+	}
+	return err
+}
+
+func (p *sharedPlanner) observe() error {
+	refs := p.sharedRefs(p.flavour)
+	if len(p.users) == 0 {
+		leftovers, err := p.flavour.leftoverRefs(p.planner)
+		if err != nil {
+			return err
+		}
+		refs = append(refs, leftovers...)
+	}
+	err := p.readOurs(refs, func(resource gce.Resource) bool {
+		return p.ID.Describes(resource.Describe()) || names.DescribesService(resource.Describe(), resource.Ref().Name)
+	})
+	if len(p.users) > 0 {
+		p.backends = p.flavour.readBackends(p.planner)
+	} else {
+		p.assumeFirewall(p.flavour.checkFirewallName(p.ID))
+	}
+	return err
+}
+
+// desire makes nothing for the Services that we refuse. What they use is kept by keepUsed.
+func (p *sharedPlanner) desire() {
+	p.want = parts{}
+	var specs []spec
+	for _, user := range p.users {
+		if s, err := p.parseSpec(user.withFinalizers(), serving{}); err == nil {
+			specs = append(specs, s)
+		}
+	}
+	if slices.ContainsFunc(specs, func(s spec) bool { return s.localPort == 0 }) {
+		p.want.add(p.newCheck(p.sharedCheckRef(p.flavour), "", p.CheckPort, p.CheckPath))
+		p.want.add(p.newCheckFirewall(p.flavour.checkFirewallName(p.ID), p.CheckPort))
+	}
+	p.flavour.addShared(p, specs)
+}
+
+// keepUsed adds to the wanted parts those that something refers to, or is about to.
+func (p *sharedPlanner) keepUsed() error {
+	surplus := p.deleteSteps(p.want)
+	if len(surplus) == 0 {
+		return nil
+	}
+	var referrers, used []gce.Ref
+	for _, holder := range p.holders {
+		referrers = append(referrers, p.referrerRefs(names.Of(holder.Service.UID))...)
+		for _, s := range holder.Running {
+			used = append(used, cmp.Or(s.Next, s.Old).References()...)
+		}
+		for _, rule := range holder.Memory.record.Rules {
+			used = append(used, p.regional(rule.TargetKind, rule.Target))
+		}
+	}
+	// The holders come in no order, and the first that is unread ends up in a condition.
+	slices.SortFunc(referrers, func(a, b gce.Ref) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), a.Compare(b.Key)) })
+	found, err := p.read(referrers...)
+	if err != nil {
+		return err
+	}
+	for _, referrer := range found {
+		used = append(used, referrer.References()...)
+	}
+	existing := p.backends.following(p.have)
+	p.keep(existing, used...)
+	// Where one of our own parts is the user, GCE's earlier refusals say nothing about strangers.
+	p.forgetFailures(func(f failure) bool { return f.step.Action == Delete && p.want.has(f.step.Ref()) })
+	for _, s := range surplus {
+		if f, _ := p.failureOf(s); f.count >= inUseAttempts && errors.Is(f.err, gce.ErrInUse) {
+			p.keep(existing, s.Ref())
+		}
+	}
+	return nil
+}
+
+// keep adds parts to the wanted ones, with all that they need.
+func (p *sharedPlanner) keep(existing parts, refs ...gce.Ref) {
+	for _, ref := range refs {
+		if !existing.has(ref) || p.want.has(ref) {
+			continue
+		}
+		p.want.add(existing[ref])
+		p.keep(existing, existing[ref].References()...)
+		if ref == p.sharedCheckRef(p.flavour) {
+			p.keep(existing, p.firewallRef(p.flavour.checkFirewallName(p.ID)))
+		}
+	}
+}

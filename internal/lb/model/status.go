@@ -1,0 +1,156 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+)
+
+// DegradedCondition is on a Service only while something is wrong.
+const DegradedCondition = "gce-reconciler.dev/Degraded"
+
+// maxMessage is the API server's limit for a condition's message.
+const maxMessage = 32 * 1024
+
+// The reasons of the Events that are not named after a Problem.
+const (
+	EventAddressKept  = "AddressKept"
+	EventDeleted      = "DeletedLoadBalancer"
+	EventDeleteFailed = "DeleteLoadBalancerFailed"
+	EventDeleting     = "DeletingLoadBalancer"
+	EventEnsured      = "EnsuredLoadBalancer"
+	EventEnsuring     = "EnsuringLoadBalancer"
+	EventIPChanged    = "LoadBalancerIPChanged"
+	EventSyncFailed   = "SyncLoadBalancerFailed"
+)
+
+// Event is an Event for the Service.
+type Event struct{ Type, Reason, Message string }
+
+// Degraded returns a Service's Degraded condition, which is zero if it has none.
+func Degraded(service *corev1.Service) metav1.Condition {
+	return *cmp.Or(meta.FindStatusCondition(service.Status.Conditions, DegradedCondition), &metav1.Condition{})
+}
+
+func (p *servicePlanner) raise(eventType, reason, message string) {
+	p.result.Events = append(p.result.Events, Event{eventType, reason, message})
+}
+
+// announce raises an Event as a change begins.
+func (p *servicePlanner) announce(reason, message string) {
+	if !p.Memory.changing && len(p.Steps) > 0 {
+		p.Memory.changing = true
+		p.raise(corev1.EventTypeNormal, reason, message)
+	}
+}
+
+// finish raises an Event as a change ends.
+func (p *servicePlanner) finish(reason, message string) {
+	if p.Memory.changing {
+		p.raise(corev1.EventTypeNormal, reason, message)
+	}
+	p.converged()
+}
+
+// setStatus puts the record and the condition on the Service. err is how the
+// pass ended, and failureEvent the reason of the Event if that is a failure.
+func (p *servicePlanner) setStatus(failureEvent string, err error) {
+	if p.result.Unconcerned {
+		return
+	}
+	p.storeRecord()
+	p.noteProblem(err)
+	m := &p.Memory
+	var problems []Problem
+	if m.lacksRule && (!m.planned || m.problem != Problem{}) {
+		problems = append(problems, p.noRule())
+	}
+	if m.problem != (Problem{}) {
+		problems = append(problems, m.problem)
+	}
+	if err == nil && !m.released {
+		problems = p.notices()
+	}
+	// During a short wait the condition stays as it is, unless it is of a kind that progress outdates.
+	said := Degraded(p.in.Service)
+	outdated := m.observed && (said.Reason == ReasonWaiting || said.Reason == ReasonNoRule)
+	if err != nil && len(problems) == 0 && !outdated {
+		return
+	}
+	// An Event is raised only for what the condition did not say before, so a restart repeats none.
+	for _, problem := range problems {
+		if !strings.Contains(said.Message, problem.Message) {
+			p.result.ConditionEvents = append(p.result.ConditionEvents, eventFor(problem, problem == m.problem, failureEvent))
+		}
+	}
+	// These have had their Events from the controller that found them.
+	for _, problem := range p.in.HostProblems {
+		if !m.released && !slices.Contains(problems, Problem{problem.Reason, problem.Message}) {
+			problems = append(problems, Problem{problem.Reason, problem.Message})
+		}
+	}
+	p.setCondition(problems)
+}
+
+func (p *servicePlanner) noRule() Problem {
+	problem := problemf(ReasonNoRule, "a forwarding rule for %s is missing, so its traffic is dropped", publishedIP(p.service))
+	if p.record.Refusal != nil {
+		problem.Message += "; the old one is being restored after this failure: " + p.record.Refusal.Message
+	}
+	return problem
+}
+
+// notices returns what the owner of a load balancer that needs no step should still know.
+func (p *servicePlanner) notices() (notices []Problem) {
+	if len(p.Hosts.Hosts) == 0 && !p.Hosts.Partial() {
+		notices = append(notices, errNoHosts)
+	}
+	shared, manual := p.in.Shared[p.spec.flavour.kind()], p.Manual
+	if shared.err() != nil {
+		notices = append(notices, shared.Problem)
+	}
+	if p.spec.localPort == 0 {
+		manual = slices.Concat(manual, shared.Manual)
+	}
+	return slices.Concat(notices, manualChange(manual), p.spec.notices, p.spec.flavour.notices(p))
+}
+
+func eventFor(problem Problem, isFailure bool, failureEvent string) Event {
+	switch {
+	case problem.Reason == ReasonWaiting:
+		return Event{corev1.EventTypeNormal, problem.Reason, problem.Message}
+	case isFailure && problem.Reason != ReasonNoHosts:
+		return Event{corev1.EventTypeWarning, failureEvent, problem.Message}
+	default:
+		return Event{corev1.EventTypeWarning, problem.Reason, problem.Message}
+	}
+}
+
+func (p *servicePlanner) storeRecord() {
+	if text := p.record.String(); text != "" {
+		metav1.SetMetaDataAnnotation(&p.result.Service.ObjectMeta, names.RecordAnnotation, text)
+	} else {
+		delete(p.result.Service.Annotations, names.RecordAnnotation)
+	}
+}
+
+func (p *servicePlanner) setCondition(problems []Problem) {
+	conditions := &p.result.Service.Status.Conditions
+	// cloud-provider-gcp sets this one for TCP with UDP, and never clears it.
+	meta.RemoveStatusCondition(conditions, corev1.LoadBalancerPortsError)
+	if len(problems) == 0 {
+		meta.RemoveStatusCondition(conditions, DegradedCondition)
+		return
+	}
+	message := strings.Join(mapEach(problems, Problem.Error), "\n")
+	meta.SetStatusCondition(conditions, metav1.Condition{
+		Type: DegradedCondition, Status: metav1.ConditionTrue, Reason: problems[0].Reason, LastTransitionTime: metav1.NewTime(p.now),
+		Message: strings.ToValidUTF8(message[:min(len(message), maxMessage)], ""),
+	})
+}

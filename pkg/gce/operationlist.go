@@ -1,0 +1,91 @@
+package gce
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	compute "google.golang.org/api/compute/v1"
+)
+
+// Operation is a write that GCE has accepted, from us or from anybody else.
+type Operation struct {
+	Key
+	// Target and Ended are set only in a list. Ended is zero while the operation runs.
+	Target Ref
+	Ended  time.Time
+	// Created and Deleted mean that it was an insert or a deletion, and has succeeded.
+	Created, Deleted bool
+}
+
+// OperationPermissions returns the permissions to wait for operations and to list them.
+func OperationPermissions() []string {
+	return []string{
+		"compute.globalOperations.get", "compute.regionOperations.get", "compute.zoneOperations.get",
+		"compute.globalOperations.list", "compute.regionOperations.list", "compute.zoneOperations.list",
+	}
+}
+
+// ListRecentOperations returns a scope's operations on the kinds that we write, newest first, going back for
+// as long as we would wait for one. Those that have ended are included, since a list may not show their effect yet.
+func (c *Client) ListRecentOperations(ctx context.Context, scope Scope) (recent []Operation, err error) {
+	oldest := time.Now().Add(-operationTimeout)
+	method, fetch := c.operationPages(scope)
+	fetchRecent := func(ctx context.Context, filter, token string) (page[compute.Operation], error) {
+		current, err := fetch(ctx, filter, token)
+		// GCE keeps operations for two weeks. They come newest first, so we can stop at the first old one.
+		if slices.ContainsFunc(current.items, func(op *compute.Operation) bool { return began(op).Before(oldest) }) {
+			current.next = ""
+		}
+		return current, err
+	}
+	_, err = eachItem(ctx, c, method, scope, "", fetchRecent, func(op *compute.Operation) {
+		operation := trimOperation(scope, op)
+		if _, ours := operation.Target.Kind.Descriptor(); ours && (op.Status != "DONE" || operation.Ended.After(oldest)) {
+			recent = append(recent, operation)
+		}
+	})
+	return recent, err
+}
+
+func (c *Client) operationPages(scope Scope) (method string, fetch pageFunc[compute.Operation]) {
+	const (
+		fields      = "name,operationType,targetLink,status,insertTime,endTime,httpErrorStatusCode"
+		newestFirst = "creationTimestamp desc"
+	)
+	open := func(l *compute.OperationList) page[compute.Operation] {
+		return page[compute.Operation]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
+	}
+	switch {
+	case scope.Zone != "":
+		return "zoneOperations.list", pages(func() *compute.ZoneOperationsListCall {
+			return c.api.ZoneOperations.List(scope.Project, scope.Zone).OrderBy(newestFirst)
+		}, fields, open)
+	case scope.Region != "":
+		return "regionOperations.list", pages(func() *compute.RegionOperationsListCall {
+			return c.api.RegionOperations.List(scope.Project, scope.Region).OrderBy(newestFirst)
+		}, fields, open)
+	default:
+		return "globalOperations.list", pages(func() *compute.GlobalOperationsListCall {
+			return c.api.GlobalOperations.List(scope.Project).OrderBy(newestFirst)
+		}, fields, open)
+	}
+}
+
+func began(op *compute.Operation) time.Time {
+	at, _ := time.Parse(time.RFC3339, orZero(op).InsertTime)
+	return at
+}
+
+func trimOperation(scope Scope, op *compute.Operation) Operation {
+	// The target is in the operation's own scope. Its link may give the project by number.
+	target := linkedRef(op.TargetLink)
+	operation := Operation{Key: scope.Key(op.Name), Target: Ref{target.Kind, scope.Key(target.Name)}}
+	if op.Status == "DONE" {
+		operation.Ended, _ = time.Parse(time.RFC3339, op.EndTime)
+		succeeded := operationFailure(op) == nil
+		operation.Created = succeeded && op.OperationType == "insert"
+		operation.Deleted = succeeded && op.OperationType == "delete"
+	}
+	return operation
+}

@@ -1,0 +1,166 @@
+package gcecache
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+)
+
+// A write can outlive its caller: the reply is lost, the wait fails, or the leader that sent it stops.
+// The cache follows such an operation to its end, and then reads the resource again. It learns of one
+// from the write's error or, failing that, from GCE's list of operations.
+
+const (
+	// LongestWrite is the time allowed for an operation that cannot be followed.
+	LongestWrite = 5 * time.Minute
+	// listLag is how long a list may go on lacking a resource whose insert has ended.
+	listLag = 15 * time.Second
+	// clockSkew is how far GCE's clock may be behind ours.
+	clockSkew = time.Second
+	// wholeScope is the one name in each shard of the operations table.
+	wholeScope = "operations"
+)
+
+// writeState is what an entry knows of the writes to its resource.
+type writeState struct {
+	// createdAt is when its insert ended, if we know of one.
+	createdAt time.Time
+	// lostAt is when a write of ours last ended without our learning of its operation.
+	lostAt time.Time
+	// checked means that a list of operations, begun since then and since we took over, has been applied.
+	checked bool
+	// following counts the operations that the cache is waiting for.
+	following int32
+}
+
+// operationList holds a scope's recent operations by target. It is nil if we may not list them.
+type operationList map[gce.Ref][]gce.Operation
+
+func (c *Cache) listOperations(ctx context.Context, scope gce.Scope, _ gce.Selector) (gce.Listing[operationList], error) {
+	recent, err := c.client.ListRecentOperations(ctx, scope)
+	byTarget := operationList{}
+	for _, op := range recent {
+		byTarget[op.Target] = append(byTarget[op.Target], op)
+	}
+	if errors.Is(err, gce.ErrForbidden) {
+		c.log.Warn("Operations cannot be listed, so a deletion soon after a takeover waits instead. "+
+			"Grant the permission to avoid that", zap.Duration("wait", LongestWrite), zap.Error(err))
+		byTarget, err = nil, nil
+	}
+	return gce.Listing[operationList]{Items: map[string]operationList{wholeScope: byTarget}, Calls: 1}, err
+}
+
+// withOperations adds to an answer what is known of the writes that nobody awaits.
+func (v *View) withOperations(ref gce.Ref, answer Answer[gce.Resource]) Answer[gce.Resource] {
+	s := v.cache.resources[ref.Kind].shard(ref.Scope)
+	writes := s.writeState(ref.Name)
+	answer.Writing = writes.following > 0
+	if writes.checked {
+		return answer
+	}
+	// A reader has one claim on a scope's list, so a later resource must not ask for less than an earlier one did.
+	if writes.lostAt.After(v.operationsSince) {
+		v.operationsSince = writes.lostAt
+	}
+	list := v.cache.operations.read(v, ref.Scope.Key(wholeScope), need{since: v.operationsSince})
+	switch {
+	case answer.State == Unknown:
+		return answer
+	case list.State == Unknown && !Failed(list.Err):
+		return Answer[gce.Resource]{Err: list.Err}
+	case list.Value == nil:
+		sent := cmp.Or(writes.lostAt, v.cache.loops.startedAt())
+		if answer.AsOf.Before(sent.Add(LongestWrite)) {
+			answer.UnseenWrite = sent
+		}
+		return answer
+	default:
+		return s.applyOperations(ref.Name, list.Value[ref], writes.lostAt, answer)
+	}
+}
+
+func (s *shard[V]) writeState(name string) writeState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.entry(name).writes
+}
+
+func (s *shard[V]) noteCreated(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.entry(name).writes.createdAt = time.Now()
+}
+
+// applyOperations follows those of a resource's operations that still run, and withdraws
+// an answer that may not show the others.
+func (s *shard[V]) applyOperations(name string, operations []gce.Operation, lostAt time.Time, answer Answer[V]) Answer[V] {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.entry(name)
+	e.writes.checked = e.writes.lostAt.Equal(lostAt)
+	outdated, deletedSince := false, false
+	for _, op := range operations {
+		if op.Ended.IsZero() {
+			s.followOperation(name, op.Key)
+		}
+		if op.Created && !deletedSince {
+			e.writes.createdAt = op.Ended
+			outdated = outdated || (answer.State == Absent && answer.AsOf.Before(op.Ended.Add(listLag)))
+		}
+		outdated = outdated || op.Ended.Add(clockSkew).After(answer.AsOf)
+		deletedSince = deletedSince || op.Deleted
+	}
+	if outdated {
+		s.change(name, (*entry[V]).forget)
+		return Answer[V]{}
+	}
+	answer.Writing = e.writes.following > 0
+	return answer
+}
+
+// noteUnknownOutcome sees to it that a failed write which may still take effect is followed. It needs the lock.
+func (s *shard[V]) noteUnknownOutcome(name string, err error) {
+	unknown, found := errors.AsType[*gce.UnknownOutcome](err)
+	switch {
+	case found && unknown.Operation != nil:
+		s.followOperation(name, unknown.Operation.Key)
+	case found, errors.Is(err, gce.ErrAlreadyExists):
+		// The name may be taken by an insert that is still running.
+		s.entry(name).writes.lose()
+	}
+}
+
+func (w *writeState) lose() { w.lostAt, w.checked = time.Now(), false }
+
+// followOperation has the resource read again when the operation has ended. It needs the lock.
+func (s *shard[V]) followOperation(name string, operation gce.Key) {
+	s.entry(name).writes.following++
+	s.cache.loops.add(func(ctx context.Context) {
+		ended, err := s.cache.awaitOperation(gce.WithCaller(ctx, "cache-operation", gce.Normal), operation)
+		s.written(name, func(e *entry[V]) {
+			e.forget()
+			e.writes.following--
+			if ended.Created {
+				e.writes.createdAt = time.Now()
+			}
+			if err != nil && !errors.Is(err, gce.ErrNotFound) {
+				e.writes.lose()
+			}
+		})
+	})
+}
+
+// awaitOperation outlasts passing faults. GCE forgets an operation only long after it has ended.
+func (c *Cache) awaitOperation(ctx context.Context, operation gce.Key) (gce.Operation, error) {
+	for giveUp := time.Now().Add(LongestWrite); ; {
+		ended, err := c.client.AwaitOperation(ctx, operation)
+		if !errors.Is(err, gce.ErrUnavailable) || time.Now().After(giveUp) || !sleep(ctx, pace) {
+			return ended, err
+		}
+	}
+}
