@@ -22,6 +22,9 @@ type ManagedGroup struct {
 	Members []ManagedInstance
 }
 
+// ManagedGroupRef returns the Ref by which operations name a managed group.
+func ManagedGroupRef(key Key) Ref { return Ref{kindManagedGroup, key} }
+
 // GetManagedGroup returns a group with its members, or ErrNotFound.
 func (c *Client) GetManagedGroup(ctx context.Context, key Key) (group *ManagedGroup, err error) {
 	if method := managedMethod(key.Scope, "get"); key.Zone != "" {

@@ -41,7 +41,9 @@ func (c *Client) ListRecentOperations(ctx context.Context, scope Scope) (recent 
 	}
 	_, err = eachItem(ctx, c, method, scope, "", fetchRecent, func(op *compute.Operation) {
 		operation := trimOperation(scope, op)
-		if _, ours := operation.Target.Kind.Descriptor(); ours && (op.Status != "DONE" || operation.Ended.After(oldest)) {
+		_, ours := operation.Target.Kind.Descriptor()
+		ours = ours || operation.Target.Kind == kindManagedGroup
+		if ours && (op.Status != "DONE" || operation.Ended.After(oldest)) {
 			recent = append(recent, operation)
 		}
 	})

@@ -33,7 +33,8 @@ type Answer[V any] struct {
 	// Err may say why the answer is Unknown: the shard's reads are failing or slow.
 	Err error
 	// Writing means that an operation which no caller awaits, such as an earlier leader's, is changing
-	// the resource. The reader is woken when it has ended. Only View.Resource sets this and the next.
+	// the resource. The reader is woken when it has ended. Only View.Resource and View.ManagedGroup
+	// set this and the next.
 	Writing bool
 	// UnseenWrite, if set, is when a write may have been sent whose operation we cannot follow, for lack
 	// of a permission perhaps. It is zero in the answer of a read that began LongestWrite after that.

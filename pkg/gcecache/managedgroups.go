@@ -2,34 +2,48 @@ package gcecache
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// ManagedGroup returns a managed instance group with its members.
+// longestResize takes the place of LongestWrite for managed groups. It is as long as the client waits for any
+// operation, because giving up on one too early could add a thousand VMs twice.
+const longestResize = 15 * time.Minute
+
+// ManagedGroup returns a managed instance group with its members. The answer also says
+// whether an operation that no caller awaits is changing the group, or may be.
 func (v *View) ManagedGroup(key gce.Key, since time.Time) Answer[*gce.ManagedGroup] {
-	return v.cache.managedGroups.read(v, key, need{since: since})
+	groups := v.cache.managedGroups
+	answer := groups.read(v, key, need{since: since})
+	return groups.shard(key.Scope).withOperations(v, gce.ManagedGroupRef(key), answer, longestResize)
 }
 
 // CreateInstances adds members to a managed group. The group is then unknown until it has been read again.
 func (c *Cache) CreateInstances(ctx context.Context, group gce.Key, names []string) error {
-	defer c.forgetManagedGroup(group)
-	return c.client.CreateInstances(ctx, group, names)
+	return c.resized(group, c.client.CreateInstances(ctx, group, names))
 }
 
 // DeleteInstances deletes members of a managed group. The group is then unknown until it has been read again.
 func (c *Cache) DeleteInstances(ctx context.Context, group gce.Key, members []gce.Key) error {
-	defer c.forgetManagedGroup(group)
-	return c.client.DeleteInstances(ctx, group, members)
+	return c.resized(group, c.client.DeleteInstances(ctx, group, members))
 }
 
 // AbandonInstances takes members out of a managed group. The group is then unknown until it has been read again.
 func (c *Cache) AbandonInstances(ctx context.Context, group gce.Key, members []gce.Key) error {
-	defer c.forgetManagedGroup(group)
-	return c.client.AbandonInstances(ctx, group, members)
+	return c.resized(group, c.client.AbandonInstances(ctx, group, members))
 }
 
-func (c *Cache) forgetManagedGroup(group gce.Key) {
-	c.managedGroups.shard(group.Scope).written(group.Name, func(e *entry[*gce.ManagedGroup]) { e.value, e.state = nil, Unknown })
+// resized records the outcome of a write to a managed group, and returns its error.
+func (c *Cache) resized(group gce.Key, err error) error {
+	s := c.managedGroups.shard(group.Scope)
+	s.written(group.Name, func(e *entry[*gce.ManagedGroup]) {
+		e.forget()
+		// Here a name that is taken is a VM's, so it does not suggest that an insert of the group is running.
+		if !errors.Is(err, gce.ErrAlreadyExists) {
+			s.noteUnknownOutcome(group.Name, err)
+		}
+	})
+	return err
 }

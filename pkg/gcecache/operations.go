@@ -56,8 +56,8 @@ func (c *Cache) listOperations(ctx context.Context, scope gce.Scope, _ gce.Selec
 }
 
 // withOperations adds to an answer what is known of the writes that nobody awaits.
-func (v *View) withOperations(ref gce.Ref, answer Answer[gce.Resource]) Answer[gce.Resource] {
-	s := v.cache.resources[ref.Kind].shard(ref.Scope)
+// longest is the time allowed for an operation that cannot be followed.
+func (s *shard[V]) withOperations(v *View, ref gce.Ref, answer Answer[V], longest time.Duration) Answer[V] {
 	writes := s.writeState(ref.Name)
 	answer.Writing = writes.following > 0
 	if writes.checked {
@@ -72,10 +72,10 @@ func (v *View) withOperations(ref gce.Ref, answer Answer[gce.Resource]) Answer[g
 	case answer.State == Unknown:
 		return answer
 	case list.State == Unknown && !Failed(list.Err):
-		return Answer[gce.Resource]{Err: list.Err}
+		return Answer[V]{Err: list.Err}
 	case list.Value == nil:
 		sent := cmp.Or(writes.lostAt, v.cache.loops.startedAt())
-		if answer.AsOf.Before(sent.Add(LongestWrite)) {
+		if answer.AsOf.Before(sent.Add(longest)) {
 			answer.UnseenWrite = sent
 		}
 		return answer

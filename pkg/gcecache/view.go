@@ -129,7 +129,7 @@ func (v *View) Resource(ref gce.Ref, since time.Time) Answer[gce.Resource] {
 			return Answer[gce.Resource]{State: Absent, AsOf: time.Now()}
 		}
 	}
-	return v.withOperations(ref, answer)
+	return table.shard(ref.Scope).withOperations(v, ref, answer, LongestWrite)
 }
 
 // Read is View.Resource for a caller that knows the type.
