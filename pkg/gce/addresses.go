@@ -31,8 +31,8 @@ func trimIPPool(scheme, tier, subnet string) IPPool {
 	return IPPool{Tier: cmp.Or(tier, TierPremium)}
 }
 
-// fields gives a subnet by name alone, since a URL may give its project by number.
-func (p IPPool) fields(ip string) []Field {
+// poolFields gives a subnet by name alone, since a URL may give its project by number.
+func (p IPPool) poolFields(ip string) []Field {
 	return []Field{
 		textField("ip", ip, ByReplacement),
 		textField("tier", p.Tier, ByReplacement),
@@ -47,7 +47,10 @@ func (p IPPool) scheme() string {
 	return "EXTERNAL"
 }
 
-var addresses = Descriptor{
+// KindAddress is a reserved IP.
+const KindAddress Kind = "addresses"
+
+var _ = register(Descriptor{
 	Kind: KindAddress, Level: LevelRegional, Noun: "addresses",
 	ReadPermissions: []string{"compute.addresses.list"},
 	WritePermissions: []string{
@@ -58,7 +61,10 @@ var addresses = Descriptor{
 	delete: func(ctx context.Context, c *Client, k Key) error {
 		return write(ctx, c, "addresses.delete", k.Scope, c.api.Addresses.Delete(k.Project, k.Region, k.Name))
 	},
-}
+	simulateInsert: func(r *Rehearsal, resource Resource) Resource {
+		return copyWith(resource.(*Address), func(a *Address) { a.IP = r.orPlaceholder(a.IP) })
+	},
+})
 
 // Address is a reserved regional IP.
 type Address struct {
@@ -81,13 +87,11 @@ func (a *Address) Ref() Ref { return Ref{KindAddress, a.Key} }
 // Describe implements Resource.
 func (a *Address) Describe() string { return a.Description }
 
-// Fields implements Resource.
-func (a *Address) Fields() []Field {
-	return append(a.fields(a.IP), textField("description", a.Description, NotCompared))
+func (a *Address) fields() []Field {
+	return append(a.poolFields(a.IP), textField("description", a.Description, NotCompared))
 }
 
-// References implements Resource.
-func (a *Address) References() []Ref { return nil }
+func (a *Address) references() []Ref { return nil }
 
 func (c *Client) listAddresses(ctx context.Context, region Scope, selector Selector) (Listing[*Address], error) {
 	newCall := func() *compute.AddressesListCall { return c.api.Addresses.List(region.Project, region.Region) }

@@ -2,15 +2,13 @@ package gce
 
 import "context"
 
-// API is what a cache needs of a [Client] or a [Rehearsal]. It gains methods with
-// each new kind of resource, so another type can implement it only by embedding one.
+// API is what a cache needs of a [Client] or a [Rehearsal]. Another type can
+// implement it only by embedding one of them.
 type API interface {
 	FiltersLocally() bool
 	ListZones(context.Context, Scope) ([]string, error)
-	DescribeZones(context.Context, Scope) ([]Zone, error)
 	GetInstance(context.Context, Key) (*Instance, error)
 	ListInstances(context.Context, Scope, Selector) (Listing[*Instance], error)
-	ListInstanceSummaries(context.Context, Scope, Selector) (Listing[*Instance], error)
 	ListHostnames(context.Context, Scope) (Listing[string], error)
 	ListDisks(context.Context, Scope, Selector) (Listing[*Disk], error)
 	ListAttachedDisks(context.Context, Scope, Selector) (Listing[*AttachedDisks], error)
@@ -18,8 +16,6 @@ type API interface {
 	GetManagedGroup(context.Context, Key) (*ManagedGroup, error)
 	ListManagedGroups(context.Context, Scope, Selector) (Listing[*ManagedGroup], error)
 	List(context.Context, Kind, Scope, Selector) (Listing[Resource], error)
-	ListRecentOperations(context.Context, Scope) ([]Operation, error)
-	AwaitOperation(context.Context, Key) (Operation, error)
 
 	Insert(context.Context, Resource) (Resource, error)
 	Update(ctx context.Context, old, changed Resource) error

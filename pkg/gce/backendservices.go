@@ -18,8 +18,12 @@ const (
 	AffinityClientIP = "CLIENT_IP"
 )
 
-var backendServices = Descriptor{
+// KindBackendService is the target of an internal load balancer.
+const KindBackendService Kind = "backendServices"
+
+var _ = register(Descriptor{
 	Kind: KindBackendService, Level: LevelRegional, Noun: "backend-services",
+	RefersTo:        []Kind{KindHealthCheck, KindInstanceGroup},
 	ReadPermissions: []string{"compute.regionBackendServices.list"},
 	WritePermissions: []string{
 		"compute.regionBackendServices.create", "compute.regionBackendServices.delete",
@@ -30,7 +34,7 @@ var backendServices = Descriptor{
 	delete: func(ctx context.Context, c *Client, k Key) error {
 		return write(ctx, c, "regionBackendServices.delete", k.Scope, c.api.RegionBackendServices.Delete(k.Project, k.Region, k.Name))
 	},
-}
+})
 
 // BackendService spreads an internal load balancer's traffic over instance groups.
 type BackendService struct {
@@ -50,8 +54,7 @@ func (b *BackendService) Ref() Ref { return Ref{KindBackendService, b.Key} }
 // Describe implements Resource.
 func (b *BackendService) Describe() string { return b.Description }
 
-// Fields implements Resource.
-func (b *BackendService) Fields() []Field {
+func (b *BackendService) fields() []Field {
 	return []Field{
 		textField("description", b.Description, InPlace),
 		textField("protocol", b.Protocol, InPlace),
@@ -61,8 +64,7 @@ func (b *BackendService) Fields() []Field {
 	}
 }
 
-// References implements Resource.
-func (b *BackendService) References() []Ref {
+func (b *BackendService) references() []Ref {
 	return append(mapEach(b.Groups, func(group Key) Ref { return Ref{KindInstanceGroup, group} }), b.HealthCheck)
 }
 

@@ -1,6 +1,11 @@
 package gce
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+)
 
 // Level says where the resources of a kind live.
 type Level int
@@ -14,38 +19,57 @@ const (
 	LevelZonal
 )
 
-// Descriptor is all that is particular to one kind of resource and is not a method of its values.
-// The cache's tables, the IAM roles, doctor and plan are all built from the Descriptors.
+// Descriptor describes one kind of resource. With the methods of the kind's [Resource] type, it is all
+// that the rest of the program knows of the kind: the cache's tables and the IAM roles are built from it.
 type Descriptor struct {
 	Kind  Kind
 	Level Level
 	// Noun is the kind's name after "gcloud compute".
 	Noun string
-	// ReadPermissions are those that a list needs, its own first. WritePermissions are those that
-	// every other call needs, on the resource and on what it refers to.
+	// RefersTo holds the kinds that a resource of this kind can use.
+	RefersTo []Kind
+	// ReadPermissions are those that listing needs, starting with the kind's "list" permission.
+	// WritePermissions are those that the other calls need, on the resource and on what it refers to.
 	ReadPermissions, WritePermissions []string
 
 	list   func(*Client, context.Context, Scope, Selector) (Listing[Resource], error)
 	delete func(context.Context, *Client, Key) error
+
+	// The rest are optional. See [validate] and [AfterUpdate] for the first two.
+	validate    func(Resource) error
+	afterUpdate func(current, changed Resource) Resource
+	// simulateInsert returns a new resource with what GCE would add to it. It runs under the Rehearsal's lock.
+	simulateInsert func(*Rehearsal, Resource) Resource
+}
+
+// descriptors is filled while the package is initialised, by each kind's own file.
+var descriptors = map[Kind]Descriptor{}
+
+func register(d Descriptor) Kind {
+	descriptors[d.Kind] = d
+	return d.Kind
 }
 
 // Descriptors returns every kind that we write, each before the kinds that it can refer to.
 // That is an order in which resources can be deleted.
 func Descriptors() []Descriptor {
-	return []Descriptor{
-		forwardingRules, targetPools, backendServices, addresses, healthChecks, legacyHealthChecks,
-		instanceGroups, firewalls, routes,
+	return slices.SortedFunc(maps.Values(descriptors), func(a, b Descriptor) int {
+		return cmp.Or(b.depth()-a.depth(), cmp.Compare(a.Kind, b.Kind))
+	})
+}
+
+// depth is the length of the longest chain of references that starts at the kind.
+func (d Descriptor) depth() (depth int) {
+	for _, kind := range d.RefersTo {
+		depth = max(depth, descriptors[kind].depth()+1)
 	}
+	return depth
 }
 
 // Descriptor returns the kind's Descriptor, if it is a kind that we write.
 func (k Kind) Descriptor() (Descriptor, bool) {
-	for _, d := range Descriptors() {
-		if d.Kind == k {
-			return d, true
-		}
-	}
-	return Descriptor{}, false
+	d, known := descriptors[k]
+	return d, known
 }
 
 // asResources adapts the list of one kind to a Descriptor.

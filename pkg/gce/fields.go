@@ -39,8 +39,8 @@ func (c FieldChange) String() string { return fmt.Sprintf("%s: %v -> %v", c.Name
 
 // Diff returns what must change for old to mean the same as next, which is of the same kind.
 func Diff(old, next Resource) (changes []FieldChange) {
-	before := old.Fields()
-	for i, after := range next.Fields() {
+	before := old.fields()
+	for i, after := range next.fields() {
 		if after.Update != NotCompared && !slices.Equal(before[i].Values, after.Values) {
 			replaces := before[i].Update == ByReplacement || after.Update == ByReplacement
 			changes = append(changes, FieldChange{after.Name, before[i].Values, after.Values, replaces})

@@ -21,7 +21,10 @@ const (
 const firewallFields = "name,description,network,priority,direction,disabled,allowed,denied," +
 	"sourceRanges,destinationRanges,sourceTags,sourceServiceAccounts,targetTags,targetServiceAccounts"
 
-var firewalls = Descriptor{
+// KindFirewall is a firewall rule.
+const KindFirewall Kind = "firewalls"
+
+var _ = register(Descriptor{
 	Kind: KindFirewall, Level: LevelNetwork, Noun: "firewall-rules",
 	ReadPermissions: []string{"compute.firewalls.list"},
 	WritePermissions: []string{
@@ -32,7 +35,11 @@ var firewalls = Descriptor{
 	delete: func(ctx context.Context, c *Client, k Key) error {
 		return write(ctx, c, "firewalls.delete", k.Scope, c.api.Firewalls.Delete(k.Project, k.Name))
 	},
-}
+	validate: func(resource Resource) error {
+		rule := resource.(*Firewall)
+		return checkTargetTags(rule.Key, rule.TargetTags)
+	},
+})
 
 // Firewall is a VPC firewall rule that lets traffic in. Its lists are sorted.
 type Firewall struct {
@@ -57,8 +64,7 @@ func (f *Firewall) Ref() Ref { return Ref{KindFirewall, f.Key} }
 // Describe implements Resource.
 func (f *Firewall) Describe() string { return f.Description }
 
-// Fields implements Resource.
-func (f *Firewall) Fields() []Field {
+func (f *Firewall) fields() []Field {
 	return []Field{
 		textField("description", f.Description, InPlace),
 		textField("network", f.Network.Name, ByReplacement),
@@ -72,8 +78,7 @@ func (f *Firewall) Fields() []Field {
 	}
 }
 
-// References implements Resource.
-func (f *Firewall) References() []Ref { return nil }
+func (f *Firewall) references() []Ref { return nil }
 
 func (c *Client) listFirewalls(ctx context.Context, project Scope, selector Selector) (Listing[*Firewall], error) {
 	newCall := func() *compute.FirewallsListCall { return c.api.Firewalls.List(project.Project) }
@@ -110,9 +115,6 @@ func normalCIDR(text string) string {
 }
 
 func (f *Firewall) insert(ctx context.Context, c *Client) (Resource, error) {
-	if err := checkTargetTags(f.Key, f.TargetTags); err != nil {
-		return nil, err
-	}
 	body := f.body()
 	body.Name, body.Network = f.Name, f.Network.link("networks")
 	return f, write(ctx, c, "firewalls.insert", f.Scope, c.api.Firewalls.Insert(f.Project, body))
@@ -131,9 +133,6 @@ func (f *Firewall) update(ctx context.Context, c *Client, old Resource) error {
 // have to name service accounts beside tags, and GCE may refuse that even when
 // their lists are empty.
 func (c *Client) overwriteFirewall(ctx context.Context, f *Firewall) error {
-	if err := checkTargetTags(f.Key, f.TargetTags); err != nil {
-		return err
-	}
 	rule, err := get(ctx, c, "firewalls.get", f.Scope, c.api.Firewalls.Get(f.Project, f.Name), "*", untrimmed)
 	if err != nil {
 		return err

@@ -20,8 +20,12 @@ const EveryProtocol = "l3_default"
 const ruleFields = "name,description,IPAddress,IPProtocol,loadBalancingScheme,networkTier,network,subnetwork," +
 	"portRange,ports,target,backendService,allowGlobalAccess"
 
-var forwardingRules = Descriptor{
+// KindForwardingRule is the frontend of a load balancer.
+const KindForwardingRule Kind = "forwardingRules"
+
+var _ = register(Descriptor{
 	Kind: KindForwardingRule, Level: LevelRegional, Noun: "forwarding-rules",
+	RefersTo:        []Kind{KindAddress, KindBackendService, KindTargetPool},
 	ReadPermissions: []string{"compute.forwardingRules.list"},
 	WritePermissions: []string{
 		"compute.forwardingRules.create", "compute.forwardingRules.delete", "compute.forwardingRules.get",
@@ -33,7 +37,10 @@ var forwardingRules = Descriptor{
 	delete: func(ctx context.Context, c *Client, k Key) error {
 		return write(ctx, c, "forwardingRules.delete", k.Scope, c.api.ForwardingRules.Delete(k.Project, k.Region, k.Name))
 	},
-}
+	simulateInsert: func(r *Rehearsal, resource Resource) Resource {
+		return copyWith(resource.(*ForwardingRule), func(rule *ForwardingRule) { rule.IP = r.orPlaceholder(rule.IP) })
+	},
+})
 
 // ForwardingRule sends an IP's traffic of one protocol to a target pool or backend service.
 type ForwardingRule struct {
@@ -57,14 +64,13 @@ func (r *ForwardingRule) Ref() Ref { return Ref{KindForwardingRule, r.Key} }
 // Describe implements Resource.
 func (r *ForwardingRule) Describe() string { return r.Description }
 
-// Fields implements Resource.
-func (r *ForwardingRule) Fields() []Field {
+func (r *ForwardingRule) fields() []Field {
 	// setTarget only moves a rule from one pool to another.
 	retarget := ByReplacement
 	if r.Target.Kind == KindTargetPool {
 		retarget = InPlace
 	}
-	return append(r.fields(r.IP),
+	return append(r.poolFields(r.IP),
 		textField("description", r.Description, NotCompared),
 		portsField("ports", r.Ports, ByReplacement),
 		refField("target", r.Target, retarget),
@@ -72,8 +78,7 @@ func (r *ForwardingRule) Fields() []Field {
 	)
 }
 
-// References implements Resource.
-func (r *ForwardingRule) References() []Ref { return []Ref{r.Target} }
+func (r *ForwardingRule) references() []Ref { return []Ref{r.Target} }
 
 // Protocol returns the protocol of the rule's ports.
 func (r *ForwardingRule) Protocol() string { return r.Ports[0].Protocol }

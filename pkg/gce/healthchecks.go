@@ -10,7 +10,10 @@ import (
 
 const healthCheckFields = "name,description,checkIntervalSec,timeoutSec,healthyThreshold,unhealthyThreshold"
 
-var healthChecks = Descriptor{
+// KindHealthCheck is a backend service's health check.
+const KindHealthCheck Kind = "healthChecks"
+
+var _ = register(Descriptor{
 	Kind: KindHealthCheck, Level: LevelGlobal, Noun: "health-checks",
 	ReadPermissions: []string{"compute.healthChecks.list"},
 	WritePermissions: []string{
@@ -21,9 +24,12 @@ var healthChecks = Descriptor{
 	delete: func(ctx context.Context, c *Client, k Key) error {
 		return write(ctx, c, "healthChecks.delete", k.Scope, c.api.HealthChecks.Delete(k.Project, k.Name))
 	},
-}
+})
 
-var legacyHealthChecks = Descriptor{
+// KindLegacyHealthCheck is a target pool's health check.
+const KindLegacyHealthCheck Kind = "httpHealthChecks"
+
+var _ = register(Descriptor{
 	Kind: KindLegacyHealthCheck, Level: LevelGlobal, Noun: "http-health-checks",
 	ReadPermissions: []string{"compute.httpHealthChecks.list"},
 	WritePermissions: []string{
@@ -34,7 +40,7 @@ var legacyHealthChecks = Descriptor{
 	delete: func(ctx context.Context, c *Client, k Key) error {
 		return write(ctx, c, "httpHealthChecks.delete", k.Scope, c.api.HttpHealthChecks.Delete(k.Project, k.Name))
 	},
-}
+})
 
 // HealthCheck probes VMs over HTTP.
 type HealthCheck struct {
@@ -64,8 +70,7 @@ func (h *HealthCheck) Ref() Ref {
 // Describe implements Resource.
 func (h *HealthCheck) Describe() string { return h.Description }
 
-// Fields implements Resource.
-func (h *HealthCheck) Fields() []Field {
+func (h *HealthCheck) fields() []Field {
 	probing := fmt.Sprintf("every %ds for %ds, healthy after %d, unhealthy after %d",
 		h.IntervalSeconds, h.TimeoutSeconds, h.HealthyAfter, h.UnhealthyAfter)
 	return []Field{
@@ -76,8 +81,7 @@ func (h *HealthCheck) Fields() []Field {
 	}
 }
 
-// References implements Resource.
-func (h *HealthCheck) References() []Ref { return nil }
+func (h *HealthCheck) references() []Ref { return nil }
 
 func (c *Client) listHealthChecks(ctx context.Context, project Scope, selector Selector) (Listing[*HealthCheck], error) {
 	newCall := func() *compute.HealthChecksListCall { return c.api.HealthChecks.List(project.Project) }

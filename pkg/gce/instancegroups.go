@@ -8,7 +8,10 @@ import (
 
 const groupFields = "name,network,subnetwork"
 
-var instanceGroups = Descriptor{
+// KindInstanceGroup is an unmanaged instance group.
+const KindInstanceGroup Kind = "instanceGroups"
+
+var _ = register(Descriptor{
 	Kind: KindInstanceGroup, Level: LevelZonal, Noun: "instance-groups unmanaged",
 	ReadPermissions: []string{"compute.instanceGroups.list", "compute.instanceGroups.get"},
 	WritePermissions: []string{
@@ -19,7 +22,11 @@ var instanceGroups = Descriptor{
 	delete: func(ctx context.Context, c *Client, k Key) error {
 		return write(ctx, c, "instanceGroups.delete", k.Scope, c.api.InstanceGroups.Delete(k.Project, k.Zone, k.Name))
 	},
-}
+	simulateInsert: func(r *Rehearsal, resource Resource) Resource {
+		group := resource.(*InstanceGroup)
+		return &InstanceGroup{Key: group.Key, Network: group.Network, Members: r.memberSets.of(nil)}
+	},
+})
 
 // InstanceGroup holds one zone's VMs behind internal load balancers. An insert makes it empty.
 type InstanceGroup struct {
@@ -38,11 +45,10 @@ func (g *InstanceGroup) Ref() Ref { return Ref{KindInstanceGroup, g.Key} }
 // Describe implements Resource. A group is known by its name alone, as ingress-gce shares it.
 func (g *InstanceGroup) Describe() string { return "" }
 
-// Fields implements Resource. A group has nothing to set but its members.
-func (g *InstanceGroup) Fields() []Field { return nil }
+// A group has nothing to set but its members.
+func (g *InstanceGroup) fields() []Field { return nil }
 
-// References implements Resource.
-func (g *InstanceGroup) References() []Ref { return nil }
+func (g *InstanceGroup) references() []Ref { return nil }
 
 func (g *InstanceGroup) update(context.Context, *Client, Resource) error { return errNoUpdate(g) }
 

@@ -18,14 +18,6 @@ type Operation struct {
 	Created, Deleted bool
 }
 
-// OperationPermissions returns the permissions to wait for operations and to list them.
-func OperationPermissions() []string {
-	return []string{
-		"compute.globalOperations.get", "compute.regionOperations.get", "compute.zoneOperations.get",
-		"compute.globalOperations.list", "compute.regionOperations.list", "compute.zoneOperations.list",
-	}
-}
-
 // ListRecentOperations returns a scope's operations on the kinds that we write, newest first, going back for
 // as long as we would wait for one. Those that have ended are included, since a list may not show their effect yet.
 func (c *Client) ListRecentOperations(ctx context.Context, scope Scope) (recent []Operation, err error) {

@@ -82,7 +82,10 @@ func (r *Rehearsal) Insert(_ context.Context, resource Resource) (made Resource,
 		if current != nil {
 			return nil, &failure{ErrAlreadyExists, fmt.Sprintf("%s exists already", resource.Ref())}
 		}
-		made = r.completed(resource)
+		made = resource
+		if descriptor, _ := resource.Ref().Kind.Descriptor(); descriptor.simulateInsert != nil {
+			made = descriptor.simulateInsert(r, resource)
+		}
 		return made, nil
 	})
 	return made, err
@@ -104,8 +107,8 @@ func (r *Rehearsal) change(ref Ref, next func(current Resource) (Resource, error
 	if err != nil || (before == nil && after == nil) {
 		return err
 	}
-	if rule, ok := after.(*Firewall); ok {
-		if err := checkTargetTags(rule.Key, rule.TargetTags); err != nil {
+	if after != nil {
+		if err := validate(after); err != nil {
 			return err
 		}
 	}
@@ -114,24 +117,8 @@ func (r *Rehearsal) change(ref Ref, next func(current Resource) (Resource, error
 	return nil
 }
 
-// completed returns a new resource with what GCE would add. It needs the lock.
-func (r *Rehearsal) completed(resource Resource) Resource {
-	switch resource := resource.(type) {
-	case *Address:
-		return copyWith(resource, func(a *Address) { a.IP = r.orStandIn(a.IP) })
-	case *ForwardingRule:
-		return copyWith(resource, func(rule *ForwardingRule) { rule.IP = r.orStandIn(rule.IP) })
-	case *TargetPool:
-		return copyWith(resource, func(p *TargetPool) { p.Members = r.memberSets.of(p.Members.sorted) })
-	case *InstanceGroup:
-		return &InstanceGroup{Key: resource.Key, Network: resource.Network, Members: r.memberSets.of(nil)}
-	default:
-		return resource
-	}
-}
-
-// orStandIn counts through 0.0.0.0/8, which no VPC may use.
-func (r *Rehearsal) orStandIn(ip string) string {
+// orPlaceholder returns ip or, if that is empty, the next IP of 0.0.0.0/8, which no VPC may use.
+func (r *Rehearsal) orPlaceholder(ip string) string {
 	if ip != "" {
 		return ip
 	}

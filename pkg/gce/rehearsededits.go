@@ -7,10 +7,9 @@ import (
 
 // Update records a change in place.
 func (r *Rehearsal) Update(_ context.Context, _, changed Resource) error {
-	if pool, ok := changed.(*TargetPool); ok {
-		return rehearseEdit(r, pool.Ref(), func(p *TargetPool) { p.HealthCheck = pool.HealthCheck })
-	}
-	return r.change(changed.Ref(), func(current Resource) (Resource, error) { return changed, mustExist(changed.Ref(), current) })
+	return r.change(changed.Ref(), func(current Resource) (Resource, error) {
+		return AfterUpdate(current, changed), mustExist(changed.Ref(), current)
+	})
 }
 
 // AddPoolMembers records that VMs join a pool.

@@ -7,21 +7,8 @@ import (
 	"maps"
 )
 
-// Kind is a kind of resource that we write, by its name in the API.
+// Kind is a kind of resource that we write, by its name in the API. Each has a [Descriptor].
 type Kind string
-
-// The kinds.
-const (
-	KindAddress           Kind = "addresses"
-	KindBackendService    Kind = "backendServices"
-	KindFirewall          Kind = "firewalls"
-	KindForwardingRule    Kind = "forwardingRules"
-	KindHealthCheck       Kind = "healthChecks"
-	KindInstanceGroup     Kind = "instanceGroups"
-	KindLegacyHealthCheck Kind = "httpHealthChecks"
-	KindRoute             Kind = "routes"
-	KindTargetPool        Kind = "targetPools"
-)
 
 // Ref names a resource.
 type Ref struct {
@@ -44,14 +31,35 @@ type Resource interface {
 	Ref() Ref
 	// Describe returns the resource's description, which says whose it is.
 	Describe() string
-	// Fields returns the same fields in the same order for every value of a kind. Members are not among them.
-	Fields() []Field
-	// References returns what must exist before the resource does, and cannot be deleted until it has gone.
-	References() []Ref
 	keyed
+	fields() []Field
+	references() []Ref
 	insert(context.Context, *Client) (Resource, error)
 	// update gets an old value of the same kind and name.
 	update(ctx context.Context, c *Client, old Resource) error
+}
+
+// Fields returns the same fields in the same order for every value of a kind. Members are not among them.
+func Fields(resource Resource) []Field { return resource.fields() }
+
+// References returns what must exist before the resource does, and cannot be deleted until it has gone.
+func References(resource Resource) []Ref { return resource.references() }
+
+// AfterUpdate returns the resource as a successful Update to changed leaves it. current is the
+// latest known value, or nil. The result is nil if it depends on current and that is nil.
+func AfterUpdate(current, changed Resource) Resource {
+	if descriptor, _ := changed.Ref().Kind.Descriptor(); descriptor.afterUpdate != nil {
+		return descriptor.afterUpdate(current, changed)
+	}
+	return changed
+}
+
+// validate refuses a resource that GCE would accept, but that must never be written.
+func validate(resource Resource) error {
+	if descriptor, _ := resource.Ref().Kind.Descriptor(); descriptor.validate != nil {
+		return descriptor.validate(resource)
+	}
+	return nil
 }
 
 // List returns the selected resources of a kind. It leaves out those that this
@@ -68,6 +76,9 @@ func (c *Client) List(ctx context.Context, kind Kind, scope Scope, selector Sele
 
 // Insert creates a resource, and returns it with what GCE chose for it.
 func (c *Client) Insert(ctx context.Context, resource Resource) (Resource, error) {
+	if err := validate(resource); err != nil {
+		return nil, err
+	}
 	end := c.inserting.begin(resource.Ref())
 	defer end()
 	return resource.insert(ctx, c)
@@ -78,6 +89,9 @@ func (c *Client) Insert(ctx context.Context, resource Resource) (Resource, error
 func (c *Client) Update(ctx context.Context, old, changed Resource) error {
 	if old.Ref() != changed.Ref() {
 		return fmt.Errorf("cannot turn %s into %s", old.Ref(), changed.Ref())
+	}
+	if err := validate(changed); err != nil {
+		return err
 	}
 	return changed.update(ctx, c, old)
 }

@@ -43,6 +43,11 @@ func (w *world) reads() map[string]func() {
 		"ListDisks":             inBothScopes(func(s gce.Scope) error { return errOf(c.ListDisks(ctx, s, all)) }),
 		"GetManagedGroup":       inBothScopes(func(s gce.Scope) error { return errOf(c.GetManagedGroup(ctx, s.Key("managed"))) }),
 		"ListManagedGroups":     inBothScopes(func(s gce.Scope) error { return errOf(c.ListManagedGroups(ctx, s, all)) }),
+		"ListRecentOperations": func() {
+			for _, scope := range []gce.Scope{zone, region, project} {
+				w.must(errOf(c.ListRecentOperations(ctx, scope)))
+			}
+		},
 		"List": func() {
 			for _, resource := range everyKind() {
 				w.must(errOf(c.List(ctx, resource.Ref().Kind, resource.Ref().Scope, all)))
@@ -124,6 +129,13 @@ func (w *world) writes() []write {
 		{"Insert", each(everyKind(), func(r gce.Resource) { w.must(errOf(c.Insert(ctx, r))) })},
 		{"Update", each(everyKind(), w.updateInEveryWay)},
 		{"Delete", each(backwards, func(r gce.Resource) { w.must(c.Delete(ctx, r.Ref())) })},
+		{"AwaitOperation", func() {
+			for _, scope := range []gce.Scope{zone, region, project} {
+				operations, err := c.ListRecentOperations(ctx, scope)
+				w.must(err)
+				w.must(errOf(c.AwaitOperation(ctx, operations[0].Key)))
+			}
+		}},
 		{"AddPoolMembers", func() { w.must(c.AddPoolMembers(ctx, pool, vms)) }},
 		{"RemovePoolMembers", func() { w.must(c.RemovePoolMembers(ctx, pool, vms)) }},
 		{"AddGroupMembers", func() { w.must(c.AddGroupMembers(ctx, group, vms)) }},

@@ -12,7 +12,10 @@ const (
 	routePriority = 1000
 )
 
-var routes = Descriptor{
+// KindRoute is a static route.
+const KindRoute Kind = "routes"
+
+var _ = register(Descriptor{
 	Kind: KindRoute, Level: LevelNetwork, Noun: "routes",
 	ReadPermissions:  []string{"compute.routes.list"},
 	WritePermissions: []string{"compute.routes.create", "compute.routes.delete", "compute.networks.updatePolicy"},
@@ -20,7 +23,7 @@ var routes = Descriptor{
 	delete: func(ctx context.Context, c *Client, k Key) error {
 		return write(ctx, c, "routes.delete", k.Scope, c.api.Routes.Delete(k.Project, k.Name))
 	},
-}
+})
 
 // Route is a static VPC route.
 type Route struct {
@@ -43,8 +46,7 @@ func (r *Route) Ref() Ref { return Ref{KindRoute, r.Key} }
 // Describe implements Resource.
 func (r *Route) Describe() string { return r.Description }
 
-// Fields implements Resource.
-func (r *Route) Fields() []Field {
+func (r *Route) fields() []Field {
 	nextHop := zonalName(r.NextHop)
 	if r.NextHopIP.IsValid() {
 		nextHop = r.NextHopIP.String()
@@ -57,8 +59,7 @@ func (r *Route) Fields() []Field {
 	}
 }
 
-// References implements Resource.
-func (r *Route) References() []Ref { return nil }
+func (r *Route) references() []Ref { return nil }
 
 func (c *Client) listRoutes(ctx context.Context, project Scope, selector Selector) (Listing[*Route], error) {
 	newCall := func() *compute.RoutesListCall { return c.api.Routes.List(project.Project) }

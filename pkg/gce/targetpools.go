@@ -13,8 +13,12 @@ const MaxMembersPerInsert = 200
 // poolsPerPage bounds memory: a page is decoded whole, and a pool of 5,000 VMs is 600 KB.
 const poolsPerPage = 25
 
-var targetPools = Descriptor{
+// KindTargetPool is the target of an external load balancer.
+const KindTargetPool Kind = "targetPools"
+
+var _ = register(Descriptor{
 	Kind: KindTargetPool, Level: LevelRegional, Noun: "target-pools",
+	RefersTo:        []Kind{KindLegacyHealthCheck},
 	ReadPermissions: []string{"compute.targetPools.list"},
 	WritePermissions: []string{
 		"compute.targetPools.create", "compute.targetPools.delete",
@@ -25,7 +29,17 @@ var targetPools = Descriptor{
 	delete: func(ctx context.Context, c *Client, k Key) error {
 		return write(ctx, c, "targetPools.delete", k.Scope, c.api.TargetPools.Delete(k.Project, k.Region, k.Name))
 	},
-}
+	// An update does not write the members, which may have changed while it ran.
+	afterUpdate: func(current, changed Resource) Resource {
+		if current == nil {
+			return nil
+		}
+		return copyWith(current.(*TargetPool), func(p *TargetPool) { p.HealthCheck = changed.(*TargetPool).HealthCheck })
+	},
+	simulateInsert: func(r *Rehearsal, resource Resource) Resource {
+		return copyWith(resource.(*TargetPool), func(p *TargetPool) { p.Members = r.memberSets.of(orZero(p.Members).sorted) })
+	},
+})
 
 // TargetPool holds the VMs behind an external load balancer.
 type TargetPool struct {
@@ -44,8 +58,7 @@ func (p *TargetPool) Ref() Ref { return Ref{KindTargetPool, p.Key} }
 // Describe implements Resource.
 func (p *TargetPool) Describe() string { return p.Description }
 
-// Fields implements Resource.
-func (p *TargetPool) Fields() []Field {
+func (p *TargetPool) fields() []Field {
 	return []Field{
 		textField("description", p.Description, NotCompared),
 		textField("affinity", p.Affinity, ByReplacement),
@@ -53,8 +66,7 @@ func (p *TargetPool) Fields() []Field {
 	}
 }
 
-// References implements Resource.
-func (p *TargetPool) References() []Ref { return []Ref{p.HealthCheck} }
+func (p *TargetPool) references() []Ref { return []Ref{p.HealthCheck} }
 
 func (c *Client) listTargetPools(ctx context.Context, region Scope, selector Selector) (Listing[*TargetPool], error) {
 	newCall := func() *compute.TargetPoolsListCall { return c.api.TargetPools.List(region.Project, region.Region) }

@@ -2,7 +2,6 @@ package gcecache
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -17,10 +16,8 @@ type Backlog struct {
 
 // Backlogs returns the shards that owe an answer, in no order.
 func (c *Cache) Backlogs() []Backlog {
-	all := slices.Concat(c.zones.backlogs(), c.instances.backlogs(), c.hostnames.backlogs(), c.disks.backlogs(), c.attached.backlogs(),
-		c.machineTypes.backlogs(), c.managedGroups.backlogs(), c.reservations.backlogs(), c.families.backlogs(),
-		c.operations.backlogs())
-	for _, t := range c.resources {
+	var all []Backlog
+	for _, t := range c.allTables {
 		all = append(all, t.backlogs()...)
 	}
 	return all

@@ -35,7 +35,7 @@ type Options struct {
 
 // Cache is the shared copy of GCE. It makes no call outside Run.
 type Cache struct {
-	client  gce.API
+	client  client
 	region  string
 	refresh time.Duration
 	log     *zap.Logger
@@ -48,12 +48,14 @@ type Cache struct {
 	// projectIDs holds the ID of each project number for which it has been proven.
 	projectIDs sync.Map
 	tables
+	// allTables holds every table, whatever the type of its values.
+	allTables []interface{ backlogs() []Backlog }
 }
 
 // New returns an empty Cache.
-func New(client gce.API, opts Options) *Cache {
+func New(api gce.API, opts Options) *Cache {
 	c := &Cache{
-		client:  client,
+		client:  clientFor(api),
 		region:  opts.Region,
 		refresh: cmp.Or(max(opts.Refresh, 0), DefaultRefresh),
 		log:     cmp.Or(opts.Log, zap.NewNop()),

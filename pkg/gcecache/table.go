@@ -46,7 +46,9 @@ type table[V any] struct {
 
 func newTable[V any](c *Cache, k kind[V]) *table[V] {
 	k.trust = cmp.Or(k.trust, 2*c.refresh)
-	return &table[V]{kind: k, cache: c, shards: map[gce.Scope]*shard[V]{}}
+	t := &table[V]{kind: k, cache: c, shards: map[gce.Scope]*shard[V]{}}
+	c.allTables = append(c.allTables, t)
+	return t
 }
 
 func (t *table[V]) shard(scope gce.Scope) *shard[V] {

@@ -23,11 +23,12 @@ func (c *Cache) Insert(ctx context.Context, resource gce.Resource) error {
 // Update turns old into changed, in place.
 func (c *Cache) Update(ctx context.Context, old, changed gce.Resource) error {
 	err := c.client.Update(ctx, old, changed)
-	if pool, ok := changed.(*gce.TargetPool); ok {
-		// Its members may have changed meanwhile.
-		return edited(c, pool.Ref(), err, func(cached *gce.TargetPool) { cached.HealthCheck = pool.HealthCheck })
-	}
-	return c.store(changed.Ref(), err, func(gce.Resource) (gce.Resource, State) { return changed, Present })
+	return c.store(changed.Ref(), err, func(cached gce.Resource) (gce.Resource, State) {
+		if updated := gce.AfterUpdate(cached, changed); updated != nil {
+			return updated, Present
+		}
+		return nil, Unknown
+	})
 }
 
 // Delete removes a resource. It is no error if there is none.

@@ -24,7 +24,7 @@ func (p *Plan) explainStandIns(writes []gce.Write) {
 }
 
 func makesUpAnIP(w gce.Write) bool {
-	return w.After != nil && slices.ContainsFunc(w.After.Fields(), func(field gce.Field) bool {
+	return w.After != nil && slices.ContainsFunc(gce.Fields(w.After), func(field gce.Field) bool {
 		return field.Name == "ip" && strings.HasPrefix(field.Values[0], "0.")
 	})
 }

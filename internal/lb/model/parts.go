@@ -39,7 +39,7 @@ func (p parts) uses(resource gce.Resource) bool {
 		return slices.Contains(ipsOf(every[*gce.ForwardingRule](p)), address.IP)
 	}
 	for _, user := range p {
-		if slices.Contains(user.References(), resource.Ref()) {
+		if slices.Contains(gce.References(user), resource.Ref()) {
 			return true
 		}
 	}

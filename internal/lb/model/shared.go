@@ -195,7 +195,7 @@ func (p *sharedPlanner) keepUsed() error {
 	for _, holder := range p.holders {
 		referrers = append(referrers, p.referrerRefs(names.Of(holder.Service.UID))...)
 		for _, s := range holder.Running {
-			used = append(used, cmp.Or(s.Next, s.Old).References()...)
+			used = append(used, gce.References(cmp.Or(s.Next, s.Old))...)
 		}
 		for _, rule := range holder.Memory.record.Rules {
 			used = append(used, p.regional(rule.TargetKind, rule.Target))
@@ -208,7 +208,7 @@ func (p *sharedPlanner) keepUsed() error {
 		return err
 	}
 	for _, referrer := range found {
-		used = append(used, referrer.References()...)
+		used = append(used, gce.References(referrer)...)
 	}
 	existing := p.backends.following(p.have)
 	p.keep(existing, used...)
@@ -229,7 +229,7 @@ func (p *sharedPlanner) keep(existing parts, refs ...gce.Ref) {
 			continue
 		}
 		p.want.add(existing[ref])
-		p.keep(existing, existing[ref].References()...)
+		p.keep(existing, gce.References(existing[ref])...)
 		if ref == p.sharedCheckRef(p.flavour) {
 			p.keep(existing, p.firewallRef(p.flavour.checkFirewallName(p.ID)))
 		}

@@ -56,7 +56,7 @@ func (s Step) String() string { return string(s.Action) + " " + s.Ref().String()
 func (s Step) Repair() Repair {
 	repair := Repair{Field: s.Ref().String()}
 	if s.Next != nil {
-		repair.Value = fmt.Sprint(s.Next.Fields())
+		repair.Value = fmt.Sprint(gce.Fields(s.Next))
 	}
 	return repair
 }
@@ -132,8 +132,8 @@ func (p *planner) buildable(steps []Step, exists func(gce.Ref) bool) []Step {
 		if s.deletes() {
 			return !p.have.uses(s.Old)
 		}
-		return !slices.ContainsFunc(s.Next.References(), func(ref gce.Ref) bool {
-			had := s.Old != nil && slices.Contains(s.Old.References(), ref)
+		return !slices.ContainsFunc(gce.References(s.Next), func(ref gce.Ref) bool {
+			had := s.Old != nil && slices.Contains(gce.References(s.Old), ref)
 			return !had && !p.have.has(ref) && !exists(ref)
 		})
 	})
