@@ -5,6 +5,8 @@ package settings
 import (
 	"fmt"
 	"sync"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 )
 
 // Name is a setting, as the operator spells it.
@@ -29,7 +31,7 @@ func Names() []Name {
 }
 
 // Reason is the reason of the Events and conditions that report a Contradiction.
-const Reason = "SettingContradicted"
+const Reason = reasons.SettingContradicted
 
 // Contradiction is a setting that the cluster shows to be wrong. As an error, it is why a write is held back.
 type Contradiction struct {

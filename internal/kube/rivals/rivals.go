@@ -25,11 +25,12 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 )
 
 // Reason is the reason of the Warning.
-const Reason = "ConflictingWriter"
+const Reason = reasons.ConflictingWriter
 
 const (
 	// promptRepairs is how many repairs in a row may be the work of a person, or of chance.

@@ -5,26 +5,27 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
 // The reasons of the Degraded condition.
 const (
-	ReasonAnnotationIgnored = "AnnotationIgnored"
-	ReasonBackendLimit      = "BackendLimit"
-	ReasonGCEError          = "GCEError"
-	ReasonInvalid           = "InvalidConfiguration"
-	ReasonIPUnavailable     = "IPUnavailable"
-	ReasonIPv4Only          = "IPv4Only"
-	ReasonManualChange      = "LoadBalancerManualChange"
-	ReasonNameTaken         = "NameTaken"
-	ReasonNoHosts           = "UnAvailableLoadBalancer"
-	ReasonNoRule            = "NoForwardingRule"
-	ReasonNoTags            = "NoFirewallTag"
-	ReasonOptionsIgnored    = "ILBOptionsIgnored"
-	ReasonQuota             = "QuotaExceeded"
-	ReasonUnsupported       = "Unsupported"
-	ReasonWaiting           = "Waiting"
+	ReasonAnnotationIgnored = reasons.AnnotationIgnored
+	ReasonBackendLimit      = reasons.BackendLimit
+	ReasonGCEError          = reasons.GCEError
+	ReasonInvalid           = reasons.InvalidConfiguration
+	ReasonIPUnavailable     = reasons.IPUnavailable
+	ReasonIPv4Only          = reasons.IPv4Only
+	ReasonManualChange      = reasons.LoadBalancerManualChange
+	ReasonNameTaken         = reasons.NameTaken
+	ReasonNoHosts           = reasons.UnAvailableLoadBalancer
+	ReasonNoRule            = reasons.NoForwardingRule
+	ReasonNoTags            = reasons.NoFirewallTag
+	ReasonOptionsIgnored    = reasons.ILBOptionsIgnored
+	ReasonQuota             = reasons.QuotaExceeded
+	ReasonUnsupported       = reasons.Unsupported
+	ReasonWaiting           = reasons.Waiting
 )
 
 const (

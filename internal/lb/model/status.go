@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
 
@@ -20,14 +21,14 @@ const maxMessage = 32 * 1024
 
 // The reasons of the Events that are not named after a Problem.
 const (
-	EventAddressKept  = "AddressKept"
-	EventDeleted      = "DeletedLoadBalancer"
-	EventDeleteFailed = "DeleteLoadBalancerFailed"
-	EventDeleting     = "DeletingLoadBalancer"
-	EventEnsured      = "EnsuredLoadBalancer"
-	EventEnsuring     = "EnsuringLoadBalancer"
-	EventIPChanged    = "LoadBalancerIPChanged"
-	EventSyncFailed   = "SyncLoadBalancerFailed"
+	EventAddressKept  = reasons.AddressKept
+	EventDeleted      = reasons.DeletedLoadBalancer
+	EventDeleteFailed = reasons.DeleteLoadBalancerFailed
+	EventDeleting     = reasons.DeletingLoadBalancer
+	EventEnsured      = reasons.EnsuredLoadBalancer
+	EventEnsuring     = reasons.EnsuringLoadBalancer
+	EventIPChanged    = reasons.LoadBalancerIPChanged
+	EventSyncFailed   = reasons.SyncLoadBalancerFailed
 )
 
 // Event is an Event for the Service.

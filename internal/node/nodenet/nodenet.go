@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 )
 
 // Set says whether the Node's Pods can be reached, unless the condition does already.
@@ -19,11 +21,11 @@ import (
 func Set(ctx context.Context, kube kubernetes.Interface, node *corev1.Node, available bool, message string) error {
 	now := metav1.Now()
 	condition := corev1.NodeCondition{
-		Type: corev1.NodeNetworkUnavailable, Status: corev1.ConditionTrue, Reason: "NoRouteCreated", Message: message,
+		Type: corev1.NodeNetworkUnavailable, Status: corev1.ConditionTrue, Reason: reasons.NoRouteCreated, Message: message,
 		LastHeartbeatTime: now, LastTransitionTime: now,
 	}
 	if available {
-		condition.Status, condition.Reason = corev1.ConditionFalse, "RouteCreated"
+		condition.Status, condition.Reason = corev1.ConditionFalse, reasons.RouteCreated
 	}
 	if slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == condition.Type && c.Status == condition.Status }) {
 		return nil

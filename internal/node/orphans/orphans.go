@@ -23,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	corelisters "k8s.io/client-go/listers/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
@@ -31,7 +32,7 @@ import (
 )
 
 // Reason is the reason of the Warning on an object whose removals wait.
-const Reason = "RemovalsPaced"
+const Reason = reasons.RemovalsPaced
 
 // Advice ends the message of that Warning.
 const Advice = "If the Nodes were lost by accident, restart their kubelets to register them again. " +

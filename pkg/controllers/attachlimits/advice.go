@@ -5,12 +5,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/attachlimit"
 )
 
 const (
-	reasonRestart = "CSIDriverRestartNeeded"
+	reasonRestart = reasons.CSIDriverRestartNeeded
 	// labelNeeds says when a restart of the driver helps.
 	labelNeeds = "The driver reads the label only from v1.17.14, v1.18.1 or v1.19.0 on, " +
 		"and only if its node plugin's service account has the RBAC right get on nodes, which kOps does not grant."
@@ -24,7 +25,7 @@ func unknownLimit(node *corev1.Node, f finding) warnings.Warning {
 	} else if published := attachlimit.Published(node); published != attachlimit.None {
 		outcome = fmt.Sprintf("The limit is %d until then.", published)
 	}
-	return warnings.Warning{Reason: "AttachLimitUnknown", Message: fmt.Sprintf(
+	return warnings.Warning{Reason: reasons.AttachLimitUnknown, Message: fmt.Sprintf(
 		"The attach limit of this %s VM cannot be worked out until GCE answers: %v. %s", f.machineType, f.unreadable, outcome)}
 }
 
@@ -32,7 +33,7 @@ func unknownLimit(node *corev1.Node, f finding) warnings.Warning {
 func staleCount(count int, f finding) []warnings.Warning {
 	switch {
 	case sharedCore(f.machineType):
-		return []warnings.Warning{{Reason: "AttachLimitIgnored", Message: fmt.Sprintf(
+		return []warnings.Warning{{Reason: reasons.AttachLimitIgnored, Message: fmt.Sprintf(
 			"The scheduler allows %d volumes here, not %d: the PD CSI driver takes no override on %s, and the API server does not let us "+
 				"change the CSINode. Only --attach-guard can hold a lower limit.", count, f.limit, f.machineType)}}
 	case count == min(f.limit, maxOverride):
@@ -58,5 +59,5 @@ func (c *Controller) warnOfExcess(node *corev1.Node, f finding) {
 		message += fmt.Sprintf(" The PD CSI driver tells the scheduler %d at most.", maxOverride)
 	}
 	c.warnings.Set(fmt.Sprintf("%s/%d/%t", f.machineType, f.limit, node.Annotations[attachlimit.Annotation] != ""), node,
-		warnings.Warning{Reason: "AttachLimitTooHigh", Message: message})
+		warnings.Warning{Reason: reasons.AttachLimitTooHigh, Message: message})
 }

@@ -16,6 +16,7 @@ import (
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
@@ -136,7 +137,7 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 	var found []warnings.Warning
 	setting, err := c.setting.For(node)
 	if err != nil {
-		found = append(found, warnings.Warning{Reason: "InvalidAttachLimit", Message: err.Error()})
+		found = append(found, warnings.Warning{Reason: reasons.InvalidAttachLimit, Message: err.Error()})
 	}
 	f := c.observe(view, storage, node, setting)
 	if f.unreadable != nil {

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodenet"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
@@ -71,7 +72,7 @@ func mismatch(held, routed []netip.Prefix, vm *gce.Instance) *warnings.Warning {
 	for _, podRange := range held {
 		if !nodenet.Covers(routed, podRange) {
 			return &warnings.Warning{
-				Reason: "CIDRMismatch",
+				Reason: reasons.CIDRMismatch,
 				Message: fmt.Sprintf("The pod range %s is not among the ranges %v of VM %s. "+
 					"Unless the network plugin carries their traffic, its Pods cannot be reached. %s",
 					podRange, routed, nodevm.ProviderID(vm.Key), replaceNode),

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
@@ -26,7 +27,7 @@ const (
 	// patches fail if one of ours lands between its read and its write.
 	headStart = 5 * time.Second
 
-	reasonNoRange = "CIDRNotAvailable"
+	reasonNoRange = reasons.CIDRNotAvailable
 )
 
 func newQueue[K comparable](env controllers.Env, sync func(context.Context, K) error) *runner.Runner[K] {

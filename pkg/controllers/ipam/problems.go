@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodenet"
 )
@@ -19,14 +20,14 @@ func (o RangeOptions) problems(ranges []netip.Prefix, overlaps []claim) (found [
 	for _, held := range ranges {
 		if !nodenet.Covers(o.ClusterCIDRs, held) {
 			found = append(found, warnings.Warning{
-				Reason:  "CIDROutsideCluster",
+				Reason:  reasons.CIDROutsideCluster,
 				Message: fmt.Sprintf("The pod range %s is not within --cluster-cidr %v", held, o.ClusterCIDRs),
 			})
 		}
 	}
 	for _, other := range overlaps[:min(len(overlaps), maxOverlaps)] {
 		found = append(found, warnings.Warning{
-			Reason:  "CIDROverlap",
+			Reason:  reasons.CIDROverlap,
 			Message: fmt.Sprintf("The pod ranges %v overlap %s. Check that only one process runs with --allocate-node-cidrs. %s", ranges, other.describe(), replaceNode),
 		})
 	}

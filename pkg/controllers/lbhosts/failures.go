@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
@@ -44,11 +45,11 @@ func (f *failures) report(it item, service *corev1.Service, err error) {
 	if lostRace(err) && lasted <= longestRace {
 		return
 	}
-	f.board.Set(it, service, warnings.Warning{Reason: "UpdateLoadBalancerFailed", Message: err.Error()})
+	f.board.Set(it, service, warnings.Warning{Reason: reasons.UpdateLoadBalancerFailed, Message: err.Error()})
 	if settings.IsContradiction(err) {
 		f.problems.Set(it.String(), it.problem(settings.Reason, err.Error()))
 	} else if lasted >= longestBlip {
-		f.problems.Set(it.String(), it.problem("GCEError", err.Error()))
+		f.problems.Set(it.String(), it.problem(reasons.GCEError, err.Error()))
 	}
 }
 

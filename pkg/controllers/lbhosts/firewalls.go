@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
@@ -152,7 +153,7 @@ func (c *Controller) reportUntagged() {
 	untagged := map[string]warnings.Warning{}
 	for _, host := range c.hosts.Current().Hosts {
 		if host.Tag == "" {
-			untagged[host.Node] = warnings.Warning{Reason: "NoFirewallTag", Message: fmt.Sprintf(
+			untagged[host.Node] = warnings.Warning{Reason: reasons.NoFirewallTag, Message: fmt.Sprintf(
 				"No network tag of VM %s is a prefix of its name, so load-balancer firewall rules may not cover it. "+
 					"Set node-tags in gce.conf, add such a tag to the VM, or start with --node-tag-fallback.", host.VM.Name)}
 		}

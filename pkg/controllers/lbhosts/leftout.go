@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
@@ -11,7 +12,7 @@ import (
 )
 
 func (c *Controller) reportLeftOut(group gce.Key, hosts *hosts.Set, plan hosts.GroupPlan) {
-	const reason = "NotInInstanceGroup"
+	const reason = reasons.NotInInstanceGroup
 	leftOut := map[string]warnings.Warning{}
 	for _, host := range plan.OtherSubnet {
 		leftOut[host.Node] = warnings.Warning{Reason: reason, Message: fmt.Sprintf(
@@ -33,7 +34,7 @@ func (c *Controller) reportFull(group gce.Key, full bool) {
 	if !full {
 		c.warnings.Clear(it)
 	} else if service := c.eventTarget(names.Internal); service != nil {
-		c.warnings.Set(it, service, warnings.Warning{Reason: "InstanceGroupFull", Message: fmt.Sprintf(
+		c.warnings.Set(it, service, warnings.Warning{Reason: reasons.InstanceGroupFull, Message: fmt.Sprintf(
 			"Zone %s has more Nodes than the %d that group %s holds, and the rest get no internal load-balancer traffic. "+
 				"Nodes with endpoints of Services with the Local traffic policy are chosen first.", group.Zone, hosts.MaxGroupSize, group.Name)})
 	}

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
 )
@@ -23,7 +24,7 @@ func (c *Controller) askAdministrator(it item, service *corev1.Service, commands
 		c.hosts.Problems.Set(source, hosts.Problem{})
 		return
 	}
-	const reason = "LoadBalancerManualChange"
+	const reason = reasons.LoadBalancerManualChange
 	message := "A firewall change needs an administrator of the shared VPC: `" + strings.Join(commands, "; ") + "`"
 	c.warnings.Set(it, service, warnings.Warning{Reason: reason, Message: message})
 	c.hosts.Problems.Set(source, it.problem(reason, message))

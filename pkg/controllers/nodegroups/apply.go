@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/prose"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -34,7 +35,7 @@ func (j *job) create(ctx context.Context, names []string) error {
 	case err == nil:
 		m.doubtUntil = time.Now().Add(landing)
 		m.resized(j.group, len(names))
-		j.announce("CreatingInstances", "Asked GCE to create", names)
+		j.announce(reasons.CreatingInstances, "Asked GCE to create", names)
 	case isAny(err, gce.ErrAlreadyMember, gce.ErrAlreadyExists):
 		m.refused = true
 		if m.clash(names); m.clashes >= maxClashes {
@@ -79,7 +80,7 @@ func (j *job) delete(ctx context.Context, members []member) error {
 	err := j.env.Cache.DeleteInstances(ctx, j.key, keysOf(members))
 	if err == nil {
 		j.memory.resized(j.group, -len(members))
-		j.announce("DeletingInstances", "Asked GCE to delete", namesOf(members))
+		j.announce(reasons.DeletingInstances, "Asked GCE to delete", namesOf(members))
 	}
 	return err
 }
@@ -92,7 +93,7 @@ func (j *job) abandon(ctx context.Context, members []member) error {
 	if err == nil {
 		j.memory.clash(namesOf(members))
 		j.memory.resized(j.group, -len(members))
-		j.announce("AbandoningInstances", "Asked GCE to abandon", namesOf(members))
+		j.announce(reasons.AbandoningInstances, "Asked GCE to abandon", namesOf(members))
 	}
 	return err
 }

@@ -4,26 +4,28 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 )
 
 // The reasons of the Ready condition.
 const (
-	reasonAsDesired       = "AsDesired"
-	reasonCreating        = "Creating"
-	reasonWaitingForNodes = "WaitingForNodes"
-	reasonDraining        = "Draining"
-	reasonDeleting        = "Deleting"
-	reasonSizeContested   = "SizeContested"
+	reasonAsDesired       = reasons.AsDesired
+	reasonCreating        = reasons.Creating
+	reasonWaitingForNodes = reasons.WaitingForNodes
+	reasonDraining        = reasons.Draining
+	reasonDeleting        = reasons.Deleting
+	reasonSizeContested   = reasons.SizeContested
 
-	reasonStockout       = "Stockout"
-	reasonQuota          = "QuotaExceeded"
-	reasonCreationFailed = "CreationFailed"
-	reasonDrainBlocked   = "DrainBlocked"
-	reasonDeletionFailed = "DeletionFailed"
-	reasonUnreadable     = "GroupUnreadable"
-	reasonNotFound       = "GroupNotFound"
-	reasonAutoscaled     = "Autoscaled"
-	reasonClaimedTwice   = "ClaimedTwice"
+	reasonStockout       = reasons.Stockout
+	reasonQuota          = reasons.QuotaExceeded
+	reasonCreationFailed = reasons.CreationFailed
+	reasonDrainBlocked   = reasons.DrainBlocked
+	reasonDeletionFailed = reasons.DeletionFailed
+	reasonUnreadable     = reasons.GroupUnreadable
+	reasonNotFound       = reasons.GroupNotFound
+	reasonAutoscaled     = reasons.Autoscaled
+	reasonClaimedTwice   = reasons.ClaimedTwice
 )
 
 // verdict is the content of the Ready condition.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 )
 
@@ -38,7 +39,7 @@ func (c *Controller) apply(ctx context.Context, node *corev1.Node, changes chang
 	case err == nil && (changes.addresses != nil || changes.editsSpecOrMetadata()):
 		c.refusals.Clear(node.Name)
 	case err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil:
-		c.refusals.Set(node.Name, node, warnings.Warning{Reason: "NodeUpdateFailed", Message: "Retrying after an error in " + err.Error()})
+		c.refusals.Set(node.Name, node, warnings.Warning{Reason: reasons.NodeUpdateFailed, Message: "Retrying after an error in " + err.Error()})
 	}
 	return err
 }
@@ -85,5 +86,5 @@ func (c *Controller) patch(ctx context.Context, node *corev1.Node, patch nodePat
 }
 
 func announceReplacement(events record.EventRecorder, node *corev1.Node, replacement string) {
-	events.Event(node, corev1.EventTypeWarning, "VMReplaced", replacement)
+	events.Event(node, corev1.EventTypeWarning, reasons.VMReplaced, replacement)
 }

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corelisters "k8s.io/client-go/listers/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
@@ -136,13 +137,13 @@ func (d *deleter) delete(ctx context.Context, node *corev1.Node, reason string, 
 	case apierrors.IsConflict(err):
 		return err
 	case err != nil:
-		d.env.Events.Eventf(node, corev1.EventTypeWarning, "DeletingNodeFailed", "Deleting the Node failed: %v", err)
+		d.env.Events.Eventf(node, corev1.EventTypeWarning, reasons.DeletingNodeFailed, "Deleting the Node failed: %v", err)
 		return fmt.Errorf("deleting the Node: %w", err)
 	}
 	if replaced {
 		announceReplacement(d.env.Events, node, reason)
 	}
-	d.env.Events.Event(node, corev1.EventTypeNormal, "DeletingNode", "Deleted because "+reason)
+	d.env.Events.Event(node, corev1.EventTypeNormal, reasons.DeletingNode, "Deleted because "+reason)
 	d.log.Info("Deleted Node", zap.String("node", node.Name), zap.String("reason", reason))
 	d.deleted.Inc()
 	return nil

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -40,7 +41,7 @@ func (c *Controller) missingVM(view *gcecache.View, node *corev1.Node, match nod
 	if m.message == "" {
 		return nil
 	}
-	return []warnings.Warning{{Reason: "VMMissing", Message: m.message}}
+	return []warnings.Warning{{Reason: reasons.VMMissing, Message: m.message}}
 }
 
 func (c *Controller) explainMissing(view *gcecache.View, node *corev1.Node, vm gce.Key) missing {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	cloudproviderapi "k8s.io/cloud-provider/api"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -49,16 +50,16 @@ func planChanges(node *corev1.Node, match nodevm.Match, opts Options, now time.T
 	taints := slices.Clone(node.Spec.Taints)
 	switch {
 	case errors.Is(match.Refusal, nodevm.ErrWrongNodeIP):
-		c.warn("NodeAddressesRefused", match.Refusal.Error())
+		c.warn(reasons.NodeAddressesRefused, match.Refusal.Error())
 	case match.Refusal != nil:
-		c.warn("VMNotIdentified", match.Refusal.Error())
+		c.warn(reasons.VMNotIdentified, match.Refusal.Error())
 	case opts.Initialize && match.State == gcecache.Absent && nodevm.Uninitialized(node):
-		c.warnIfOverdue(node, now, "VMNotFound",
+		c.warnIfOverdue(node, now, reasons.VMNotFound,
 			"No VM has this Node's providerID, name or hostname, so it stays uninitialised. Check project-id and local-zone in gce.conf.")
 	case opts.Initialize && match.Err != nil && nodevm.Uninitialized(node):
-		c.warnIfOverdue(node, now, "VMLookupDelayed", describeDelay(node, match.Err))
+		c.warnIfOverdue(node, now, reasons.VMLookupDelayed, describeDelay(node, match.Err))
 	case opts.Lifecycle && !ready(node) && errors.Is(match.Err, gce.ErrForbidden):
-		c.warn("VMLookupDelayed", "The Node is not ready, and is kept because we may not read its VM: "+match.Err.Error())
+		c.warn(reasons.VMLookupDelayed, "The Node is not ready, and is kept because we may not read its VM: "+match.Err.Error())
 	case opts.Initialize && match.State == gcecache.Present:
 		if c.joins = c.follow(node, match.VM, opts, now); c.joins {
 			taints = withoutTaint(taints, cloudproviderapi.TaintExternalCloudProvider)
@@ -80,10 +81,10 @@ func (c *changes) follow(node *corev1.Node, vm *gce.Instance, opts Options, now 
 	joining := nodevm.Uninitialized(node)
 	switch {
 	case err != nil && !vm.Starting():
-		c.warn("NodeAddressesRefused", err.Error())
+		c.warn(reasons.NodeAddressesRefused, err.Error())
 	case err != nil && joining:
 		// It is routine for a VM to lack addresses while it starts.
-		c.warnIfOverdue(node, now, "NodeAddressesRefused", err.Error())
+		c.warnIfOverdue(node, now, reasons.NodeAddressesRefused, err.Error())
 	case err == nil && !sameAddresses(node.Status.Addresses, addresses):
 		c.addresses = addresses
 	}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
@@ -21,7 +22,7 @@ import (
 )
 
 const (
-	reasonFailed = "FailedToCreateRoute"
+	reasonFailed = reasons.FailedToCreateRoute
 	// routedMessage is cloud-provider-gcp's.
 	routedMessage = "RouteController created a route"
 	// listLag is how long a list may go on lacking a new route.

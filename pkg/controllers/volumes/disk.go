@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/csi-translation-lib/plugins"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -45,14 +46,14 @@ func onGCEDisk(pv *corev1.PersistentVolume) bool {
 func diskOf(pv *corev1.PersistentVolume, cluster controllers.Cluster) (diskRef, error) {
 	if inTree := pv.Spec.GCEPersistentDisk; inTree != nil {
 		if !gce.ValidName(inTree.PDName) {
-			return diskRef{}, newProblem("InvalidDiskReference", fmt.Sprintf("pdName %q cannot be the name of a disk", inTree.PDName))
+			return diskRef{}, newProblem(reasons.InvalidDiskReference, fmt.Sprintf("pdName %q cannot be the name of a disk", inTree.PDName))
 		}
 		return diskRef{gce.Global(cluster.Project).Key(inTree.PDName), anywhere}, nil
 	}
 	if disk, ok := parseHandle(pv.Spec.CSI.VolumeHandle, cluster); ok {
 		return disk, nil
 	}
-	return diskRef{}, newProblem("InvalidDiskReference", fmt.Sprintf(
+	return diskRef{}, newProblem(reasons.InvalidDiskReference, fmt.Sprintf(
 		"volumeHandle %q is neither projects/PROJECT/zones/ZONE/disks/NAME nor projects/PROJECT/regions/REGION/disks/NAME", pv.Spec.CSI.VolumeHandle))
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
@@ -21,18 +22,18 @@ func lookUpZones(view *gcecache.View, disk diskRef) ([]string, error) {
 	switch {
 	case search.Err != nil && (search.Outage != gcecache.ZoneUnusable || len(search.Found) == 0):
 		// Affinity can never be corrected, so only a zone that cannot hold a disk is passed over.
-		return nil, patient("DiskLookupDelayed", fmt.Sprintf("Disk %s cannot be looked up for now: %v", disk.Name, search.Err))
+		return nil, patient(reasons.DiskLookupDelayed, fmt.Sprintf("Disk %s cannot be looked up for now: %v", disk.Name, search.Err))
 	case search.Pending:
 		return nil, runner.ErrWaiting
 	case len(search.Found) == 0:
-		return nil, patient("DiskNotFound", fmt.Sprintf("Disk %s was not found in project %s; still looking", disk.Name, disk.Project))
+		return nil, patient(reasons.DiskNotFound, fmt.Sprintf("Disk %s was not found in project %s; still looking", disk.Name, disk.Project))
 	case disk.placement == inManyZones:
 		return multiZoneCopies(disk, search.Found)
 	case len(search.Found) > 1:
-		return nil, newProblem("AmbiguousDisk", fmt.Sprintf(
+		return nil, newProblem(reasons.AmbiguousDisk, fmt.Sprintf(
 			"There is a disk %s in each of %s; say which is meant with the label topology.kubernetes.io/zone", disk.Name, locations(search.Found)))
 	case len(search.Found[0].Zones) == 0:
-		return nil, patient("DiskLookupDelayed", fmt.Sprintf("GCE names no replica zone for disk %s", disk.Name))
+		return nil, patient(reasons.DiskLookupDelayed, fmt.Sprintf("GCE names no replica zone for disk %s", disk.Name))
 	default:
 		return search.Found[0].Zones, nil
 	}
@@ -62,7 +63,7 @@ func multiZoneCopies(disk diskRef, found []*gce.Disk) ([]string, error) {
 		}
 	}
 	if len(zones) == 0 {
-		return nil, newProblem("DiskNotFound", fmt.Sprintf(
+		return nil, newProblem(reasons.DiskNotFound, fmt.Sprintf(
 			"Disk %s in %s lacks the label goog-gke-multi-zone, which a multi-zone volume needs", disk.Name, locations(found)))
 	}
 	slices.Sort(zones)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 )
 
@@ -21,5 +22,5 @@ func newProblem(reason, message string) *problem {
 }
 
 func conflict(source, says, other string) *problem {
-	return newProblem("TopologyConflict", fmt.Sprintf("%s says %q, but %s; nothing was changed", source, says, other))
+	return newProblem(reasons.TopologyConflict, fmt.Sprintf("%s says %q, but %s; nothing was changed", source, says, other))
 }

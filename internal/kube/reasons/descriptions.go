@@ -1,0 +1,237 @@
+package reasons
+
+// Type is the type of a reason's Events.
+type Type string
+
+// The types.
+const (
+	Normal  Type = "Normal"
+	Warning Type = "Warning"
+	// Condition is for a reason that is found on a condition, with no Event of its own.
+	Condition Type = "Condition"
+)
+
+// Description is a row of docs/reference.md.
+type Description struct {
+	Reason string
+	Type   Type
+	// Objects names the kinds of object that get the reason.
+	Objects string
+	Meaning string
+}
+
+// Group is a section of docs/reference.md. Its text is Markdown.
+type Group struct {
+	Title, Note string
+	Reasons     []Description
+}
+
+// Groups describes every reason, for users.
+func Groups() []Group {
+	return []Group{
+		{
+			Title: "Node Events",
+			Note: "See [Nodes](nodes.md). A Node, or any other object, gets the Warning `ConflictingWriter` if " +
+				"[somebody else keeps undoing a write of ours](nodes.md#other-writers).",
+			Reasons: []Description{
+				{VMNotIdentified, Warning, "Node",
+					"Several VMs match and the kubelet's addresses single out none, or the providerID is malformed. The " +
+						"Node is kept."},
+				{VMNotFound, Warning, "Node",
+					"An uninitialised Node is nearly a minute old and has no VM. One that is not Ready is deleted before " +
+						"then."},
+				{VMLookupDelayed, Warning, "Node",
+					"An uninitialised Node is nearly a minute old, and GCE is slow, fails or refuses to show its VM or a " +
+						"zone that may hold it. Or a Node is not Ready and we may not read its VM. The message has GCE's " +
+						"reason."},
+				{NodeAddressesRefused, Warning, "Node",
+					"The VM has no address, or none that matches `--node-ip`. A joining Node stays tainted."},
+				{VMMissing, Warning, "Node",
+					"The Node is Ready, but the VM in its providerID does not exist. The message names a VM of that name " +
+						"in another zone, if there is one. Drain and delete the Node, then restart its kubelet."},
+				{VMReplaced, Warning, "Node", "The VM's id has changed."},
+				{NodeUpdateFailed, Warning, "Node",
+					"The API server refused a change to the Node, or could not be reached. It is retried. A joining Node " +
+						"stays tainted."},
+				{DeletingNode, Normal, "Node", "The Node was deleted. The message says why."},
+				{DeletingNodeFailed, Warning, "Node",
+					"The API server refused the deletion. It is retried, with an Event each time."},
+			},
+		},
+		{
+			Title: "Pod range Events",
+			Note:  "See [Pod ranges](pod-ranges.md#events), which says how to register a Node again.",
+			Reasons: []Description{
+				{CIDRNotAvailable, Warning, "Node",
+					"With `RangeAllocator`, the cluster range is full. Delete a Node or widen `--cluster-cidr`; a waiting " +
+						"Node gets a freed block at once. With `CloudAllocator`, the VM lacks an alias range or IPv6 " +
+						"address, and the Node gets its range once it has one."},
+				{CIDROverlap, Warning, "Node",
+					"The range overlaps another Node's or the Services'. Up to three overlaps are named. Stop the second " +
+						"allocator, and register one of the Nodes again."},
+				{CIDROutsideCluster, Warning, "Node",
+					"The range is not within `--cluster-cidr`. Check the flag. Other Nodes are served as usual."},
+				{CIDRMismatch, Warning, "Node",
+					"Routes are off, and the VM does not have the Node's range, perhaps because it was replaced. Unless " +
+						"the network plugin carries the traffic, register the Node again or give the VM the range."},
+			},
+		},
+		{
+			Title: "Route Events",
+			Note:  "See [Routes](routes.md#networkunavailable).",
+			Reasons: []Description{
+				{FailedToCreateRoute, Warning, "Node",
+					"A route is missing. GCE refused it or gave no definite answer, the quota is full, the VM is missing " +
+						"or ambiguous, or another Node has the range."},
+				{NoRouteCreated, Condition, "Node",
+					"`NetworkUnavailable` is true: the Node's pod range is not reachable yet."},
+				{RouteCreated, Condition, "Node", "`NetworkUnavailable` is false."},
+			},
+		},
+		{
+			Title: "Volume Events",
+			Note:  "See [Volumes](volumes.md).",
+			Reasons: []Description{
+				{TopologyConflict, Warning, "PersistentVolume",
+					"A label or the affinity contradicts the disk's place. Correct the label, or recreate the volume."},
+				{AmbiguousDisk, Warning, "PersistentVolume", "The name exists in several places. Set the zone label."},
+				{DiskNotFound, Warning, "PersistentVolume",
+					"There is no disk once the volume is 30 s old, or no labelled multi-zone copy. Create or label the " +
+						"disk."},
+				{DiskLookupDelayed, Warning, "PersistentVolume",
+					"GCE is failing or throttling, and the volume is 30 s old. It is retried."},
+				{InvalidDiskReference, Warning, "PersistentVolume",
+					"The handle or `pdName` is malformed. Recreate the volume."},
+			},
+		},
+		{
+			Title: "Load-balancer Events",
+			Note: "The condition `gce-reconciler.dev/Degraded` is on a Service only while [something is " +
+				"wrong](load-balancers.md#problems). Apart from the first eight, each reason here can be that " +
+				"condition's.",
+			Reasons: []Description{
+				{EnsuringLoadBalancer, Normal, "Service", "A creation or change has begun."},
+				{EnsuredLoadBalancer, Normal, "Service", "It has ended."},
+				{DeletingLoadBalancer, Normal, "Service", "A deletion has begun."},
+				{DeletedLoadBalancer, Normal, "Service", "It has ended."},
+				{SyncLoadBalancerFailed, Warning, "Service",
+					"The Service cannot be served as it is written, or GCE refused a call. The condition has the cause."},
+				{DeleteLoadBalancerFailed, Warning, "Service",
+					"GCE refused a call. The finalizers stay, and it is retried."},
+				{LoadBalancerIPChanged, Warning, "Service", "The message gives the old IP and the new."},
+				{AddressKept, Warning, "Service",
+					"A deletion leaves our address reserved, because a `spec.loadBalancerIP` names it or something uses it."},
+				{UnAvailableLoadBalancer, Warning, "Service", "No Node is behind the load balancer."},
+				{LoadBalancerManualChange, Warning, "Service",
+					"A shared VPC's host project refuses a firewall change. The message has the `gcloud` commands for its " +
+						"administrator."},
+				{BackendLimit, Warning, "Service",
+					"An internal load balancer reaches only 250 VMs, and there are more hosts."},
+				{IPv4Only, Warning, "Service", "The Service requires both IP families, and gets IPv4."},
+				{ILBOptionsIgnored, Warning, "Service", "A legacy network has no subnets or global access."},
+				{AnnotationIgnored, Warning, "Service", "An annotation has no effect. The message names it and says why."},
+				{NoForwardingRule, Warning, "Service",
+					"A forwarding rule for the published IP is missing, so its traffic is dropped."},
+				{Waiting, Normal, "Service",
+					"A wait has lasted 45 s, or a new leader's first read 5 minutes. The message says what is awaited."},
+				{GCEError, Condition, "Service", "GCE refused a call, or a read has failed for 15 s. It is retried."},
+				{QuotaExceeded, Condition, "Service", "A resource quota is full."},
+				{InvalidConfiguration, Condition, "Service",
+					"A field or annotation is malformed, or one that is needed is missing."},
+				{Unsupported, Condition, "Service",
+					"The Service is IPv6 only, uses SCTP, or has more port ranges than a firewall rule takes."},
+				{IPUnavailable, Condition, "Service", "The wanted IP is not reserved, is in use, or is in another tier."},
+				{NameTaken, Condition, "Service",
+					"A resource has the name that we need, and its description says that it is not ours."},
+				{NoFirewallTag, Condition, "Service", "No Node's VM has a network tag that a firewall rule could target."},
+			},
+		},
+		{
+			Title: "Host Events",
+			Note:  "See [Hosts](load-balancers.md#hosts).",
+			Reasons: []Description{
+				{UpdateLoadBalancerFailed, Warning, "Service",
+					"GCE refused a change of members or tags. For a shared resource, the Event goes to one of its " +
+						"Services. It is retried with backoff, up to a minute apart."},
+				{InstanceGroupFull, Warning, "Service", "A zone has more hosts than its group holds."},
+				{LoadBalancerManualChange, Warning, "Service",
+					"A shared VPC's host project refuses a change of target tags. The message has the `gcloud` command."},
+				{NoFirewallTag, Warning, "Node", "The VM contributes no tag. The message lists the fixes."},
+				{NotInInstanceGroup, Warning, "Node",
+					"The VM is on another subnet than its zone's group, or GCE refused it."},
+			},
+		},
+		{
+			Title: "Attach limit Events",
+			Note:  "See [Attach limits](attach-limits.md).",
+			Reasons: []Description{
+				{InvalidAttachLimit, Warning, "Node", "The annotation is neither `auto` nor a number from 1 to 1,000."},
+				{CSIDriverRestartNeeded, Warning, "Node",
+					"The scheduler goes by another figure until the driver's Pod on this Node restarts. That helps only " +
+						"with driver v1.17.14, v1.18.1, v1.19.0 or later, whose node plugin may `get` Nodes. It is Normal " +
+						"when a limit has been withdrawn."},
+				{AttachLimitIgnored, Warning, "Node", "The same, on a shared-core type, where a restart does not help."},
+				{AttachLimitUnknown, Warning, "Node",
+					"The limit is `auto`, and the machine type or the VM's disks cannot be read. The Node stays " +
+						"schedulable, with the limit that the message gives."},
+				{AttachLimitTooHigh, Warning, "Node",
+					"The limit applies, but GCE or the driver will cap it. Raised once for each machine type and limit."},
+			},
+		},
+		{
+			Title: "Node group Events",
+			Note:  "Each Warning is also a reason of the [`Ready` condition](node-groups.md#status).",
+			Reasons: []Description{
+				{CreatingInstances, Normal, "NodeGroup", "VMs were asked for. The message names some of them."},
+				{DeletingInstances, Normal, "NodeGroup", "VMs are being deleted. The message names some of them."},
+				{AbandoningInstances, Normal, "NodeGroup",
+					"Placeholders whose names are taken leave the group, without the deletion of any VM or disk."},
+				{Stockout, Warning, "NodeGroup", "The zone has no capacity for some VMs. Growth backs off."},
+				{QuotaExceeded, Warning, "NodeGroup", "A resource quota leaves no room for some VMs. Growth backs off."},
+				{CreationFailed, Warning, "NodeGroup",
+					"Some VMs could not be created for another reason, which the message gives. Growth backs off."},
+				{DrainBlocked, Warning, "NodeGroup", "A Pod holds up a Node's removal. The message names it."},
+				{DeletionFailed, Warning, "NodeGroup", "GCE refused to delete or abandon VMs. It is retried."},
+				{GroupNotFound, Warning, "NodeGroup", "The managed instance group does not exist."},
+				{GroupUnreadable, Warning, "NodeGroup", "Reading it fails."},
+				{Autoscaled, Warning, "NodeGroup", "It has a GCE autoscaler. Delete that or the NodeGroup."},
+				{ClaimedTwice, Warning, "NodeGroup", "Several NodeGroups name it. Delete all but one."},
+				{AsDesired, Condition, "NodeGroup",
+					"Every VM has a Ready Node. It is the only reason for which `Ready` is " +
+						"true."},
+				{Creating, Condition, "NodeGroup", "VMs are being created."},
+				{WaitingForNodes, Condition, "NodeGroup", "Some VMs have no Ready Node yet."},
+				{Draining, Condition, "NodeGroup", "Nodes are being drained before their VMs are deleted."},
+				{Deleting, Condition, "NodeGroup", "VMs are being deleted."},
+				{SizeContested, Condition, "NodeGroup", "Somebody else keeps resizing the group."},
+			},
+		},
+		{
+			Title: "Setting Events",
+			Note:  "See [Safeguards](safeguards.md#settings-that-the-cluster-contradicts).",
+			Reasons: []Description{
+				{SettingContradicted, Warning, "Node, Service, PersistentVolume, NodeGroup",
+					"The Nodes, their VMs or live resources contradict a setting, and the writes that depend on it are " +
+						"held back. The message names the setting and the evidence."},
+			},
+		},
+		{
+			Title: "Events about other writers",
+			Note:  "See [Safeguards](safeguards.md#other-writers).",
+			Reasons: []Description{
+				{ConflictingWriter, Warning, "Node, Service, PersistentVolume, NodeGroup",
+					"Somebody keeps changing a field that we repair, on the object or on one of its GCE resources. " +
+						"Repairs slow down to one in five minutes."},
+			},
+		},
+		{
+			Title: "Removal Events",
+			Note:  "See [Safeguards](safeguards.md#nodes-that-vanish).",
+			Reasons: []Description{
+				{RemovalsPaced, Warning, "Node, Service",
+					"Many Nodes have vanished while their VMs run, so their routes and load-balancer memberships are " +
+						"removed only a few at a time."},
+			},
+		},
+	}
+}
