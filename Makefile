@@ -73,7 +73,8 @@ lint: tool-golangci-lint check-manifest ## Run go vet, golangci-lint and the cha
 	go vet ./...
 	.tools/golangci-lint/bin/golangci-lint run --allow-serial-runners ./...
 
-generate: tool-controller-gen ## Generate deploy/crds from pkg/apis.
+generate: tool-controller-gen ## Generate deploy/crds from pkg/apis, and the IAM roles from pkg/gce.
+	go run ./hack/iamroles
 	.tools/controller-gen/bin/controller-gen crd paths=./pkg/apis/... output:crd:dir=deploy/crds
 
 manifest: tool-helm ## Render deploy/gce-reconciler.yaml from the chart.
