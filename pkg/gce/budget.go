@@ -2,18 +2,22 @@ package gce
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
 	budgetWindow = time.Minute
-	firstPause   = time.Second
-	longestPause = 16 * time.Second
 	// probeGap spaces the single calls that test whether throttling is over.
 	probeGap = time.Second
 )
+
+// pauseBackoff gives the lengths of the pauses while GCE keeps throttling us.
+var pauseBackoff = wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.5, Cap: 16 * time.Second, Steps: math.MaxInt}
 
 // budget admits at most limit calls in any minute, the most urgent first. A
 // token bucket would not do: with a full burst it admits twice its rate.
@@ -26,8 +30,8 @@ type budget struct {
 	spent  window
 	queues [Urgent + 1][]chan epoch
 	wake   *time.Timer
-	// pause is the length of the current pause, and zero while GCE accepts calls.
-	pause       time.Duration
+	// pauses is nil while GCE accepts calls.
+	pauses      *wait.Backoff
 	pausedUntil time.Time
 	epoch       epoch
 	scarcity    scarcity
@@ -65,10 +69,12 @@ func (b *budget) throttled(admitted epoch) (paused time.Duration) {
 		}
 		b.epoch++
 		b.scarcity.ranOut(time.Now(), b.limit)
-		b.pause = min(max(2*b.pause, firstPause), longestPause)
+		if b.pauses == nil {
+			b.pauses = new(pauseBackoff)
+		}
 		// GCE refills on the minute, so there is no point in waiting past it.
 		untilRefill := time.Until(time.Now().Truncate(budgetWindow).Add(budgetWindow))
-		paused = min(jittered(b.pause), untilRefill+jittered(firstPause)/2)
+		paused = min(b.pauses.Step(), untilRefill+wait.Jitter(time.Second/2, 0.5))
 		b.pausedUntil = time.Now().Add(paused)
 	})
 	return paused
@@ -79,7 +85,7 @@ func (b *budget) accepted(admitted epoch) {
 	b.update(func() {
 		b.scarcity.accepted(time.Now())
 		if admitted == b.epoch {
-			b.pause, b.pausedUntil = 0, time.Time{}
+			b.pauses, b.pausedUntil = nil, time.Time{}
 		}
 	})
 }
@@ -119,7 +125,7 @@ func (b *budget) admitFirst(priority Priority, now time.Time) {
 	b.queues[priority] = b.queues[priority][1:]
 	b.spent = append(b.spent, now)
 	b.scarcity.admitted(priority, now)
-	if b.pause > 0 {
+	if b.pauses != nil {
 		b.pausedUntil = now.Add(probeGap)
 	}
 }

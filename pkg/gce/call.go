@@ -3,10 +3,11 @@ package gce
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
+	"math"
 	"time"
 
 	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -14,8 +15,12 @@ const (
 	// waitTimeout outlasts the two minutes for which operations.wait may block.
 	waitTimeout = 150 * time.Second
 	maxAttempts = 4
-	firstRetry  = 250 * time.Millisecond
 )
+
+// retryBackoff spaces the attempts of one call. Each call steps its own copy.
+var retryBackoff = wait.Backoff{
+	Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.5, Cap: 8 * time.Second, Steps: math.MaxInt,
+}
 
 // request describes one API call.
 type request struct {
@@ -29,7 +34,8 @@ type request struct {
 // call sends a request until it has a definite answer. Throttling is waited out
 // for as long as ctx lasts; passing faults are retried a few times.
 func (c *Client) call(ctx context.Context, req request, send func(context.Context) error) error {
-	for failures := 0; ; {
+	backoff, failures := retryBackoff, 0
+	for {
 		err := c.attempt(ctx, req, send)
 		if err == nil {
 			return nil
@@ -38,7 +44,8 @@ func (c *Client) call(ctx context.Context, req request, send func(context.Contex
 		case errThrottled:
 			continue
 		case ErrUnavailable, ErrBusy:
-			if failures++; failures < maxAttempts && backOff(ctx, failures) == nil {
+			failures++
+			if failures < maxAttempts && sleep(ctx, backoff.Step()) == nil {
 				continue
 			}
 		}
@@ -104,16 +111,12 @@ func (c *Client) exchange(ctx context.Context, req request, send func(context.Co
 	return err
 }
 
-// backOff sleeps before the next attempt: longer after each failure, up to 8 s.
-func backOff(ctx context.Context, failures int) error {
-	timer := time.NewTimer(jittered(firstRetry << min(failures-1, 5)))
-	defer timer.Stop()
+// sleep returns ctx's error if it ends first.
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
-	case <-timer.C:
+	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
-
-func jittered(d time.Duration) time.Duration { return d + rand.N(d/2) }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	compute "google.golang.org/api/compute/v1"
+	"google.golang.org/api/compute/v1"
 )
 
 // Operation is a write that GCE has accepted, from us or from anybody else.
@@ -26,7 +26,7 @@ func (c *Client) ListRecentOperations(ctx context.Context, scope Scope) (recent 
 	fetchRecent := func(ctx context.Context, filter, token string) (page[compute.Operation], error) {
 		current, err := fetch(ctx, filter, token)
 		// GCE keeps operations for two weeks. They come newest first, so we can stop at the first old one.
-		if slices.ContainsFunc(current.items, func(op *compute.Operation) bool { return began(op).Before(oldest) }) {
+		if slices.ContainsFunc(current.items, func(op *compute.Operation) bool { return beganBefore(op, oldest) }) {
 			current.next = ""
 		}
 		return current, err
@@ -66,9 +66,9 @@ func (c *Client) operationPages(scope Scope) (method string, fetch pageFunc[comp
 	}
 }
 
-func began(op *compute.Operation) time.Time {
-	at, _ := time.Parse(time.RFC3339, orZero(op).InsertTime)
-	return at
+func beganBefore(op *compute.Operation, limit time.Time) bool {
+	began, err := time.Parse(time.RFC3339, orZero(op).InsertTime)
+	return err == nil && began.Before(limit)
 }
 
 func trimOperation(scope Scope, op *compute.Operation) Operation {

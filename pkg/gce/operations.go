@@ -7,7 +7,6 @@ import (
 
 	"github.com/google/uuid"
 	"google.golang.org/api/compute/v1"
-	"google.golang.org/api/googleapi"
 )
 
 const (
@@ -17,7 +16,8 @@ const (
 	operationFields  = "name,operationType,status,error,httpErrorStatusCode,httpErrorMessage"
 )
 
-// UnknownOutcome is the error of a write that may still take effect. It is an ErrUnavailable.
+// UnknownOutcome is the error of a write that may still take effect. It wraps the last attempt's
+// error, which is an ErrUnavailable unless the caller gave up or GCE refused a repeated request.
 type UnknownOutcome struct {
 	// Operation is nil if GCE's reply, which would have named it, never came.
 	Operation *Operation
@@ -33,23 +33,21 @@ type writeCall[C any] interface {
 	RequestId(string) C
 }
 
-// write sends a mutation and waits for its outcome. A request that may have
-// arrived is repeated under the same id, so that GCE applies it once.
+// write sends a mutation and waits for its outcome. If the operation fails because
+// GCE is throttling us or the resource is busy, it starts another.
 func write[C writeCall[C]](ctx context.Context, c *Client, method string, scope Scope, call C) (err error) {
 	defer c.metrics.legacy.observe(method, scope, time.Now(), &err)
 	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
-	bucket := verbWrite.bucket(scope)
+	bucket, backoff := verbWrite.bucket(scope), retryBackoff
 	for failures := 1; ; failures++ {
-		op, err := fetchOperation(ctx, c, request{method: method, scope: scope, verb: verbWrite}, call.RequestId(uuid.NewString()))
-		if kindOf(err) == ErrUnavailable {
-			return &UnknownOutcome{cause: err}
-		}
+		op, err := startOperation(ctx, c, request{method: method, scope: scope, verb: verbWrite}, call)
 		if err != nil {
 			return err
 		}
 		name, accepted := op.Name, c.budgets.of(bucket, scope).currentEpoch()
-		if op, err = c.await(ctx, scope, op); err != nil {
+		op, err = c.await(ctx, scope, op)
+		if err != nil {
 			// The wait's own error, such as a 404, says nothing about the resource.
 			return &UnknownOutcome{
 				Operation: &Operation{Key: scope.Key(name)},
@@ -65,13 +63,31 @@ func write[C writeCall[C]](ctx context.Context, c *Client, method string, scope 
 			c.pause(bucket, scope, accepted, err)
 		}
 		retry := throttled || (kindOf(err) == ErrBusy && failures < maxAttempts)
-		if !retry || backOff(ctx, failures) != nil {
+		if !retry || sleep(ctx, backoff.Step()) != nil {
 			return fmt.Errorf("%s in %s: %w", method, scope.Location(), err)
 		}
 	}
 }
 
-// AwaitOperation returns an operation once it has ended. An error is the wait's, and not the operation's.
+// startOperation sends a mutation. Its retries carry the same request ID, so that GCE applies it once.
+func startOperation[C writeCall[C]](ctx context.Context, c *Client, req request, call C) (*compute.Operation, error) {
+	call = call.RequestId(uuid.NewString()).Fields(operationFields)
+	var op *compute.Operation
+	unanswered := false
+	err := c.call(ctx, req, func(ctx context.Context) (err error) {
+		op, err = call.Context(ctx).Do()
+		unanswered = unanswered || (err != nil && kindOf(classify(err)) == ErrUnavailable)
+		return err
+	})
+	// An attempt that got no answer may have started an operation, however the later ones ended.
+	if err != nil && unanswered {
+		return nil, &UnknownOutcome{cause: err}
+	}
+	return op, err
+}
+
+// AwaitOperation returns an operation once it has ended, whether or not it succeeded.
+// An error means that the wait failed.
 func (c *Client) AwaitOperation(ctx context.Context, operation Key) (Operation, error) {
 	op, err := c.await(ctx, operation.Scope, &compute.Operation{Name: operation.Name})
 	if err != nil {
@@ -82,14 +98,16 @@ func (c *Client) AwaitOperation(ctx context.Context, operation Key) (Operation, 
 
 func (c *Client) await(ctx context.Context, scope Scope, op *compute.Operation) (*compute.Operation, error) {
 	var err error
+	backoff := retryBackoff
 	for waits := 0; op.Status != "DONE"; waits++ {
 		// Under load a wait may return at once, unfinished.
 		if waits > 0 {
-			if err := backOff(ctx, waits); err != nil {
+			if err := sleep(ctx, backoff.Step()); err != nil {
 				return nil, err
 			}
 		}
-		if op, err = c.waitOnce(ctx, scope, op.Name); err != nil {
+		op, err = c.waitOnce(ctx, scope, op.Name)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -97,20 +115,22 @@ func (c *Client) await(ctx context.Context, scope Scope, op *compute.Operation) 
 }
 
 func (c *Client) waitOnce(ctx context.Context, scope Scope, name string) (*compute.Operation, error) {
-	wait := func(method string) request { return request{method: method, scope: scope, verb: verbWait} }
 	switch {
 	case scope.Zone != "":
-		return fetchOperation(ctx, c, wait("zoneOperations.wait"), c.api.ZoneOperations.Wait(scope.Project, scope.Zone, name))
+		return sendWait(ctx, c, "zoneOperations.wait", scope, c.api.ZoneOperations.Wait(scope.Project, scope.Zone, name))
 	case scope.Region != "":
-		return fetchOperation(ctx, c, wait("regionOperations.wait"), c.api.RegionOperations.Wait(scope.Project, scope.Region, name))
+		call := c.api.RegionOperations.Wait(scope.Project, scope.Region, name)
+		return sendWait(ctx, c, "regionOperations.wait", scope, call)
 	default:
-		return fetchOperation(ctx, c, wait("globalOperations.wait"), c.api.GlobalOperations.Wait(scope.Project, name))
+		return sendWait(ctx, c, "globalOperations.wait", scope, c.api.GlobalOperations.Wait(scope.Project, name))
 	}
 }
 
-func fetchOperation[C getCall[C, compute.Operation]](ctx context.Context, c *Client, req request, call C) (op *compute.Operation, err error) {
-	err = c.call(ctx, req, func(ctx context.Context) (err error) {
-		op, err = call.Context(ctx).Fields(googleapi.Field(operationFields)).Do()
+func sendWait[C getCall[C, compute.Operation]](
+	ctx context.Context, c *Client, method string, scope Scope, call C,
+) (op *compute.Operation, err error) {
+	err = c.call(ctx, request{method: method, scope: scope, verb: verbWait}, func(ctx context.Context) (err error) {
+		op, err = call.Context(ctx).Fields(operationFields).Do()
 		return err
 	})
 	return op, err

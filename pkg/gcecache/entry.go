@@ -55,8 +55,8 @@ func (e *entry[V]) forget() {
 	e.value, e.state = none, Unknown
 }
 
-// inUse reports whether dropping the entry would lose a reader or an operation.
-func (e *entry[V]) inUse() bool { return len(e.claims) > 0 || e.writes.following > 0 }
+// inUse reports whether dropping the entry would lose a reader, or a write that may yet show.
+func (e *entry[V]) inUse() bool { return len(e.claims) > 0 || e.writes.unsettled() }
 
 func (e *entry[V]) claimOf(r *reader) *claim {
 	if i := slices.IndexFunc(e.claims, func(c *claim) bool { return c.reader == r }); i >= 0 {

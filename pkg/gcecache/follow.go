@@ -45,14 +45,15 @@ func (c *Cache) ListOnce(ctx context.Context, kind gce.Kind, scope gce.Scope, pr
 }
 
 func (s *shard[V]) listUntilDone(ctx context.Context) error {
-	for delay := pace; ctx.Err() == nil; delay = min(2*delay, longestRetryDelay) {
+	backoff := retryBackoff
+	for ctx.Err() == nil {
 		err := s.listAll(ctx)
 		if err == nil {
 			break
 		}
 		if ctx.Err() == nil {
 			s.log.Warn("Listing resources failed; will retry", zap.Error(err))
-			sleep(ctx, jittered(delay))
+			sleep(ctx, backoff.Step())
 		}
 	}
 	return ctx.Err()

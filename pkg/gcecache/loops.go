@@ -2,9 +2,19 @@ package gcecache
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
+
+// jitter is the largest fraction that is added to a delay. It spreads the
+// shards' calls out, and since it only adds, it never raises the call rate.
+const jitter = 0.1
+
+// retryBackoff spaces the attempts of a read that keeps failing. Each loop steps its own copy.
+var retryBackoff = wait.Backoff{Duration: pace, Factor: 2, Jitter: jitter, Cap: 30 * time.Second, Steps: math.MaxInt}
 
 // loops runs the shards' goroutines. Shards appear on demand, before or after Run.
 type loops struct {

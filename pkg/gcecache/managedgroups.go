@@ -15,9 +15,7 @@ const longestResize = 15 * time.Minute
 // ManagedGroup returns a managed instance group with its members. The answer also says
 // whether an operation that no caller awaits is changing the group, or may be.
 func (v *View) ManagedGroup(key gce.Key, since time.Time) Answer[*gce.ManagedGroup] {
-	groups := v.cache.managedGroups
-	answer := groups.read(v, key, need{since: since})
-	return groups.shard(key.Scope).withOperations(v, gce.ManagedGroupRef(key), answer, longestResize)
+	return v.cache.managedGroups.readWithOperations(v, gce.ManagedGroupRef(key), since, longestResize)
 }
 
 // CreateInstances adds members to a managed group. The group is then unknown until it has been read again.

@@ -19,8 +19,7 @@ const (
 	// namesPerList keeps a list of the longest names within the client's 2 KiB for a filter.
 	namesPerList = 30
 	// patience is how long a batch may take before its readers are told that GCE is slow.
-	patience          = 2 * time.Second
-	longestRetryDelay = 30 * time.Second
+	patience = 2 * time.Second
 )
 
 // answerMisses reads the names that are due, a batch at a time. The first miss
@@ -31,10 +30,8 @@ func (s *shard[V]) answerMisses(ctx context.Context) {
 		priority = gce.Urgent
 	}
 	ctx = gce.WithCaller(ctx, "cache-miss", priority)
-	for retryDelay := pace; ; {
-		if !s.awaitMiss(ctx) {
-			return
-		}
+	backoff := retryBackoff
+	for s.awaitMiss(ctx) {
 		s.holdForFlood(ctx)
 		names, _ := s.dueNames()
 		if len(names) == 0 {
@@ -46,12 +43,12 @@ func (s *shard[V]) answerMisses(ctx context.Context) {
 		if err == nil {
 			s.recordSuccess()
 			s.endTrouble()
-			retryDelay = pace
+			backoff = retryBackoff
 		} else if ctx.Err() == nil {
 			s.log.Warn("Looking up resources failed; will retry", zap.Int("names", len(names)), zap.Error(err))
 			s.recordFailure(began, err)
 			s.reportTrouble(err)
-			rest, retryDelay = jittered(retryDelay), min(2*retryDelay, longestRetryDelay)
+			rest = backoff.Step()
 		}
 		if !sleep(ctx, rest) {
 			return

@@ -22,6 +22,8 @@ const (
 	listLag = 15 * time.Second
 	// clockSkew is how far GCE's clock may be behind ours.
 	clockSkew = time.Second
+	// pollInterval is the pause after a failed wait for an operation.
+	pollInterval = 5 * time.Second
 	// wholeScope is the one name in each shard of the operations table.
 	wholeScope = "operations"
 )
@@ -37,6 +39,14 @@ type writeState struct {
 	// following counts the operations that the cache is waiting for.
 	following int32
 }
+
+// unsettled reports whether a write may still take effect, or be missing from lists.
+func (w *writeState) unsettled() bool {
+	return w.following > 0 || time.Since(w.createdAt) < listLag || (!w.checked && time.Since(w.lostAt) < longestResize)
+}
+
+// markLost has the operations listed again, to find a write whose operation we do not know.
+func (w *writeState) markLost() { w.lostAt, w.checked = time.Now(), false }
 
 // operationList holds a scope's recent operations by target. It is nil if we may not list them.
 type operationList map[gce.Ref][]gce.Operation
@@ -55,19 +65,25 @@ func (c *Cache) listOperations(ctx context.Context, scope gce.Scope, _ gce.Selec
 	return gce.Listing[operationList]{Items: map[string]operationList{wholeScope: byTarget}, Calls: 1}, err
 }
 
-// withOperations adds to an answer what is known of the writes that nobody awaits.
+// readWithOperations is read, with what is known of the writes that no caller awaits.
 // longest is the time allowed for an operation that cannot be followed.
-func (s *shard[V]) withOperations(v *View, ref gce.Ref, answer Answer[V], longest time.Duration) Answer[V] {
+func (t *table[V]) readWithOperations(v *View, ref gce.Ref, since time.Time, longest time.Duration) Answer[V] {
+	s := t.shard(ref.Scope)
+	// The order matters. If another reader checked the operations between these two
+	// lines, the other order would pass off an answer from before that check as checked.
 	writes := s.writeState(ref.Name)
-	answer.Writing = writes.following > 0
-	if writes.checked {
+	answer := t.read(v, ref.Key, need{since: since})
+	if writes.checked || Failed(answer.Err) {
 		return answer
 	}
 	// A reader has one claim on a scope's list, so a later resource must not ask for less than an earlier one did.
-	if writes.lostAt.After(v.operationsSince) {
-		v.operationsSince = writes.lostAt
+	if writes.lostAt.After(v.operationsSince[ref.Scope]) {
+		if v.operationsSince == nil {
+			v.operationsSince = map[gce.Scope]time.Time{}
+		}
+		v.operationsSince[ref.Scope] = writes.lostAt
 	}
-	list := v.cache.operations.read(v, ref.Scope.Key(wholeScope), need{since: v.operationsSince})
+	list := v.cache.operations.read(v, ref.Scope.Key(wholeScope), need{since: v.operationsSince[ref.Scope]})
 	switch {
 	case answer.State == Unknown:
 		return answer
@@ -87,7 +103,10 @@ func (s *shard[V]) withOperations(v *View, ref gce.Ref, answer Answer[V], longes
 func (s *shard[V]) writeState(name string) writeState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.entry(name).writes
+	if e := s.entries[name]; e != nil {
+		return e.writes
+	}
+	return writeState{}
 }
 
 func (s *shard[V]) noteCreated(name string) {
@@ -109,7 +128,9 @@ func (s *shard[V]) applyOperations(name string, operations []gce.Operation, lost
 			s.followOperation(name, op.Key)
 		}
 		if op.Created && !deletedSince {
-			e.writes.createdAt = op.Ended
+			if op.Ended.After(e.writes.createdAt) {
+				e.writes.createdAt = op.Ended
+			}
 			outdated = outdated || (answer.State == Absent && answer.AsOf.Before(op.Ended.Add(listLag)))
 		}
 		outdated = outdated || op.Ended.Add(clockSkew).After(answer.AsOf)
@@ -119,7 +140,7 @@ func (s *shard[V]) applyOperations(name string, operations []gce.Operation, lost
 		s.change(name, (*entry[V]).forget)
 		return Answer[V]{}
 	}
-	answer.Writing = e.writes.following > 0
+	answer.Writing = answer.Writing || e.writes.following > 0
 	return answer
 }
 
@@ -131,11 +152,9 @@ func (s *shard[V]) noteUnknownOutcome(name string, err error) {
 		s.followOperation(name, unknown.Operation.Key)
 	case found, errors.Is(err, gce.ErrAlreadyExists):
 		// The name may be taken by an insert that is still running.
-		s.entry(name).writes.lose()
+		s.entry(name).writes.markLost()
 	}
 }
-
-func (w *writeState) lose() { w.lostAt, w.checked = time.Now(), false }
 
 // followOperation has the resource read again when the operation has ended. It needs the lock.
 func (s *shard[V]) followOperation(name string, operation gce.Key) {
@@ -145,21 +164,25 @@ func (s *shard[V]) followOperation(name string, operation gce.Key) {
 		s.written(name, func(e *entry[V]) {
 			e.forget()
 			e.writes.following--
-			if ended.Created {
+			switch {
+			case err != nil:
+				e.writes.markLost()
+			case ended.Created:
 				e.writes.createdAt = time.Now()
-			}
-			if err != nil && !errors.Is(err, gce.ErrNotFound) {
-				e.writes.lose()
+			case ended.Deleted:
+				e.writes.createdAt = time.Time{}
 			}
 		})
 	})
 }
 
-// awaitOperation outlasts passing faults. GCE forgets an operation only long after it has ended.
+// awaitOperation retries a wait that finds GCE unavailable, for up to LongestWrite. It pauses before it
+// returns any error, because a list of operations may then find this one running and have us wait again.
 func (c *Cache) awaitOperation(ctx context.Context, operation gce.Key) (gce.Operation, error) {
-	for giveUp := time.Now().Add(LongestWrite); ; {
+	deadline := time.Now().Add(LongestWrite)
+	for {
 		ended, err := c.client.AwaitOperation(ctx, operation)
-		if !errors.Is(err, gce.ErrUnavailable) || time.Now().After(giveUp) || !sleep(ctx, pace) {
+		if err == nil || !sleep(ctx, pollInterval) || !errors.Is(err, gce.ErrUnavailable) || time.Now().After(deadline) {
 			return ended, err
 		}
 	}

@@ -80,11 +80,14 @@ func (s *shard[V]) endRead(err error, apply func()) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.reading--
-	if err == nil {
-		s.cache.zoneFacts(s.scope).answered.Store(time.Now().Unix())
-		apply()
+	if err != nil {
+		return err
 	}
-	return err
+	if !s.succeedsWhenRefused {
+		s.cache.zoneFacts(s.scope).answered.Store(time.Now().Unix())
+	}
+	apply()
+	return nil
 }
 
 // The methods below need the lock.

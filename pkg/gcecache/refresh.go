@@ -3,10 +3,10 @@ package gcecache
 import (
 	"context"
 	"maps"
-	"math/rand/v2"
 	"time"
 
 	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -16,9 +16,9 @@ import (
 func (s *shard[V]) keepFresh(ctx context.Context) {
 	ctx = gce.WithCaller(ctx, "cache-refresh", gce.Background)
 	interval := s.cache.refresh
-	for rest := jittered(interval); sleep(ctx, rest); {
+	for rest := wait.Jitter(interval, jitter); sleep(ctx, rest); {
 		s.prune()
-		rest = jittered(interval)
+		rest = wait.Jitter(interval, jitter)
 		age, polled := s.pollAge()
 		if !polled {
 			continue
@@ -71,6 +71,3 @@ func (s *shard[V]) prune() {
 		return !e.inUse() && e.asOf.Before(cutoff) && !s.listed.selector.Matches(name) && !s.followed(name)
 	})
 }
-
-// jittered adds up to a tenth, which spreads the shards and never raises the call rate.
-func jittered(d time.Duration) time.Duration { return d + rand.N(d/10+1) }

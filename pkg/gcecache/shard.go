@@ -79,7 +79,7 @@ func (s *shard[V]) claim(r *reader, name string, n need) Answer[V] {
 		return Answer[V]{Err: s.trouble}
 	}
 	s.counters.hits.Inc()
-	return Answer[V]{State: e.state, Value: e.value, AsOf: e.asOf}
+	return Answer[V]{State: e.state, Value: e.value, AsOf: e.asOf, Writing: e.writes.following > 0}
 }
 
 // peek answers from an entry that is young enough for a new reader, and records no interest.

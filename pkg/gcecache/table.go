@@ -30,6 +30,8 @@ type kind[V any] struct {
 	byPrefix bool
 	// urgent kinds are what a joining Node waits for.
 	urgent bool
+	// succeedsWhenRefused kinds turn a 403 into an answer, so a good read does not show that the zone is usable.
+	succeedsWhenRefused bool
 	// trust is the age up to which an answer serves a new reader, and the longest
 	// time for which a surprising absence is believed. Zero means two refreshes.
 	trust time.Duration

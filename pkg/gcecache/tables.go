@@ -7,6 +7,9 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
+// forever is the maximum age of an answer that does not go out of date.
+const forever = 365 * 24 * time.Hour
+
 // tables holds one table for each kind of resource.
 type tables struct {
 	zones         *table[[]string]
@@ -34,14 +37,16 @@ func newTables(c *Cache, instancePrefix string) tables {
 		hostnames:    newTable(c, kind[[]gce.Key]{name: "hostnames", list: c.listHostnames, wholesale: true, trust: 10 * c.refresh}),
 		disks:        newTable(c, kind[*gce.Disk]{name: "disks", list: api.ListDisks}),
 		attached:     newTable(c, kind[*gce.AttachedDisks]{name: "attachedDisks", list: api.ListAttachedDisks, prefix: instancePrefix, polled: true, urgent: true}),
-		machineTypes: newTable(c, kind[*gce.MachineType]{name: "machineTypes", get: api.GetMachineType, urgent: true, trust: 365 * 24 * time.Hour}),
+		machineTypes: newTable(c, kind[*gce.MachineType]{name: "machineTypes", get: api.GetMachineType, urgent: true, trust: forever}),
 		reservations: newTable(c, kind[[]*gce.Address]{name: "reservations", list: c.listReservations, wholesale: true, polled: true}),
 		families:     newTable(c, kind[[]*gce.InstanceGroup]{name: "groupFamilies", list: c.listFamilies, byPrefix: true, polled: true}),
 		managedGroups: newTable(c, kind[*gce.ManagedGroup]{
 			name: "instanceGroupManagers", list: api.ListManagedGroups, get: api.GetManagedGroup, polled: true,
 		}),
-		operations: newTable(c, kind[operationList]{name: "operations", list: c.listOperations, wholesale: true, trust: 365 * 24 * time.Hour}),
-		resources:  resourceTables(c),
+		operations: newTable(c, kind[operationList]{
+			name: "operations", list: c.listOperations, wholesale: true, succeedsWhenRefused: true, trust: forever,
+		}),
+		resources: resourceTables(c),
 	}
 }
 

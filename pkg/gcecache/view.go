@@ -57,8 +57,8 @@ type View struct {
 	reader *reader
 	held   []hold
 	forget func()
-	// operationsSince is how recent a list of operations must be.
-	operationsSince time.Time
+	// operationsSince holds how recent each scope's list of operations must be.
+	operationsSince map[gce.Scope]time.Time
 }
 
 // Close ends the sync. The item now follows what it read here, and nothing else.
@@ -123,13 +123,13 @@ func (v *View) MachineType(vm *gce.Instance) Answer[*gce.MachineType] {
 // Absent, since we cannot have made anything there.
 func (v *View) Resource(ref gce.Ref, since time.Time) Answer[gce.Resource] {
 	table := v.cache.resources[ref.Kind]
-	answer := table.read(v, ref.Key, need{since: since})
+	answer := table.readWithOperations(v, ref, since, LongestWrite)
 	if answer.Err != nil {
 		if outage, _ := table.shard(ref.Scope).outage(ref.Name); outage == ZoneUnusable {
 			return Answer[gce.Resource]{State: Absent, AsOf: time.Now()}
 		}
 	}
-	return table.shard(ref.Scope).withOperations(v, ref, answer, LongestWrite)
+	return answer
 }
 
 // Read is View.Resource for a caller that knows the type.
