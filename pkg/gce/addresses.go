@@ -120,10 +120,12 @@ func (a *Address) insert(ctx context.Context, c *Client) (Resource, error) {
 	if a.Internal && a.Shareable {
 		body.Purpose = sharedPurpose
 	}
-	if err := write(ctx, c, "addresses.insert", a.Scope, c.api.Addresses.Insert(a.Project, a.Region, body)); err != nil || a.IP != "" {
+	call := c.api.Addresses.Insert(a.Project, a.Region, body)
+	if err := write(ctx, c, "addresses.insert", a.Scope, call); err != nil || a.IP != "" {
 		return a, err
 	}
-	return get(ctx, c, "addresses.get", a.Scope, c.api.Addresses.Get(a.Project, a.Region, a.Name), addressFields, trimAddress)
+	read := c.api.Addresses.Get(a.Project, a.Region, a.Name)
+	return get(ctx, c, "addresses.get", a.Scope, read, addressFields, trimAddress)
 }
 
 func (a *Address) update(context.Context, *Client, Resource) error { return errNoUpdate(a) }

@@ -32,7 +32,8 @@ var _ = register(Descriptor{
 	},
 	list: asResources((*Client).listBackendServices),
 	delete: func(ctx context.Context, c *Client, k Key) error {
-		return write(ctx, c, "regionBackendServices.delete", k.Scope, c.api.RegionBackendServices.Delete(k.Project, k.Region, k.Name))
+		call := c.api.RegionBackendServices.Delete(k.Project, k.Region, k.Name)
+		return write(ctx, c, "regionBackendServices.delete", k.Scope, call)
 	},
 })
 
@@ -68,13 +69,16 @@ func (b *BackendService) references() []Ref {
 	return append(mapEach(b.Groups, func(group Key) Ref { return Ref{KindInstanceGroup, group} }), b.HealthCheck)
 }
 
-func (c *Client) listBackendServices(ctx context.Context, region Scope, selector Selector) (Listing[*BackendService], error) {
+func (c *Client) listBackendServices(
+	ctx context.Context, region Scope, selector Selector,
+) (Listing[*BackendService], error) {
 	newCall := func() *compute.RegionBackendServicesListCall {
 		return c.api.RegionBackendServices.List(region.Project, region.Region)
 	}
-	fetch := pages(newCall, "name,description,protocol,sessionAffinity,healthChecks,backends/group", func(l *compute.BackendServiceList) page[compute.BackendService] {
-		return page[compute.BackendService]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
-	})
+	fetch := pages(newCall, "name,description,protocol,sessionAffinity,healthChecks,backends/group",
+		func(l *compute.BackendServiceList) page[compute.BackendService] {
+			return page[compute.BackendService]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
+		})
 	return list(ctx, c, "regionBackendServices.list", region, selector, fetch, trimBackendService)
 }
 
@@ -90,19 +94,22 @@ func trimBackendService(region Scope, service *compute.BackendService) *BackendS
 func (b *BackendService) insert(ctx context.Context, c *Client) (Resource, error) {
 	body := b.body(nil)
 	body.Name, body.LoadBalancingScheme = b.Name, "INTERNAL"
-	return b, write(ctx, c, "regionBackendServices.insert", b.Scope, c.api.RegionBackendServices.Insert(b.Project, b.Region, body))
+	call := c.api.RegionBackendServices.Insert(b.Project, b.Region, body)
+	return b, write(ctx, c, "regionBackendServices.insert", b.Scope, call)
 }
 
-// update reads first: a patch needs the fingerprint, and it replaces
-// the list of backends, whose other settings are not ours to drop.
+// update reads the backend service first, for two reasons. A patch needs the current fingerprint. It also replaces
+// the whole list of backends, so we must send back the settings that others have put on each backend.
 func (b *BackendService) update(ctx context.Context, c *Client, _ Resource) error {
-	current, err := get(ctx, c, "regionBackendServices.get", b.Scope, c.api.RegionBackendServices.Get(b.Project, b.Region, b.Name), "fingerprint,backends", untrimmed)
+	read := c.api.RegionBackendServices.Get(b.Project, b.Region, b.Name)
+	current, err := get(ctx, c, "regionBackendServices.get", b.Scope, read, "fingerprint,backends", untrimmed)
 	if err != nil {
 		return err
 	}
 	patch := b.body(current.Backends)
 	patch.Fingerprint, patch.ForceSendFields = current.Fingerprint, []string{"Backends", "Description"}
-	return write(ctx, c, "regionBackendServices.patch", b.Scope, c.api.RegionBackendServices.Patch(b.Project, b.Region, b.Name, patch))
+	call := c.api.RegionBackendServices.Patch(b.Project, b.Region, b.Name, patch)
+	return write(ctx, c, "regionBackendServices.patch", b.Scope, call)
 }
 
 func (b *BackendService) body(existing []*compute.Backend) *compute.BackendService {
@@ -110,7 +117,8 @@ func (b *BackendService) body(existing []*compute.Backend) *compute.BackendServi
 		Description: b.Description, Protocol: strings.ToUpper(b.Protocol), SessionAffinity: b.Affinity,
 		HealthChecks: []string{b.HealthCheck.url()},
 		Backends: mapEach(b.Groups, func(group Key) *compute.Backend {
-			if i := slices.IndexFunc(existing, func(backend *compute.Backend) bool { return linkedKey(backend.Group) == group }); i >= 0 {
+			i := slices.IndexFunc(existing, func(backend *compute.Backend) bool { return linkedKey(backend.Group) == group })
+			if i >= 0 {
 				return existing[i]
 			}
 			return &compute.Backend{Group: group.link(string(KindInstanceGroup))}

@@ -21,16 +21,18 @@ const (
 	bucketGlobalOperations Bucket = "global-operations"
 )
 
-// DefaultBudget is the number of calls a minute that we allow ourselves in each
-// bucket. It leaves others a fifth of the lowest default quota, 1,500.
+// DefaultBudget is the number of calls a minute that we allow ourselves in each bucket. The lowest default quota
+// is 1,500, so this leaves a fifth of it for other clients.
 const DefaultBudget = 1200
 
 // Buckets returns every bucket.
 func Buckets() []Bucket {
-	return []Bucket{BucketReads, bucketWrites, BucketGlobalReads, bucketGlobalWrites, bucketGlobalOperations, BucketFilteredLists}
+	return []Bucket{
+		BucketReads, bucketWrites, BucketGlobalReads, bucketGlobalWrites, bucketGlobalOperations, BucketFilteredLists,
+	}
 }
 
-// verb is the sort of call, as far as quota and timeouts tell sorts apart.
+// verb is the type of a call. It decides the quota that the call draws on, and its timeout.
 type verb int
 
 const (
@@ -64,24 +66,24 @@ type budgetKey struct {
 type budgets struct {
 	limits map[Bucket]int
 
-	mu   sync.Mutex
-	open map[budgetKey]*budget
+	mu    sync.Mutex
+	byKey map[budgetKey]*budget
 }
 
 func newBudgets(limits map[Bucket]int) *budgets {
-	return &budgets{limits: limits, open: map[budgetKey]*budget{}}
+	return &budgets{limits: limits, byKey: map[budgetKey]*budget{}}
 }
 
 func (b *budgets) of(bucket Bucket, scope Scope) *budget {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	key := budgetKey{bucket, scope.Project, scope.Region}
-	if b.open[key] == nil {
+	if b.byKey[key] == nil {
 		limit := cmp.Or(max(b.limits[bucket], 0), DefaultBudget)
-		b.open[key] = &budget{limit: limit}
+		b.byKey[key] = &budget{limit: limit}
 		if bucket == BucketReads || bucket == BucketFilteredLists {
-			b.open[key].reserved = limit / 10
+			b.byKey[key].reserved = limit / 10
 		}
 	}
-	return b.open[key]
+	return b.byKey[key]
 }

@@ -12,15 +12,15 @@ import (
 
 const (
 	budgetWindow = time.Minute
-	// probeGap spaces the single calls that test whether throttling is over.
-	probeGap = time.Second
+	// probeInterval spaces the single calls that test whether throttling is over.
+	probeInterval = time.Second
 )
 
 // pauseBackoff gives the lengths of the pauses while GCE keeps throttling us.
 var pauseBackoff = wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.5, Cap: 16 * time.Second, Steps: math.MaxInt}
 
-// budget admits at most limit calls in any minute, the most urgent first. A
-// token bucket would not do: with a full burst it admits twice its rate.
+// budget admits at most limit calls in any minute, the most urgent first. It is not a token bucket, because a full
+// bucket admits twice its rate in the first minute.
 type budget struct {
 	limit int
 	// reserved is the part of limit that only urgent calls may spend.
@@ -31,13 +31,14 @@ type budget struct {
 	queues [Urgent + 1][]chan epoch
 	wake   *time.Timer
 	// pauses is nil while GCE accepts calls.
-	pauses      *wait.Backoff
-	pausedUntil time.Time
-	epoch       epoch
-	scarcity    scarcity
+	pauses       *wait.Backoff
+	pausedUntil  time.Time
+	epoch        epoch
+	learnedQuota learnedQuota
 }
 
-// epoch counts pauses. A call admitted before the latest one says nothing new.
+// epoch counts the pauses so far. A call that was admitted before the latest pause began must neither lengthen
+// that pause nor end it, so each call remembers the epoch in which it was admitted.
 type epoch uint64
 
 // admit blocks until the call may be sent.
@@ -68,7 +69,7 @@ func (b *budget) throttled(admitted epoch) (paused time.Duration) {
 			return
 		}
 		b.epoch++
-		b.scarcity.ranOut(time.Now(), b.limit)
+		b.learnedQuota.throttled(time.Now(), b.limit)
 		if b.pauses == nil {
 			b.pauses = new(pauseBackoff)
 		}
@@ -83,7 +84,7 @@ func (b *budget) throttled(admitted epoch) (paused time.Duration) {
 // accepted ends a pause once a call sent after its start has got through.
 func (b *budget) accepted(admitted epoch) {
 	b.update(func() {
-		b.scarcity.accepted(time.Now())
+		b.learnedQuota.accepted(time.Now())
 		if admitted == b.epoch {
 			b.pauses, b.pausedUntil = nil, time.Time{}
 		}
@@ -113,9 +114,9 @@ func (b *budget) update(change func()) {
 
 func (b *budget) nextTurn(priority Priority, now time.Time) time.Time {
 	if priority == Urgent {
-		return latest(b.pausedUntil, b.spent.roomAt(b.limit))
+		return latest(b.pausedUntil, b.spent.nextFreeAt(b.limit))
 	}
-	return latest(b.pausedUntil, b.spent.roomAt(b.limit-b.reserved), b.scarcity.roomAt(now))
+	return latest(b.pausedUntil, b.spent.nextFreeAt(b.limit-b.reserved), b.learnedQuota.nextFreeAt(now))
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
@@ -124,8 +125,8 @@ func (b *budget) admitFirst(priority Priority, now time.Time) {
 	b.queues[priority][0] <- b.epoch
 	b.queues[priority] = b.queues[priority][1:]
 	b.spent = append(b.spent, now)
-	b.scarcity.admitted(priority, now)
+	b.learnedQuota.admitted(priority, now)
 	if b.pauses != nil {
-		b.pausedUntil = now.Add(probeGap)
+		b.pausedUntil = now.Add(probeInterval)
 	}
 }

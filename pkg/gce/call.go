@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"google.golang.org/api/googleapi"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
@@ -31,8 +32,8 @@ type request struct {
 	filtered bool
 }
 
-// call sends a request until it has a definite answer. Throttling is waited out
-// for as long as ctx lasts; passing faults are retried a few times.
+// call sends a request until it has a definite answer. If GCE throttles us, it waits for as long as ctx lasts. If
+// GCE is unavailable or the resource is busy, it makes up to maxAttempts attempts.
 func (c *Client) call(ctx context.Context, req request, send func(context.Context) error) error {
 	backoff, failures := retryBackoff, 0
 	for {
@@ -104,7 +105,7 @@ func (c *Client) exchange(ctx context.Context, req request, send func(context.Co
 		}
 		err = classify(err)
 		if req.verb == verbWrite {
-			err = refineWrite(req.method, err)
+			err = reclassifyWrite(req.method, err)
 		}
 	}
 	c.metrics.called(req, callerOf(ctx).name, err, time.Since(start))
@@ -119,4 +120,26 @@ func sleep(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// getCall is what the SDK's get calls have in common.
+type getCall[C, T any] interface {
+	Context(context.Context) C
+	Fields(...googleapi.Field) C
+	Do(...googleapi.CallOption) (*T, error)
+}
+
+// get returns one resource, trimmed.
+func get[C getCall[C, T], T, V any](
+	ctx context.Context, c *Client, method string, scope Scope, call C, fields string, trim func(Scope, *T) V,
+) (value V, err error) {
+	defer c.metrics.legacy.observe(method, scope, time.Now(), &err)
+	err = c.call(ctx, request{method: method, scope: scope}, func(ctx context.Context) error {
+		resource, err := call.Context(ctx).Fields(googleapi.Field(fields)).Do()
+		if err == nil {
+			value = trim(scope, resource)
+		}
+		return err
+	})
+	return value, err
 }

@@ -25,7 +25,7 @@ func mapEach[From, To any](items []From, convert func(From) To) []To {
 
 func sortedSet(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
 
-// untrimmed is for a read whose reply goes straight into a write.
+// untrimmed is the trim function of a get whose reply is edited and sent back in a write.
 func untrimmed[T any](_ Scope, resource *T) *T { return resource }
 
 func firstRef(links []string) Ref {

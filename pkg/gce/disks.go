@@ -51,6 +51,7 @@ func (c *Client) ListAttachedDisks(ctx context.Context, zone Scope, selector Sel
 	fetch := c.instancePages(zone, "name,disks(type,source)")
 	return list(ctx, c, "instances.list", zone, selector, fetch, func(zone Scope, vm *compute.Instance) *AttachedDisks {
 		persistent := slices.DeleteFunc(vm.Disks, func(disk *compute.AttachedDisk) bool { return disk.Type == "SCRATCH" })
-		return &AttachedDisks{zone.Key(vm.Name), mapEach(persistent, func(disk *compute.AttachedDisk) string { return lastSegment(disk.Source) })}
+		names := mapEach(persistent, func(disk *compute.AttachedDisk) string { return lastSegment(disk.Source) })
+		return &AttachedDisks{zone.Key(vm.Name), names}
 	})
 }

@@ -72,7 +72,7 @@ func classify(err error) error {
 		return &failure{kindOfStatus(reply.Code), strings.TrimSpace(fmt.Sprintf("HTTP %d %s", reply.Code, reply.Message))}
 	}
 	reason := reply.Errors[0].Reason
-	kind := refine(kindOfReason(reason, reply.Code), reply.Message)
+	kind := reclassify(kindOfReason(reason, reply.Code), reply.Message)
 	if kind == errThrottled && namesFilterQuota(reply) {
 		kind = errFilterThrottled
 	}
@@ -87,24 +87,23 @@ func operationFailure(op *compute.Operation) error {
 		return &failure{kindOfStatus(int(op.HttpErrorStatusCode)), "operation failed: " + op.HttpErrorMessage}
 	}
 	first := op.Error.Errors[0]
-	kind := refine(kindOfReason(first.Code, int(op.HttpErrorStatusCode)), first.Message)
+	kind := reclassify(kindOfReason(first.Code, int(op.HttpErrorStatusCode)), first.Message)
 	return &failure{kind, fmt.Sprintf("%s (%s)", first.Message, first.Code)}
 }
 
-// refine tells a passing refusal from a lasting one where only the message does.
-// While a peering changes, GCE answers a write to a route with a plain 400
-// badRequest that ends "Try again later."
-func refine(kind ErrorKind, message string) ErrorKind {
+// reclassify recognises a temporary error that only its message tells from a permanent one. While a peering
+// changes, GCE answers a write to a route with a plain 400 badRequest that ends "Try again later."
+func reclassify(kind ErrorKind, message string) ErrorKind {
 	if kind == ErrInvalid && strings.Contains(strings.ToLower(message), "try again later") {
 		return ErrBusy
 	}
 	return kind
 }
 
-// refineWrite tells an organisation policy's refusal from a stale fingerprint.
+// reclassifyWrite tells an organisation policy's refusal from a stale fingerprint.
 // Both are 412 conditionNotMet, but only two of our writes send a fingerprint,
 // and a policy's message names its constraint.
-func refineWrite(method string, err error) error {
+func reclassifyWrite(method string, err error) error {
 	if kindOf(err) != errStale {
 		return err
 	}

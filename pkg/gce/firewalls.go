@@ -97,12 +97,14 @@ func trimFirewall(project Scope, rule *compute.Firewall) *Firewall {
 		Key: project.Key(rule.Name), Description: rule.Description, Network: linkedKey(rule.Network), Priority: rule.Priority,
 		Allowed:      MergePorts(allowed...),
 		Sources:      sortedSet(mapEach(rule.SourceRanges, normalCIDR)),
-		Destinations: sortedSet(mapEach(rule.DestinationRanges, func(r string) string { return strings.TrimSuffix(normalCIDR(r), "/32") })),
+		Destinations: sortedSet(mapEach(rule.DestinationRanges, normalDestination)),
 		TargetTags:   sortedSet(rule.TargetTags),
 		Tampered:     rule.Disabled || len(rule.SourceTags)+len(rule.SourceServiceAccounts)+len(rule.TargetServiceAccounts) > 0,
 		Inverted:     rule.Direction == "EGRESS" || len(rule.Denied) > 0,
 	}
 }
+
+func normalDestination(text string) string { return strings.TrimSuffix(normalCIDR(text), "/32") }
 
 func normalCIDR(text string) string {
 	if ip, err := netip.ParseAddr(text); err == nil {
@@ -129,9 +131,8 @@ func (f *Firewall) update(ctx context.Context, c *Client, old Resource) error {
 	return c.patchFirewall(ctx, f.Key, patch)
 }
 
-// overwriteFirewall sends the whole rule, less what we never set. A patch would
-// have to name service accounts beside tags, and GCE may refuse that even when
-// their lists are empty.
+// overwriteFirewall replaces the whole rule, in order to clear the selectors that we never set. A patch would have
+// to send lists of service accounts together with tags, and GCE may refuse that even when the lists are empty.
 func (c *Client) overwriteFirewall(ctx context.Context, f *Firewall) error {
 	rule, err := get(ctx, c, "firewalls.get", f.Scope, c.api.Firewalls.Get(f.Project, f.Name), "*", untrimmed)
 	if err != nil {
@@ -176,7 +177,8 @@ func (f *Firewall) body() *compute.Firewall {
 // applies to every VM in the network.
 func checkTargetTags(rule Key, tags []string) error {
 	if len(tags) == 0 || len(tags) > maxTargetTags {
-		return &failure{ErrInvalid, fmt.Sprintf("firewall rule %s needs 1 to %d target tags, not %d; set node-tags in gce.conf", rule.Name, maxTargetTags, len(tags))}
+		return &failure{ErrInvalid, fmt.Sprintf("firewall rule %s needs 1 to %d target tags, not %d; set node-tags in gce.conf",
+			rule.Name, maxTargetTags, len(tags))}
 	}
 	return nil
 }

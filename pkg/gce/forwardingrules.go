@@ -83,7 +83,9 @@ func (r *ForwardingRule) references() []Ref { return []Ref{r.Target} }
 // Protocol returns the protocol of the rule's ports.
 func (r *ForwardingRule) Protocol() string { return r.Ports[0].Protocol }
 
-func (c *Client) listForwardingRules(ctx context.Context, region Scope, selector Selector) (Listing[*ForwardingRule], error) {
+func (c *Client) listForwardingRules(
+	ctx context.Context, region Scope, selector Selector,
+) (Listing[*ForwardingRule], error) {
 	newCall := func() *compute.ForwardingRulesListCall {
 		return c.api.ForwardingRules.List(region.Project, region.Region)
 	}
@@ -111,10 +113,12 @@ func (r *ForwardingRule) insert(ctx context.Context, c *Client) (Resource, error
 	if len(r.Ports) == 0 {
 		return nil, &failure{ErrInvalid, fmt.Sprintf("forwarding rule %s has no ports", r.Name)}
 	}
-	if err := write(ctx, c, "forwardingRules.insert", r.Scope, c.api.ForwardingRules.Insert(r.Project, r.Region, r.body())); err != nil || r.IP != "" {
+	call := c.api.ForwardingRules.Insert(r.Project, r.Region, r.body())
+	if err := write(ctx, c, "forwardingRules.insert", r.Scope, call); err != nil || r.IP != "" {
 		return r, err
 	}
-	return get(ctx, c, "forwardingRules.get", r.Scope, c.api.ForwardingRules.Get(r.Project, r.Region, r.Name), ruleFields, trimForwardingRule)
+	read := c.api.ForwardingRules.Get(r.Project, r.Region, r.Name)
+	return get(ctx, c, "forwardingRules.get", r.Scope, read, ruleFields, trimForwardingRule)
 }
 
 func (r *ForwardingRule) body() *compute.ForwardingRule {
@@ -128,7 +132,8 @@ func (r *ForwardingRule) body() *compute.ForwardingRule {
 		return body
 	}
 	body.BackendService = r.Target.url()
-	if body.AllPorts = r.Ports[0] == AllPorts(r.Protocol()); !body.AllPorts {
+	body.AllPorts = r.Ports[0] == AllPorts(r.Protocol())
+	if !body.AllPorts {
 		for _, ports := range r.Ports {
 			for port := ports.First; port <= ports.Last; port++ {
 				body.Ports = append(body.Ports, strconv.Itoa(port))
@@ -143,17 +148,20 @@ func (r *ForwardingRule) update(ctx context.Context, c *Client, before Resource)
 	old := before.(*ForwardingRule)
 	if old.Target != r.Target {
 		target := &compute.TargetReference{Target: r.Target.url()}
-		if err := write(ctx, c, "forwardingRules.setTarget", r.Scope, c.api.ForwardingRules.SetTarget(r.Project, r.Region, r.Name, target)); err != nil {
+		call := c.api.ForwardingRules.SetTarget(r.Project, r.Region, r.Name, target)
+		if err := write(ctx, c, "forwardingRules.setTarget", r.Scope, call); err != nil {
 			return err
 		}
 	}
 	if old.GlobalAccess == r.GlobalAccess {
 		return nil
 	}
-	patch, err := get(ctx, c, "forwardingRules.get", r.Scope, c.api.ForwardingRules.Get(r.Project, r.Region, r.Name), "name,fingerprint", untrimmed)
+	read := c.api.ForwardingRules.Get(r.Project, r.Region, r.Name)
+	patch, err := get(ctx, c, "forwardingRules.get", r.Scope, read, "name,fingerprint", untrimmed)
 	if err != nil {
 		return err
 	}
 	patch.AllowGlobalAccess, patch.ForceSendFields = r.GlobalAccess, []string{"AllowGlobalAccess"}
-	return write(ctx, c, "forwardingRules.patch", r.Scope, c.api.ForwardingRules.Patch(r.Project, r.Region, r.Name, patch))
+	call := c.api.ForwardingRules.Patch(r.Project, r.Region, r.Name, patch)
+	return write(ctx, c, "forwardingRules.patch", r.Scope, call)
 }

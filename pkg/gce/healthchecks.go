@@ -54,7 +54,7 @@ type HealthCheck struct {
 	Probing
 }
 
-// Probing is how often a check probes, and how many results change its mind.
+// Probing is how often a check probes, and how many results in a row make a VM healthy or unhealthy.
 type Probing struct {
 	IntervalSeconds, TimeoutSeconds, HealthyAfter, UnhealthyAfter int64
 }
@@ -85,34 +85,41 @@ func (h *HealthCheck) references() []Ref { return nil }
 
 func (c *Client) listHealthChecks(ctx context.Context, project Scope, selector Selector) (Listing[*HealthCheck], error) {
 	newCall := func() *compute.HealthChecksListCall { return c.api.HealthChecks.List(project.Project) }
-	fetch := pages(newCall, healthCheckFields+",httpHealthCheck(port,requestPath)", func(l *compute.HealthCheckList) page[compute.HealthCheck] {
-		return page[compute.HealthCheck]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
-	})
-	return list(ctx, c, "healthChecks.list", project, selector, fetch, func(project Scope, h *compute.HealthCheck) *HealthCheck {
-		http := orZero(h.HttpHealthCheck)
-		return &HealthCheck{
-			Key: project.Key(h.Name), Description: h.Description, Port: http.Port, Path: http.RequestPath,
-			Probing: Probing{h.CheckIntervalSec, h.TimeoutSec, h.HealthyThreshold, h.UnhealthyThreshold},
-		}
-	})
+	fetch := pages(newCall, healthCheckFields+",httpHealthCheck(port,requestPath)",
+		func(l *compute.HealthCheckList) page[compute.HealthCheck] {
+			return page[compute.HealthCheck]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
+		})
+	return list(ctx, c, "healthChecks.list", project, selector, fetch,
+		func(project Scope, h *compute.HealthCheck) *HealthCheck {
+			http := orZero(h.HttpHealthCheck)
+			return &HealthCheck{
+				Key: project.Key(h.Name), Description: h.Description, Port: http.Port, Path: http.RequestPath,
+				Probing: Probing{h.CheckIntervalSec, h.TimeoutSec, h.HealthyThreshold, h.UnhealthyThreshold},
+			}
+		})
 }
 
-func (c *Client) listLegacyHealthChecks(ctx context.Context, project Scope, selector Selector) (Listing[*HealthCheck], error) {
+func (c *Client) listLegacyHealthChecks(
+	ctx context.Context, project Scope, selector Selector,
+) (Listing[*HealthCheck], error) {
 	newCall := func() *compute.HttpHealthChecksListCall { return c.api.HttpHealthChecks.List(project.Project) }
-	fetch := pages(newCall, healthCheckFields+",port,requestPath", func(l *compute.HttpHealthCheckList) page[compute.HttpHealthCheck] {
-		return page[compute.HttpHealthCheck]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
-	})
-	return list(ctx, c, "httpHealthChecks.list", project, selector, fetch, func(project Scope, h *compute.HttpHealthCheck) *HealthCheck {
-		return &HealthCheck{
-			Key: project.Key(h.Name), Legacy: true, Description: h.Description, Port: h.Port, Path: h.RequestPath,
-			Probing: Probing{h.CheckIntervalSec, h.TimeoutSec, h.HealthyThreshold, h.UnhealthyThreshold},
-		}
-	})
+	fetch := pages(newCall, healthCheckFields+",port,requestPath",
+		func(l *compute.HttpHealthCheckList) page[compute.HttpHealthCheck] {
+			return page[compute.HttpHealthCheck]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
+		})
+	return list(ctx, c, "httpHealthChecks.list", project, selector, fetch,
+		func(project Scope, h *compute.HttpHealthCheck) *HealthCheck {
+			return &HealthCheck{
+				Key: project.Key(h.Name), Legacy: true, Description: h.Description, Port: h.Port, Path: h.RequestPath,
+				Probing: Probing{h.CheckIntervalSec, h.TimeoutSec, h.HealthyThreshold, h.UnhealthyThreshold},
+			}
+		})
 }
 
 func (h *HealthCheck) insert(ctx context.Context, c *Client) (Resource, error) {
 	if h.Legacy {
-		return h, write(ctx, c, "httpHealthChecks.insert", h.Scope, c.api.HttpHealthChecks.Insert(h.Project, h.legacyBody()))
+		call := c.api.HttpHealthChecks.Insert(h.Project, h.legacyBody())
+		return h, write(ctx, c, "httpHealthChecks.insert", h.Scope, call)
 	}
 	return h, write(ctx, c, "healthChecks.insert", h.Scope, c.api.HealthChecks.Insert(h.Project, h.body()))
 }
@@ -120,7 +127,8 @@ func (h *HealthCheck) insert(ctx context.Context, c *Client) (Resource, error) {
 func (h *HealthCheck) update(ctx context.Context, c *Client, old Resource) error {
 	switch {
 	case h.Legacy:
-		return write(ctx, c, "httpHealthChecks.patch", h.Scope, c.api.HttpHealthChecks.Patch(h.Project, h.Name, h.legacyBody()))
+		call := c.api.HttpHealthChecks.Patch(h.Project, h.Name, h.legacyBody())
+		return write(ctx, c, "httpHealthChecks.patch", h.Scope, call)
 	case old.(*HealthCheck).Port == 0:
 		return c.overwriteHealthCheck(ctx, h)
 	default:
@@ -143,14 +151,17 @@ func (c *Client) overwriteHealthCheck(ctx context.Context, h *HealthCheck) error
 
 func (h *HealthCheck) body() *compute.HealthCheck {
 	return &compute.HealthCheck{
-		Name: h.Name, Description: h.Description, Type: "HTTP", HttpHealthCheck: &compute.HTTPHealthCheck{Port: h.Port, RequestPath: h.Path},
-		CheckIntervalSec: h.IntervalSeconds, TimeoutSec: h.TimeoutSeconds, HealthyThreshold: h.HealthyAfter, UnhealthyThreshold: h.UnhealthyAfter,
+		Name: h.Name, Description: h.Description, Type: "HTTP",
+		HttpHealthCheck:  &compute.HTTPHealthCheck{Port: h.Port, RequestPath: h.Path},
+		CheckIntervalSec: h.IntervalSeconds, TimeoutSec: h.TimeoutSeconds,
+		HealthyThreshold: h.HealthyAfter, UnhealthyThreshold: h.UnhealthyAfter,
 	}
 }
 
 func (h *HealthCheck) legacyBody() *compute.HttpHealthCheck {
 	return &compute.HttpHealthCheck{
 		Name: h.Name, Description: h.Description, Port: h.Port, RequestPath: h.Path,
-		CheckIntervalSec: h.IntervalSeconds, TimeoutSec: h.TimeoutSeconds, HealthyThreshold: h.HealthyAfter, UnhealthyThreshold: h.UnhealthyAfter,
+		CheckIntervalSec: h.IntervalSeconds, TimeoutSec: h.TimeoutSeconds,
+		HealthyThreshold: h.HealthyAfter, UnhealthyThreshold: h.UnhealthyAfter,
 	}
 }

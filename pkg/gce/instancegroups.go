@@ -42,7 +42,7 @@ type InstanceGroup struct {
 // Ref implements Resource.
 func (g *InstanceGroup) Ref() Ref { return Ref{KindInstanceGroup, g.Key} }
 
-// Describe implements Resource. A group is known by its name alone, as ingress-gce shares it.
+// Describe implements Resource. It is empty because ingress-gce shares the group, so only its name identifies it.
 func (g *InstanceGroup) Describe() string { return "" }
 
 // A group has nothing to set but its members.
@@ -53,7 +53,8 @@ func (g *InstanceGroup) references() []Ref { return nil }
 func (g *InstanceGroup) update(context.Context, *Client, Resource) error { return errNoUpdate(g) }
 
 func (g *InstanceGroup) insert(ctx context.Context, c *Client) (Resource, error) {
-	call := c.api.InstanceGroups.Insert(g.Project, g.Zone, &compute.InstanceGroup{Name: g.Name, Network: g.Network.link("networks")})
+	body := &compute.InstanceGroup{Name: g.Name, Network: g.Network.link("networks")}
+	call := c.api.InstanceGroups.Insert(g.Project, g.Zone, body)
 	if err := write(ctx, c, "instanceGroups.insert", g.Scope, call); err != nil {
 		return nil, err
 	}
@@ -99,13 +100,15 @@ func (c *Client) readMembers(ctx context.Context, group *InstanceGroup) (calls i
 		all := &compute.InstanceGroupsListInstancesRequest{InstanceState: "ALL"}
 		return c.api.InstanceGroups.ListInstances(group.Project, group.Zone, group.Name, all)
 	}
-	fetch := pages(newCall, "instance", func(l *compute.InstanceGroupsListInstances) page[compute.InstanceWithNamedPorts] {
-		return page[compute.InstanceWithNamedPorts]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
-	})
+	fetch := pages(newCall, "instance",
+		func(l *compute.InstanceGroupsListInstances) page[compute.InstanceWithNamedPorts] {
+			return page[compute.InstanceWithNamedPorts]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
+		})
 	var links []string
-	calls, err = eachItem(ctx, c, "instanceGroups.listInstances", group.Scope, "", fetch, func(member *compute.InstanceWithNamedPorts) {
-		links = append(links, member.Instance)
-	})
+	calls, err = eachItem(ctx, c, "instanceGroups.listInstances", group.Scope, "", fetch,
+		func(member *compute.InstanceWithNamedPorts) {
+			links = append(links, member.Instance)
+		})
 	group.Members = c.memberSets.fromLinks(links)
 	return calls, err
 }
@@ -113,11 +116,13 @@ func (c *Client) readMembers(ctx context.Context, group *InstanceGroup) (calls i
 // AddGroupMembers adds at most MaxMembersPerCall VMs to a group.
 func (c *Client) AddGroupMembers(ctx context.Context, group Key, vms []Key) error {
 	body := &compute.InstanceGroupsAddInstancesRequest{Instances: instanceReferences(vms)}
-	return write(ctx, c, "instanceGroups.addInstances", group.Scope, c.api.InstanceGroups.AddInstances(group.Project, group.Zone, group.Name, body))
+	call := c.api.InstanceGroups.AddInstances(group.Project, group.Zone, group.Name, body)
+	return write(ctx, c, "instanceGroups.addInstances", group.Scope, call)
 }
 
 // RemoveGroupMembers removes at most MaxMembersPerCall VMs from a group.
 func (c *Client) RemoveGroupMembers(ctx context.Context, group Key, vms []Key) error {
 	body := &compute.InstanceGroupsRemoveInstancesRequest{Instances: instanceReferences(vms)}
-	return write(ctx, c, "instanceGroups.removeInstances", group.Scope, c.api.InstanceGroups.RemoveInstances(group.Project, group.Zone, group.Name, body))
+	call := c.api.InstanceGroups.RemoveInstances(group.Project, group.Zone, group.Name, body)
+	return write(ctx, c, "instanceGroups.removeInstances", group.Scope, call)
 }

@@ -8,9 +8,11 @@ import (
 )
 
 const instanceFields = "id,name,hostname,status,machineType,tags/items," +
-	"networkInterfaces(name,networkIP,network,subnetwork,aliasIpRanges/ipCidrRange,accessConfigs/natIP,ipv6Address,ipv6AccessConfigs/externalIpv6)"
+	"networkInterfaces(name,networkIP,network,subnetwork,aliasIpRanges/ipCidrRange," +
+	"accessConfigs/natIP,ipv6Address,ipv6AccessConfigs/externalIpv6)"
 
-// summaryFields are those from which a joining Node gets something that it keeps for good.
+// summaryFields are the fields from which a joining Node gets something that cannot be changed later, such as its
+// pod range.
 const summaryFields = "id,name,status,networkInterfaces/aliasIpRanges/ipCidrRange"
 
 // Instance is a VM.
@@ -65,7 +67,8 @@ func (i *Instance) Suspended() bool { return i.Status == "SUSPENDED" }
 
 // GetInstance returns a VM, or ErrNotFound.
 func (c *Client) GetInstance(ctx context.Context, key Key) (*Instance, error) {
-	return get(ctx, c, "instances.get", key.Scope, c.api.Instances.Get(key.Project, key.Zone, key.Name), instanceFields, trimInstance)
+	read := c.api.Instances.Get(key.Project, key.Zone, key.Name)
+	return get(ctx, c, "instances.get", key.Scope, read, instanceFields, trimInstance)
 }
 
 // ListInstances returns the selected VMs of a zone.
@@ -82,7 +85,8 @@ func (c *Client) ListInstanceSummaries(ctx context.Context, zone Scope, selector
 // the whole zone, since GCE does not promise that a filter works on this field.
 func (c *Client) ListHostnames(ctx context.Context, zone Scope) (Listing[string], error) {
 	hostnames := map[string]string{}
-	calls, err := eachItem(ctx, c, "instances.list", zone, "", c.instancePages(zone, "name,hostname"), func(vm *compute.Instance) {
+	fetch := c.instancePages(zone, "name,hostname")
+	calls, err := eachItem(ctx, c, "instances.list", zone, "", fetch, func(vm *compute.Instance) {
 		if vm.Hostname != "" {
 			hostnames[vm.Name] = vm.Hostname
 		}
@@ -105,19 +109,21 @@ func trimInstance(zone Scope, vm *compute.Instance) *Instance {
 		Key:         zone.Key(vm.Name),
 		ID:          vm.Id,
 		Hostname:    vm.Hostname,
-		Status:      shared(vm.Status),
+		Status:      intern(vm.Status),
 		MachineType: lastSegment(vm.MachineType),
-		Tags:        mapEach(orZero(vm.Tags).Items, shared),
+		Tags:        mapEach(orZero(vm.Tags).Items, intern),
 		NICs:        mapEach(vm.NetworkInterfaces, trimNIC),
 	}
 }
 
 func trimNIC(nic *compute.NetworkInterface) NIC {
 	trimmed := NIC{
-		Name: shared(nic.Name), Network: linkedKey(nic.Network), Subnet: linkedKey(nic.Subnetwork),
+		Name: intern(nic.Name), Network: linkedKey(nic.Network), Subnet: linkedKey(nic.Subnetwork),
 		InternalIPv4: nic.NetworkIP, IPv6: nic.Ipv6Address,
 	}
-	trimmed.AliasRanges = mapEach(nic.AliasIpRanges, func(alias *compute.AliasIpRange) string { return normalCIDR(alias.IpCidrRange) })
+	trimmed.AliasRanges = mapEach(nic.AliasIpRanges, func(alias *compute.AliasIpRange) string {
+		return normalCIDR(alias.IpCidrRange)
+	})
 	for _, access := range nic.AccessConfigs {
 		if access.NatIP != "" {
 			trimmed.ExternalIPv4 = append(trimmed.ExternalIPv4, access.NatIP)

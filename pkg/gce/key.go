@@ -54,8 +54,8 @@ func (s Scope) Location() string { return cmp.Or(s.Zone, s.Region, "global") }
 // Key returns the key of the named resource in this scope.
 func (s Scope) Key(name string) Key { return Key{Scope: s, Name: name} }
 
-// Resolve returns the key for a URL, or for a name or short path in this scope.
-// Nothing gives the zero Key.
+// Resolve returns the key for a URL, or for a name or short path in this scope. The empty string gives the zero
+// Key.
 func (s Scope) Resolve(nameOrLink string) Key {
 	if key, err := parseLink(nameOrLink); err == nil || nameOrLink == "" {
 		return key
@@ -124,16 +124,17 @@ func parseLink(link string) (Key, error) {
 // linkedKey returns the key in a link that GCE sent, or the zero Key for none.
 func linkedKey(link string) Key {
 	key, _ := parseLink(link)
-	return key.detached()
+	return key.interned()
 }
 
-// detached returns the key without its hold on the URL that it was cut from.
-func (k Key) detached() Key {
-	return Key{Scope{shared(k.Project), shared(k.Region), shared(k.Zone)}, shared(k.Name)}
+// interned returns the key with interned strings, so that it does not keep the whole URL that it was cut from in
+// memory.
+func (k Key) interned() Key {
+	return Key{Scope{intern(k.Project), intern(k.Region), intern(k.Zone)}, intern(k.Name)}
 }
 
-// shared returns one copy of a text that thousands of values repeat.
-func shared(text string) string { return unique.Make(text).Value() }
+// intern returns one shared copy of a string that thousands of values repeat.
+func intern(text string) string { return unique.Make(text).Value() }
 
 func cutLast(path string) (rest, last string) {
 	slash := strings.LastIndexByte(path, '/')
@@ -142,5 +143,5 @@ func cutLast(path string) (rest, last string) {
 
 func lastSegment(link string) string {
 	_, last := cutLast(link)
-	return shared(last)
+	return intern(last)
 }

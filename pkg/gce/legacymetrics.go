@@ -32,7 +32,7 @@ func newLegacyMetrics(factory promauto.Factory) legacyMetrics {
 	}
 }
 
-// observe is to be deferred.
+// observe records one request. It takes a pointer to the error so that it can be deferred.
 func (m legacyMetrics) observe(method string, scope Scope, began time.Time, err *error) {
 	if errors.Is(*err, context.Canceled) {
 		return
@@ -67,10 +67,12 @@ func legacyRequest(method string) string {
 
 var (
 	legacyNouns = map[string]string{
-		"addresses": "address", "instances": "instances", "regionBackendServices": "backendservice", "regionDisks": "disk", "routes": "routes", "zones": "zones",
+		"addresses": "address", "instances": "instances", "regionBackendServices": "backendservice",
+		"regionDisks": "disk", "routes": "routes", "zones": "zones",
 	}
 	legacyVerbs = map[string]string{
 		"insert": "create", "patch": "update", "listInstances": "list_instances",
-		"addInstance": "add_instances", "addInstances": "add_instances", "removeInstance": "remove_instances", "removeInstances": "remove_instances",
+		"addInstance": "add_instances", "addInstances": "add_instances",
+		"removeInstance": "remove_instances", "removeInstances": "remove_instances",
 	}
 )

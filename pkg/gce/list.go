@@ -15,8 +15,8 @@ const (
 	PageSize = 500
 	// maxPages turns a page token that never ends into an error.
 	maxPages = 1000
-	// localSpell is how long we go without filters once their quota has run out.
-	localSpell = 10 * time.Minute
+	// localFilteringPeriod is how long we list without filters once the quota for filtered lists has run out.
+	localFilteringPeriod = 10 * time.Minute
 )
 
 // Listing is the complete answer to a list.
@@ -75,7 +75,9 @@ type keyed interface{ key() Key }
 func (k Key) key() Key { return k }
 
 // list returns every selected resource, trimmed, or an error.
-func list[T any, V keyed](ctx context.Context, c *Client, method string, scope Scope, selector Selector, fetch pageFunc[T], trim func(Scope, *T) V) (Listing[V], error) {
+func list[T any, V keyed](
+	ctx context.Context, c *Client, method string, scope Scope, selector Selector, fetch pageFunc[T], trim func(Scope, *T) V,
+) (Listing[V], error) {
 	filter := selector.filter()
 	if c.FiltersLocally() {
 		filter = ""
@@ -87,8 +89,8 @@ func list[T any, V keyed](ctx context.Context, c *Client, method string, scope S
 		}
 	})
 	if filter != "" && kindOf(err) == errFilterThrottled {
-		c.log.Warn("The quota for filtered lists has run out; filtering locally for a while", zap.Duration("for", localSpell))
-		c.filtering.localUntil.Store(time.Now().Add(localSpell).UnixNano())
+		c.log.Warn("The quota for filtered lists has run out; filtering locally for a while", zap.Duration("for", localFilteringPeriod))
+		c.filtering.localUntil.Store(time.Now().Add(localFilteringPeriod).UnixNano())
 		return list(ctx, c, method, scope, selector, fetch, trim)
 	}
 	if err != nil {
@@ -99,13 +101,16 @@ func list[T any, V keyed](ctx context.Context, c *Client, method string, scope S
 
 // eachItem walks all pages and returns their number. Only a missing token ends
 // a list: a page may be empty with more to come.
-func eachItem[T any](ctx context.Context, c *Client, method string, scope Scope, filter string, fetch pageFunc[T], visit func(*T)) (_ int, err error) {
+func eachItem[T any](
+	ctx context.Context, c *Client, method string, scope Scope, filter string, fetch pageFunc[T], visit func(*T),
+) (_ int, err error) {
 	defer c.metrics.legacy.observe(method, scope, time.Now(), &err)
 	req := request{method: method, scope: scope, filtered: filter != ""}
 	for calls, token := 1, ""; calls <= maxPages; calls++ {
 		var current page[T]
 		err := c.call(ctx, req, func(ctx context.Context) (err error) {
-			if current, err = fetch(ctx, filter, token); err != nil {
+			current, err = fetch(ctx, filter, token)
+			if err != nil {
 				return err
 			}
 			return warningFailure(current.warning)
@@ -118,15 +123,17 @@ func eachItem[T any](ctx context.Context, c *Client, method string, scope Scope,
 				visit(item)
 			}
 		}
-		if token = current.next; token == "" {
+		token = current.next
+		if token == "" {
 			return calls, nil
 		}
 	}
-	return maxPages, &failure{errIncomplete, fmt.Sprintf("%s in %s did not end within %d pages", method, scope.Location(), maxPages)}
+	message := fmt.Sprintf("%s in %s did not end within %d pages", method, scope.Location(), maxPages)
+	return maxPages, &failure{errIncomplete, message}
 }
 
-// warningFailure lets through the warnings that say nothing about which items a
-// page holds. Any other, even one that we do not know, may mean that some are missing.
+// warningFailure returns an error if a page with this warning may lack items. Only warnings that are known to be
+// harmless give nil.
 func warningFailure(code string) error {
 	switch code {
 	case "", "NO_RESULTS_ON_PAGE":
@@ -149,7 +156,8 @@ type filtering struct {
 	localUntil  atomic.Int64
 }
 
-// FiltersLocally reports whether a narrow list now costs as much as a wide one.
+// FiltersLocally reports whether lists are sent without a filter at present. If so, a list of a few names costs as
+// many calls as a list of everything.
 func (c *Client) FiltersLocally() bool {
 	return c.filtering.alwaysLocal || time.Now().UnixNano() < c.filtering.localUntil.Load()
 }

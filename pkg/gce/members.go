@@ -19,7 +19,7 @@ const MaxMembersPerCall = 1000
 type Members struct {
 	sorted []Key
 	digest digest
-	family *memberSets
+	sets   *memberSets
 }
 
 // Len returns the number of members.
@@ -37,7 +37,7 @@ func (m *Members) Has(vm Key) bool {
 // With returns the set with these VMs added.
 func (m *Members) With(vms []Key) *Members {
 	added := slices.DeleteFunc(distinct(vms), m.Has)
-	return m.family.intern(m.digest.toggle(m.family, added), func() []Key {
+	return m.sets.intern(m.digest.toggle(m.sets, added), func() []Key {
 		return distinct(slices.Concat(m.sorted, added))
 	})
 }
@@ -45,7 +45,7 @@ func (m *Members) With(vms []Key) *Members {
 // Without returns the set with these VMs removed.
 func (m *Members) Without(vms []Key) *Members {
 	removed := &Members{sorted: slices.DeleteFunc(distinct(vms), func(vm Key) bool { return !m.Has(vm) })}
-	return m.family.intern(m.digest.toggle(m.family, removed.sorted), func() []Key {
+	return m.sets.intern(m.digest.toggle(m.sets, removed.sorted), func() []Key {
 		return slices.DeleteFunc(slices.Clone(m.sorted), removed.Has)
 	})
 }
@@ -61,9 +61,9 @@ func distinct(vms []Key) []Key {
 type digest [2]uint64
 
 // toggle returns the digest with each of the VMs added, or removed if it was in.
-func (d digest) toggle(family *memberSets, vms []Key) digest {
+func (d digest) toggle(sets *memberSets, vms []Key) digest {
 	for _, vm := range vms {
-		for i, seed := range family.seeds {
+		for i, seed := range sets.seeds {
 			d[i] ^= maphash.Comparable(seed, vm)
 		}
 	}
@@ -87,10 +87,11 @@ func newMemberSets() *memberSets {
 
 func (s *memberSets) of(vms []Key) *Members {
 	vms = distinct(vms)
-	return s.intern(digest{}.toggle(s, vms), func() []Key { return mapEach(vms, Key.detached) })
+	return s.intern(digest{}.toggle(s, vms), func() []Key { return mapEach(vms, Key.interned) })
 }
 
-// fromLinks leaves out a link that it cannot read, so that it is never removed.
+// fromLinks returns the set of the VMs at these URLs. It leaves out a URL that it cannot parse, so that we never
+// try to remove that member.
 func (s *memberSets) fromLinks(links []string) *Members {
 	vms := make([]Key, 0, len(links))
 	for _, link := range links {
@@ -108,7 +109,7 @@ func (s *memberSets) intern(id digest, build func() []Key) *Members {
 		return known
 	}
 	maps.DeleteFunc(s.live, func(_ digest, set weak.Pointer[Members]) bool { return set.Value() == nil })
-	set := &Members{sorted: build(), digest: id, family: s}
+	set := &Members{sorted: build(), digest: id, sets: s}
 	s.live[id] = weak.Make(set)
 	return set
 }

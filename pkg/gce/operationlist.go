@@ -18,8 +18,9 @@ type Operation struct {
 	Created, Deleted bool
 }
 
-// ListRecentOperations returns a scope's operations on the kinds that we write, newest first, going back for
-// as long as we would wait for one. Those that have ended are included, since a list may not show their effect yet.
+// ListRecentOperations returns a scope's operations of the last 15 minutes, newest first, on managed groups and on
+// the kinds that have a Descriptor. It includes those that have ended, because a list of resources may not show
+// their effect yet.
 func (c *Client) ListRecentOperations(ctx context.Context, scope Scope) (recent []Operation, err error) {
 	oldest := time.Now().Add(-operationTimeout)
 	method, fetch := c.operationPages(scope)

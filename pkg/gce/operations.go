@@ -54,7 +54,7 @@ func write[C writeCall[C]](ctx context.Context, c *Client, method string, scope 
 				cause:     &failure{ErrUnavailable, fmt.Sprintf("the outcome of %s is unknown: %v", method, err)},
 			}
 		}
-		err = refineWrite(method, operationFailure(op))
+		err = reclassifyWrite(method, operationFailure(op))
 		if err == nil {
 			return nil
 		}

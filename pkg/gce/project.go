@@ -48,7 +48,8 @@ func (c *Client) DescribeZones(ctx context.Context, region Scope) ([]Zone, error
 	}
 	// A search through no zones would prove every VM absent.
 	if len(zones) == 0 {
-		return nil, fmt.Errorf("project %s has no zone in region %s; check local-zone in gce.conf", region.Project, region.Region)
+		return nil, fmt.Errorf("project %s has no zone in region %s; check local-zone in gce.conf",
+			region.Project, region.Region)
 	}
 	slices.SortFunc(zones, func(a, b Zone) int { return strings.Compare(a.Name, b.Name) })
 	return zones, nil

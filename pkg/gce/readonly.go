@@ -32,8 +32,10 @@ func (t readsOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, &failure{ErrForbidden, fmt.Sprintf("a read-only client does not send %s %s", request.Method, request.URL.Path)}
 }
 
-// isRead knows the two lists that GCE takes by POST. No resource can have their names, which have capitals.
+// isRead reports whether a request only reads. GCE takes two lists by POST. A resource cannot be mistaken for one
+// of them, because its name cannot contain capitals.
 func isRead(request *http.Request) bool {
 	last := path.Base(request.URL.Path)
-	return request.Method == http.MethodGet || (request.Method == http.MethodPost && (last == "listInstances" || last == "listManagedInstances"))
+	isList := last == "listInstances" || last == "listManagedInstances"
+	return request.Method == http.MethodGet || (request.Method == http.MethodPost && isList)
 }

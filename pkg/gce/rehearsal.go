@@ -8,8 +8,8 @@ import (
 	"sync"
 )
 
-// Rehearsal is a Client that sends no write. It records each, and lays their
-// effects over what it reads. Any write that it does not know is refused.
+// Rehearsal is a dry-run Client. It records each write instead of sending it, and its reads show GCE as the
+// recorded writes would have left it. A write that it cannot simulate is refused.
 type Rehearsal struct {
 	*Client
 
@@ -37,7 +37,8 @@ func NewRehearsal(ctx context.Context, opts Options) (*Rehearsal, error) {
 		return nil, err
 	}
 	return &Rehearsal{
-		Client: client, read: map[Ref]Resource{}, written: map[Ref]Resource{}, resized: map[Key][]Write{}, lastIP: netip.IPv4Unspecified(),
+		Client: client, read: map[Ref]Resource{}, written: map[Ref]Resource{}, resized: map[Key][]Write{},
+		lastIP: netip.IPv4Unspecified(),
 	}, nil
 }
 
@@ -124,4 +125,126 @@ func (r *Rehearsal) orPlaceholder(ip string) string {
 	}
 	r.lastIP = r.lastIP.Next()
 	return r.lastIP.String()
+}
+
+// Update records a change in place.
+func (r *Rehearsal) Update(_ context.Context, _, changed Resource) error {
+	return r.change(changed.Ref(), func(current Resource) (Resource, error) {
+		return AfterUpdate(current, changed), mustExist(changed.Ref(), current)
+	})
+}
+
+// AddPoolMembers records that VMs join a pool.
+func (r *Rehearsal) AddPoolMembers(_ context.Context, pool Key, vms []Key) error {
+	return recordEdit(r, Ref{KindTargetPool, pool}, func(p *TargetPool) { p.Members = p.Members.With(vms) })
+}
+
+// RemovePoolMembers records that VMs leave a pool.
+func (r *Rehearsal) RemovePoolMembers(_ context.Context, pool Key, vms []Key) error {
+	return recordEdit(r, Ref{KindTargetPool, pool}, func(p *TargetPool) { p.Members = p.Members.Without(vms) })
+}
+
+// AddGroupMembers records that VMs join a group.
+func (r *Rehearsal) AddGroupMembers(_ context.Context, group Key, vms []Key) error {
+	return recordEdit(r, Ref{KindInstanceGroup, group}, func(g *InstanceGroup) { g.Members = g.Members.With(vms) })
+}
+
+// RemoveGroupMembers records that VMs leave a group.
+func (r *Rehearsal) RemoveGroupMembers(_ context.Context, group Key, vms []Key) error {
+	return recordEdit(r, Ref{KindInstanceGroup, group}, func(g *InstanceGroup) { g.Members = g.Members.Without(vms) })
+}
+
+// SetFirewallTags records a rule's new target tags.
+func (r *Rehearsal) SetFirewallTags(_ context.Context, rule Key, tags []string) error {
+	return recordEdit(r, Ref{KindFirewall, rule}, func(f *Firewall) { f.TargetTags = sortedSet(tags) })
+}
+
+func recordEdit[T any, R interface {
+	*T
+	Resource
+}](r *Rehearsal, ref Ref, edit func(R)) error {
+	return r.change(ref, func(current Resource) (Resource, error) {
+		if err := mustExist(ref, current); err != nil {
+			return nil, err
+		}
+		return copyWith(current.(R), edit), nil
+	})
+}
+
+func mustExist(ref Ref, current Resource) error {
+	if current == nil {
+		return &failure{ErrNotFound, fmt.Sprintf("%s does not exist", ref)}
+	}
+	return nil
+}
+
+func copyWith[T any, P ~*T](value P, edit func(P)) P {
+	changed := P(new(*value))
+	edit(changed)
+	return changed
+}
+
+const kindManagedGroup Kind = "instanceGroupManagers"
+
+// CreateInstances records new members of a managed group, whose VMs then exist at once.
+func (r *Rehearsal) CreateInstances(_ context.Context, group Key, names []string) error {
+	r.resize(Write{Ref: Ref{kindManagedGroup, group}, Created: names})
+	return nil
+}
+
+// DeleteInstances records that members leave a managed group. Their VMs can still be read.
+func (r *Rehearsal) DeleteInstances(_ context.Context, group Key, members []Key) error {
+	r.resize(Write{Ref: Ref{kindManagedGroup, group}, Deleted: mapEach(members, memberName)})
+	return nil
+}
+
+// AbandonInstances records that members leave a managed group, and that their VMs stay.
+func (r *Rehearsal) AbandonInstances(_ context.Context, group Key, members []Key) error {
+	r.resize(Write{Ref: Ref{kindManagedGroup, group}, Abandoned: mapEach(members, memberName)})
+	return nil
+}
+
+func memberName(member Key) string { return member.Name }
+
+// GetManagedGroup returns a group as the writes would have left it.
+func (r *Rehearsal) GetManagedGroup(ctx context.Context, key Key) (*ManagedGroup, error) {
+	group, err := r.Client.GetManagedGroup(ctx, key)
+	if err == nil {
+		r.overlay(group)
+	}
+	return group, err
+}
+
+// ListManagedGroups returns the selected groups as the writes would have left them.
+func (r *Rehearsal) ListManagedGroups(
+	ctx context.Context, scope Scope, selector Selector,
+) (Listing[*ManagedGroup], error) {
+	groups, err := r.Client.ListManagedGroups(ctx, scope, selector)
+	for _, group := range groups.Items {
+		r.overlay(group)
+	}
+	return groups, err
+}
+
+func (r *Rehearsal) resize(write Write) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.writes = append(r.writes, write)
+	r.resized[write.Key] = append(r.resized[write.Key], write)
+}
+
+// overlay applies the recorded writes to a group. It edits in place, so the group must not be shared yet.
+func (r *Rehearsal) overlay(group *ManagedGroup) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	before := len(group.Members)
+	for _, write := range r.resized[group.Key] {
+		gone := slices.Concat(write.Deleted, write.Abandoned)
+		group.Members = slices.DeleteFunc(group.Members, func(m ManagedInstance) bool { return slices.Contains(gone, m.Name) })
+		for _, name := range write.Created {
+			group.Members = append(group.Members, ManagedInstance{Key: group.Scope.Key(name), Exists: true})
+		}
+	}
+	group.TargetSize += len(group.Members) - before
+	slices.SortFunc(group.Members, func(a, b ManagedInstance) int { return a.Compare(b.Key) })
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"sync"
 )
 
 // Kind is a kind of resource that we write, by its name in the API. Each has a [Descriptor].
@@ -108,4 +109,30 @@ func (c *Client) Delete(ctx context.Context, ref Ref) error {
 		return err
 	}
 	return nil
+}
+
+// inserting counts the inserts that this Client is running, so that List can leave their resources out.
+type inserting struct {
+	mu    sync.Mutex
+	byRef map[Ref]int
+}
+
+func (i *inserting) begin(ref Ref) (end func()) {
+	i.add(ref, 1)
+	return func() { i.add(ref, -1) }
+}
+
+func (i *inserting) add(ref Ref, n int) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.byRef[ref] += n
+	if i.byRef[ref] == 0 {
+		delete(i.byRef, ref)
+	}
+}
+
+func (i *inserting) has(ref Ref) bool {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.byRef[ref] > 0
 }

@@ -73,7 +73,7 @@ func trimRoute(project Scope, route *compute.Route) *Route {
 	destination, _ := netip.ParsePrefix(normalCIDR(route.DestRange))
 	nextHopIP, _ := netip.ParseAddr(route.NextHopIp)
 	return &Route{
-		Key: project.Key(route.Name), Description: shared(route.Description), Network: linkedKey(route.Network),
+		Key: project.Key(route.Name), Description: intern(route.Description), Network: linkedKey(route.Network),
 		Destination: destination, NextHop: linkedKey(route.NextHopInstance), NextHopIP: nextHopIP, Tagged: len(route.Tags) > 0,
 	}
 }

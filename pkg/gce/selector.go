@@ -25,8 +25,8 @@ func (s Selector) Matches(name string) bool {
 		slices.ContainsFunc(s.Prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// filter returns the server-side filter, or "" if it would exclude nothing or
-// be too long. Replies are always filtered again, so "" is merely dearer.
+// filter returns the server-side filter, or "" if it would exclude nothing or be too long. Every reply is filtered
+// again locally, so "" costs more pages but gives the same result.
 func (s Selector) filter() string {
 	if slices.Contains(s.Prefixes, "") {
 		return ""
@@ -48,8 +48,8 @@ func (s Selector) filter() string {
 	return filter
 }
 
-var foreignCharacter = regexp.MustCompile(`[^-a-z0-9]`)
+var invalidCharacter = regexp.MustCompile(`[^-a-z0-9]`)
 
-// literal keeps text from acting as filter syntax. GCE documents no escapes for
-// its quoted strings, so a character that no name can hold becomes another such.
-func literal(text string) string { return foreignCharacter.ReplaceAllString(text, "_") }
+// literal keeps text from acting as filter syntax. GCE documents no escapes for its quoted strings, so each
+// character that is invalid in a name becomes an underscore, which matches no name either.
+func literal(text string) string { return invalidCharacter.ReplaceAllString(text, "_") }

@@ -70,9 +70,10 @@ func (p *TargetPool) references() []Ref { return []Ref{p.HealthCheck} }
 
 func (c *Client) listTargetPools(ctx context.Context, region Scope, selector Selector) (Listing[*TargetPool], error) {
 	newCall := func() *compute.TargetPoolsListCall { return c.api.TargetPools.List(region.Project, region.Region) }
-	fetch := pagesOf(poolsPerPage, newCall, "name,description,sessionAffinity,healthChecks,instances", func(l *compute.TargetPoolList) page[compute.TargetPool] {
-		return page[compute.TargetPool]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
-	})
+	fetch := pagesOf(poolsPerPage, newCall, "name,description,sessionAffinity,healthChecks,instances",
+		func(l *compute.TargetPoolList) page[compute.TargetPool] {
+			return page[compute.TargetPool]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
+		})
 	return list(ctx, c, "targetPools.list", region, selector, fetch, c.trimTargetPool)
 }
 
@@ -88,7 +89,8 @@ func (p *TargetPool) insert(ctx context.Context, c *Client) (Resource, error) {
 		Name: p.Name, Description: p.Description, SessionAffinity: p.Affinity, HealthChecks: []string{p.HealthCheck.url()},
 		Instances: mapEach(orZero(p.Members).sorted, func(vm Key) string { return vm.link("instances") }),
 	}
-	return c.trimTargetPool(p.Scope, body), write(ctx, c, "targetPools.insert", p.Scope, c.api.TargetPools.Insert(p.Project, p.Region, body))
+	call := c.api.TargetPools.Insert(p.Project, p.Region, body)
+	return c.trimTargetPool(p.Scope, body), write(ctx, c, "targetPools.insert", p.Scope, call)
 }
 
 // update swaps the health check. A pool has one at most, and while it
@@ -96,23 +98,31 @@ func (p *TargetPool) insert(ctx context.Context, c *Client) (Resource, error) {
 func (p *TargetPool) update(ctx context.Context, c *Client, before Resource) error {
 	old := before.(*TargetPool)
 	if old.HealthCheck != (Ref{}) {
-		body := &compute.TargetPoolsRemoveHealthCheckRequest{HealthChecks: []*compute.HealthCheckReference{{HealthCheck: old.HealthCheck.url()}}}
-		if err := write(ctx, c, "targetPools.removeHealthCheck", p.Scope, c.api.TargetPools.RemoveHealthCheck(p.Project, p.Region, p.Name, body)); err != nil {
+		body := &compute.TargetPoolsRemoveHealthCheckRequest{HealthChecks: old.healthCheckReferences()}
+		call := c.api.TargetPools.RemoveHealthCheck(p.Project, p.Region, p.Name, body)
+		if err := write(ctx, c, "targetPools.removeHealthCheck", p.Scope, call); err != nil {
 			return err
 		}
 	}
-	body := &compute.TargetPoolsAddHealthCheckRequest{HealthChecks: []*compute.HealthCheckReference{{HealthCheck: p.HealthCheck.url()}}}
-	return write(ctx, c, "targetPools.addHealthCheck", p.Scope, c.api.TargetPools.AddHealthCheck(p.Project, p.Region, p.Name, body))
+	body := &compute.TargetPoolsAddHealthCheckRequest{HealthChecks: p.healthCheckReferences()}
+	call := c.api.TargetPools.AddHealthCheck(p.Project, p.Region, p.Name, body)
+	return write(ctx, c, "targetPools.addHealthCheck", p.Scope, call)
+}
+
+func (p *TargetPool) healthCheckReferences() []*compute.HealthCheckReference {
+	return []*compute.HealthCheckReference{{HealthCheck: p.HealthCheck.url()}}
 }
 
 // AddPoolMembers adds at most MaxMembersPerCall VMs to a pool.
 func (c *Client) AddPoolMembers(ctx context.Context, pool Key, vms []Key) error {
 	body := &compute.TargetPoolsAddInstanceRequest{Instances: instanceReferences(vms)}
-	return write(ctx, c, "targetPools.addInstance", pool.Scope, c.api.TargetPools.AddInstance(pool.Project, pool.Region, pool.Name, body))
+	call := c.api.TargetPools.AddInstance(pool.Project, pool.Region, pool.Name, body)
+	return write(ctx, c, "targetPools.addInstance", pool.Scope, call)
 }
 
 // RemovePoolMembers removes at most MaxMembersPerCall VMs from a pool.
 func (c *Client) RemovePoolMembers(ctx context.Context, pool Key, vms []Key) error {
 	body := &compute.TargetPoolsRemoveInstanceRequest{Instances: instanceReferences(vms)}
-	return write(ctx, c, "targetPools.removeInstance", pool.Scope, c.api.TargetPools.RemoveInstance(pool.Project, pool.Region, pool.Name, body))
+	call := c.api.TargetPools.RemoveInstance(pool.Project, pool.Region, pool.Name, body)
+	return write(ctx, c, "targetPools.removeInstance", pool.Scope, call)
 }

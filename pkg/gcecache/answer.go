@@ -16,9 +16,9 @@ type State int
 
 // The three answers.
 const (
-	// Unknown means that no good read is recent enough. One has been asked for.
+	// Unknown means that no successful read is recent enough. The cache has scheduled one.
 	Unknown State = iota
-	// Absent rests on a 404, or on a complete, unwarned list that asked for the name.
+	// Absent means that a get returned 404, or that a complete list that selected the name did not have it.
 	Absent
 	Present
 )
@@ -32,12 +32,14 @@ type Answer[V any] struct {
 	AsOf time.Time
 	// Err may say why the answer is Unknown: the shard's reads are failing or slow.
 	Err error
-	// Writing means that an operation which no caller awaits, such as an earlier leader's, is changing
-	// the resource. The reader is woken when it has ended. Only View.Resource and View.ManagedGroup
-	// set this and the next.
+	// Writing means that an operation which no caller awaits, such as an earlier leader's, is changing the
+	// resource. The reader is woken when it has ended. Only View.Resource and View.ManagedGroup set Writing and
+	// UnseenWrite.
 	Writing bool
-	// UnseenWrite, if set, is when a write may have been sent whose operation we cannot follow, for lack
-	// of a permission perhaps. It is zero in the answer of a read that began LongestWrite after that.
+	// UnseenWrite is set while a write may be running that the cache cannot follow, because it cannot list
+	// operations. It is the time at which that write may have been sent: when a reply was lost, or else when the
+	// cache started. It is zero once the resource has been read LongestWrite or more after that time (15 minutes
+	// for a managed group).
 	UnseenWrite time.Time
 }
 
@@ -48,7 +50,7 @@ type Search[V any] struct {
 	Pending bool
 	// Err means that a zone has not answered because it is failing or slow.
 	Err error
-	// Outage judges those zones. It is that of the one most worth waiting for.
+	// Outage classifies those zones. If there are several, it is the greatest of their values.
 	Outage Outage
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// Backlog is a shard that owes a reader an answer.
+// Backlog is a kind and scope in which a reader is waiting for an answer.
 type Backlog struct {
 	Kind  string
 	Scope gce.Scope
@@ -14,7 +14,7 @@ type Backlog struct {
 	Err error
 }
 
-// Backlogs returns the shards that owe an answer, in no order.
+// Backlogs returns the kinds and scopes in which a reader is waiting, in no order.
 func (c *Cache) Backlogs() []Backlog {
 	var all []Backlog
 	for _, t := range c.allTables {
@@ -25,22 +25,23 @@ func (c *Cache) Backlogs() []Backlog {
 
 func (t *table[V]) backlogs() (all []Backlog) {
 	for _, s := range t.allShards() {
-		if backlog, owes := s.backlog(); owes {
+		if backlog, pending := s.backlog(); pending {
 			all = append(all, backlog)
 		}
 	}
 	return all
 }
 
-func (s *shard[V]) backlog() (backlog Backlog, owes bool) {
+func (s *shard[V]) backlog() (backlog Backlog, pending bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	backlog = Backlog{Kind: s.name, Scope: s.scope}
-	if !errors.Is(s.trouble, ErrSlow) {
-		backlog.Err = s.trouble
+	if !errors.Is(s.lastErr, ErrSlow) {
+		backlog.Err = s.lastErr
 	}
 	for _, at := range s.due {
-		// A name that is due at some time has its answer, and is only looked at again.
+		// The zero time means that a reader is waiting. A name with a later time has its answer, and is only due
+		// to be checked again.
 		if at.IsZero() {
 			return backlog, true
 		}

@@ -25,8 +25,8 @@ const DefaultRefresh = time.Minute
 type Options struct {
 	// Region is where resources of unknown zone are searched for.
 	Region string
-	// InstancePrefix is how the names of the cluster's VMs start. It is advice:
-	// VMs named otherwise are found too.
+	// InstancePrefix is how the names of the cluster's VMs start. It only makes lists cheaper: VMs with other
+	// names are found too.
 	InstancePrefix string
 	Refresh        time.Duration
 	Log            *zap.Logger

@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// revision orders a shard's events: a read takes one as it begins, a write as it ends.
+// revision orders a shard's reads and writes, so that an older result never replaces a newer one. A read takes its
+// revision when it begins, and a write when it ends.
 type revision uint64
 
 // stamp says when something was learnt.
@@ -21,28 +22,30 @@ type entry[V any] struct {
 	stamp
 	// firstSeen is when the name last turned up.
 	firstSeen time.Time
-	// doubted is when we last had a hint that the entry is out of date.
-	doubted time.Time
-	writes  writeState
-	claims  []*claim
+	// recheckAfter is when something last suggested that the entry is out of date. The entry is still served, but
+	// is read again until a read has begun after this time.
+	recheckAfter  time.Time
+	writes        writeState
+	subscriptions []*subscription
 }
 
-// need is what a reader asks of an answer.
-type need struct {
-	// since rejects an answer whose read began earlier; absentSince only an absence.
+// readOptions say which answers a reader accepts.
+type readOptions struct {
+	// since rejects any answer whose read began earlier. absentSince does the same, but only for Absent.
 	since, absentSince time.Time
-	// expected makes an absence a surprise: it must be newer than the claim, and
-	// it is checked again with backoff.
+	// expected means that the reader expects the name to exist. Absent then counts only from a read that began
+	// after the subscription, and the name is read again with backoff.
 	expected bool
-	// fresh rejects any answer whose read began before the claim.
+	// fresh rejects any answer whose read began before the subscription.
 	fresh bool
-	// searching means that this zone is a guess, so it is not polled for the name.
+	// searching means that the reader does not know the zone, so this zone is not polled for the name unless it is
+	// found here.
 	searching bool
 }
 
-// claim is one reader's standing interest in a name.
-type claim struct {
-	need
+// subscription is one reader's interest in a name. It lasts until a sync of the reader does not read the name.
+type subscription struct {
+	readOptions
 	reader  *reader
 	created time.Time
 	// waiting means that the reader was told Unknown, or has yet to hear of a change.
@@ -56,38 +59,38 @@ func (e *entry[V]) forget() {
 }
 
 // inUse reports whether dropping the entry would lose a reader, or a write that may yet show.
-func (e *entry[V]) inUse() bool { return len(e.claims) > 0 || e.writes.unsettled() }
+func (e *entry[V]) inUse() bool { return len(e.subscriptions) > 0 || e.writes.unsettled() }
 
-func (e *entry[V]) claimOf(r *reader) *claim {
-	if i := slices.IndexFunc(e.claims, func(c *claim) bool { return c.reader == r }); i >= 0 {
-		return e.claims[i]
+func (e *entry[V]) subscriptionOf(r *reader) *subscription {
+	if i := slices.IndexFunc(e.subscriptions, func(sub *subscription) bool { return sub.reader == r }); i >= 0 {
+		return e.subscriptions[i]
 	}
-	c := &claim{reader: r, created: time.Now()}
-	e.claims = append(e.claims, c)
-	return c
+	sub := &subscription{reader: r, created: time.Now()}
+	e.subscriptions = append(e.subscriptions, sub)
+	return sub
 }
 
-// satisfies reports whether the entry is an answer that the claim accepts.
-func (e *entry[V]) satisfies(c *claim, trust time.Duration) bool {
-	if e.state == Unknown || e.asOf.Before(c.since) || e.asOf.Before(c.created.Add(-trust)) {
+// satisfies reports whether the entry is an answer that the subscription accepts.
+func (e *entry[V]) satisfies(sub *subscription, maxAge time.Duration) bool {
+	if e.state == Unknown || e.asOf.Before(sub.since) || e.asOf.Before(sub.created.Add(-maxAge)) {
 		return false
 	}
-	if c.fresh && e.asOf.Before(c.created) {
+	if sub.fresh && e.asOf.Before(sub.created) {
 		return false
 	}
-	staleAbsence := e.asOf.Before(c.absentSince) || (c.expected && e.asOf.Before(c.created))
+	staleAbsence := e.asOf.Before(sub.absentSince) || (sub.expected && e.asOf.Before(sub.created))
 	return e.state == Present || !staleAbsence
 }
 
-// nextLook returns when the name should be read again, apart from any refresh.
-func (e *entry[V]) nextLook(trust time.Duration) (at time.Time, wanted bool) {
-	for _, c := range e.claims {
-		if !e.satisfies(c, trust) || e.asOf.Before(e.doubted) {
+// nextRead returns when the name should be read again, apart from any refresh.
+func (e *entry[V]) nextRead(maxAge time.Duration) (at time.Time, wanted bool) {
+	for _, sub := range e.subscriptions {
+		if !e.satisfies(sub, maxAge) || e.asOf.Before(e.recheckAfter) {
 			return time.Time{}, true
 		}
-		if c.expected && e.state == Absent {
-			// Waiting as long as it has been missing doubles the gap each time.
-			retry := e.asOf.Add(min(max(e.asOf.Sub(c.created), pace), trust))
+		if sub.expected && e.state == Absent {
+			// Wait for as long as the name has been missing so far, which doubles the interval each time.
+			retry := e.asOf.Add(min(max(e.asOf.Sub(sub.created), batchInterval), maxAge))
 			if !wanted || retry.Before(at) {
 				at, wanted = retry, true
 			}
@@ -96,12 +99,12 @@ func (e *entry[V]) nextLook(trust time.Duration) (at time.Time, wanted bool) {
 	return at, wanted
 }
 
-// located reports whether a reader knows, or has found, the name to be in this shard.
-func (e *entry[V]) located() bool {
-	return slices.ContainsFunc(e.claims, func(c *claim) bool { return !c.searching || e.state == Present })
+// belongsHere reports whether a reader asked for the name in this very scope, or a search has found it here.
+func (e *entry[V]) belongsHere() bool {
+	return slices.ContainsFunc(e.subscriptions, func(sub *subscription) bool { return !sub.searching || e.state == Present })
 }
 
 // knownMissing reports whether a read made for a current reader failed to find the name.
 func (e *entry[V]) knownMissing() bool {
-	return e.state == Absent && slices.ContainsFunc(e.claims, func(c *claim) bool { return !e.asOf.Before(c.created) })
+	return e.state == Absent && slices.ContainsFunc(e.subscriptions, func(sub *subscription) bool { return !e.asOf.Before(sub.created) })
 }

@@ -11,21 +11,22 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// follower hears of every name under a prefix.
+// follower is notified of every name under a prefix.
 type follower[V any] struct {
-	prefix string
-	tell   func(name string, value V)
+	prefix   string
+	onChange func(name string, value V)
 }
 
-// Follow keeps every resource under a name prefix fresh until ctx ends, for a
-// caller that cannot know the names. It returns once a complete list has been
-// told, or with ctx's error.
+// Follow keeps every resource under a name prefix fresh until ctx ends, for a caller that cannot know the names.
+// It returns once it has passed a complete list to onChange, or with ctx's error.
 //
-// tell gets each resource and then each change, with nil for one that has gone;
-// a write is told before it returns. What a failed write leaves in doubt is told
-// once it has been read again. tell must not block or use the cache.
-func (c *Cache) Follow(ctx context.Context, kind gce.Kind, scope gce.Scope, prefix string, tell func(name string, resource gce.Resource)) error {
-	s, f := c.resources[kind].shard(scope), &follower[gce.Resource]{prefix, tell}
+// onChange gets each resource and then each change, with nil for a resource that has gone. A successful write is
+// reported before it returns, and a failed one once the resource has been read again. onChange must not block or
+// use the cache.
+func (c *Cache) Follow(
+	ctx context.Context, kind gce.Kind, scope gce.Scope, prefix string, onChange func(name string, resource gce.Resource),
+) error {
+	s, f := c.resources[kind].shard(scope), &follower[gce.Resource]{prefix, onChange}
 	s.follow(f)
 	context.AfterFunc(ctx, func() { s.unfollow(f) })
 	return s.listUntilDone(gce.WithCaller(ctx, "cache-miss", gce.Urgent))
@@ -65,7 +66,7 @@ func (s *shard[V]) follow(f *follower[V]) {
 	s.followers = append(s.followers, f)
 	for name, e := range s.entries {
 		if e.state == Present && f.covers(name) {
-			f.tell(name, e.value)
+			f.onChange(name, e.value)
 		}
 	}
 }
@@ -84,10 +85,10 @@ func (s *shard[V]) followed(name string) bool {
 	return slices.ContainsFunc(s.followers, func(f *follower[V]) bool { return f.covers(name) })
 }
 
-func (s *shard[V]) tellFollowers(name string, e *entry[V]) {
+func (s *shard[V]) notifyFollowers(name string, e *entry[V]) {
 	for _, f := range s.followers {
 		if e.state != Unknown && f.covers(name) {
-			f.tell(name, e.value)
+			f.onChange(name, e.value)
 		}
 	}
 }

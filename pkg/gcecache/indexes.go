@@ -11,7 +11,7 @@ import (
 
 // The lists in this file key their items by something other than a resource's name.
 
-// listHostnames files VMs under their custom hostname and under its first
+// listHostnames indexes VMs by their custom hostname and by its first
 // label, since a kubelet may register with either.
 func (c *Cache) listHostnames(ctx context.Context, zone gce.Scope, _ gce.Selector) (gce.Listing[[]gce.Key], error) {
 	hostnames, err := c.client.ListHostnames(ctx, zone)
@@ -28,8 +28,10 @@ func (c *Cache) listHostnames(ctx context.Context, zone gce.Scope, _ gce.Selecto
 	return gce.Listing[[]gce.Key]{Items: vms, Calls: hostnames.Calls}, err
 }
 
-// listReservations files addresses under their IP, which several networks may each have.
-func (c *Cache) listReservations(ctx context.Context, region gce.Scope, _ gce.Selector) (gce.Listing[[]*gce.Address], error) {
+// listReservations indexes addresses by IP. Addresses in different networks can have the same IP.
+func (c *Cache) listReservations(
+	ctx context.Context, region gce.Scope, _ gce.Selector,
+) (gce.Listing[[]*gce.Address], error) {
 	listing, err := c.client.List(ctx, gce.KindAddress, region, gce.Everything())
 	byIP := map[string][]*gce.Address{}
 	for _, name := range slices.Sorted(maps.Keys(listing.Items)) {
@@ -39,16 +41,18 @@ func (c *Cache) listReservations(ctx context.Context, region gce.Scope, _ gce.Se
 	return gce.Listing[[]*gce.Address]{Items: byIP, Calls: listing.Calls}, err
 }
 
-// listFamilies takes the selector's names for prefixes, and files groups under each that they start with.
-func (c *Cache) listFamilies(ctx context.Context, zone gce.Scope, selector gce.Selector) (gce.Listing[[]*gce.InstanceGroup], error) {
+// listGroupsByPrefix treats the selector's names as prefixes, and returns the groups that start with each.
+func (c *Cache) listGroupsByPrefix(
+	ctx context.Context, zone gce.Scope, selector gce.Selector,
+) (gce.Listing[[]*gce.InstanceGroup], error) {
 	listing, err := c.client.List(ctx, gce.KindInstanceGroup, zone, gce.Selector{Prefixes: selector.Names})
-	families := map[string][]*gce.InstanceGroup{}
+	groupsByPrefix := map[string][]*gce.InstanceGroup{}
 	for _, name := range slices.Sorted(maps.Keys(listing.Items)) {
 		for _, prefix := range selector.Names {
 			if strings.HasPrefix(name, prefix) {
-				families[prefix] = append(families[prefix], listing.Items[name].(*gce.InstanceGroup))
+				groupsByPrefix[prefix] = append(groupsByPrefix[prefix], listing.Items[name].(*gce.InstanceGroup))
 			}
 		}
 	}
-	return gce.Listing[[]*gce.InstanceGroup]{Items: families, Calls: listing.Calls}, err
+	return gce.Listing[[]*gce.InstanceGroup]{Items: groupsByPrefix, Calls: listing.Calls}, err
 }

@@ -14,7 +14,7 @@ import (
 const jitter = 0.1
 
 // retryBackoff spaces the attempts of a read that keeps failing. Each loop steps its own copy.
-var retryBackoff = wait.Backoff{Duration: pace, Factor: 2, Jitter: jitter, Cap: 30 * time.Second, Steps: math.MaxInt}
+var retryBackoff = wait.Backoff{Duration: batchInterval, Factor: 2, Jitter: jitter, Cap: 30 * time.Second, Steps: math.MaxInt}
 
 // loops runs the shards' goroutines. Shards appear on demand, before or after Run.
 type loops struct {

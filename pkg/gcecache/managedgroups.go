@@ -20,23 +20,23 @@ func (v *View) ManagedGroup(key gce.Key, since time.Time) Answer[*gce.ManagedGro
 
 // CreateInstances adds members to a managed group. The group is then unknown until it has been read again.
 func (c *Cache) CreateInstances(ctx context.Context, group gce.Key, names []string) error {
-	return c.resized(group, c.client.CreateInstances(ctx, group, names))
+	return c.storeResize(group, c.client.CreateInstances(ctx, group, names))
 }
 
 // DeleteInstances deletes members of a managed group. The group is then unknown until it has been read again.
 func (c *Cache) DeleteInstances(ctx context.Context, group gce.Key, members []gce.Key) error {
-	return c.resized(group, c.client.DeleteInstances(ctx, group, members))
+	return c.storeResize(group, c.client.DeleteInstances(ctx, group, members))
 }
 
 // AbandonInstances takes members out of a managed group. The group is then unknown until it has been read again.
 func (c *Cache) AbandonInstances(ctx context.Context, group gce.Key, members []gce.Key) error {
-	return c.resized(group, c.client.AbandonInstances(ctx, group, members))
+	return c.storeResize(group, c.client.AbandonInstances(ctx, group, members))
 }
 
-// resized records the outcome of a write to a managed group, and returns its error.
-func (c *Cache) resized(group gce.Key, err error) error {
+// storeResize records the outcome of a write to a managed group, and returns its error.
+func (c *Cache) storeResize(group gce.Key, err error) error {
 	s := c.managedGroups.shard(group.Scope)
-	s.written(group.Name, func(e *entry[*gce.ManagedGroup]) {
+	s.storeWrite(group.Name, func(e *entry[*gce.ManagedGroup]) {
 		e.forget()
 		// Here a name that is taken is a VM's, so it does not suggest that an insert of the group is running.
 		if !errors.Is(err, gce.ErrAlreadyExists) {

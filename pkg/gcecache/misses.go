@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// pace is the least time between two batches of one shard. It trades the
-	// delay of a Node in a stream of joins against calls: 50 a minute per zone.
-	pace = 1200 * time.Millisecond
+	// batchInterval is the least time between two batches of one shard. A shorter one would let a Node join
+	// sooner, but cost more calls. This one allows 50 batches a minute in each zone.
+	batchInterval = 1200 * time.Millisecond
 	// namesPerList keeps a list of the longest names within the client's 2 KiB for a filter.
 	namesPerList = 30
-	// patience is how long a batch may take before its readers are told that GCE is slow.
-	patience = 2 * time.Second
+	// slowAfter is how long a batch may take before its readers get ErrSlow.
+	slowAfter = 2 * time.Second
 )
 
 // answerMisses reads the names that are due, a batch at a time. The first miss
@@ -32,25 +32,25 @@ func (s *shard[V]) answerMisses(ctx context.Context) {
 	ctx = gce.WithCaller(ctx, "cache-miss", priority)
 	backoff := retryBackoff
 	for s.awaitMiss(ctx) {
-		s.holdForFlood(ctx)
+		s.delayDuringBurst(ctx)
 		names, _ := s.dueNames()
 		if len(names) == 0 {
 			continue
 		}
 		began, method := time.Now(), s.cheapestRead(names)
 		err := s.readBatch(ctx, method, names)
-		rest := s.batchGap(method) - time.Since(began)
+		delay := s.intervalAfter(method) - time.Since(began)
 		if err == nil {
 			s.recordSuccess()
-			s.endTrouble()
+			s.clearError()
 			backoff = retryBackoff
 		} else if ctx.Err() == nil {
 			s.log.Warn("Looking up resources failed; will retry", zap.Int("names", len(names)), zap.Error(err))
 			s.recordFailure(began, err)
-			s.reportTrouble(err)
-			rest = backoff.Step()
+			s.reportError(err)
+			delay = backoff.Step()
 		}
-		if !sleep(ctx, rest) {
+		if !sleep(ctx, delay) {
 			return
 		}
 	}
@@ -65,8 +65,9 @@ func (s *shard[V]) awaitMiss(ctx context.Context) bool {
 		if len(names) > 0 {
 			return true
 		}
-		// An old failure must not make the next search pass over this shard.
-		s.endTrouble()
+		// Nobody is waiting. Clear the error, or the next search would report this shard as failing without having
+		// tried it.
+		s.clearError()
 		select {
 		case <-s.missed:
 		case <-time.After(next):
@@ -79,7 +80,7 @@ func (s *shard[V]) awaitMiss(ctx context.Context) bool {
 func (s *shard[V]) dueNames() (names []string, untilNext time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now, untilNext := time.Now(), s.trust
+	now, untilNext := time.Now(), s.maxAge
 	for name, at := range s.due {
 		if at.After(now) {
 			untilNext = min(untilNext, at.Sub(now))
@@ -92,7 +93,7 @@ func (s *shard[V]) dueNames() (names []string, untilNext time.Duration) {
 }
 
 func (s *shard[V]) readBatch(ctx context.Context, method readMethod, names []string) error {
-	slow := time.AfterFunc(patience, func() { s.reportTrouble(fmt.Errorf("%w in %s", ErrSlow, s.scope.Location())) })
+	slow := time.AfterFunc(slowAfter, func() { s.reportError(fmt.Errorf("%w in %s", ErrSlow, s.scope.Location())) })
 	defer slow.Stop()
 	switch method {
 	case byGet:
@@ -109,8 +110,8 @@ func (s *shard[V]) readBatch(ctx context.Context, method readMethod, names []str
 			}
 		}
 		return nil
-	case byConfirmation:
-		return s.confirmAll(ctx)
+	case bySummaries:
+		return s.revalidate(ctx)
 	default:
 		return s.listAll(ctx)
 	}
@@ -122,25 +123,25 @@ const (
 	byGet readMethod = iota
 	byNames
 	byFullList
-	byConfirmation
+	bySummaries
 )
 
-// cheapestRead counts calls. A full list wins a tie among several calls, because
-// it also answers the misses still to come.
+// cheapestRead returns the method that takes the fewest calls. If a list by names takes several calls and a full
+// list no more, it picks the full list, which also answers later misses.
 func (s *shard[V]) cheapestRead(names []string) readMethod {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.list == nil {
 		return byGet
 	}
-	if s.wholesale || (s.polled && s.listed.revision == 0) {
+	if s.unfiltered || (s.polled && s.listed.revision == 0) {
 		return byFullList
 	}
 	if s.streaming() {
-		return byConfirmation
+		return bySummaries
 	}
-	// A get is for a name likely to be there: a guess would only earn a 404.
-	if e := s.entry(names[0]); len(names) == 1 && s.get != nil && e.located() && !e.knownMissing() {
+	// Use a get only if the name is likely to exist here. Otherwise it would mostly return 404.
+	if e := s.entry(names[0]); len(names) == 1 && s.get != nil && e.belongsHere() && !e.knownMissing() {
 		return byGet
 	}
 	lists := (len(names) + namesPerList - 1) / namesPerList
@@ -150,35 +151,37 @@ func (s *shard[V]) cheapestRead(names []string) readMethod {
 	return byFullList
 }
 
-// batchGap is longer after a batch that had to read the whole scope, page after page.
-func (s *shard[V]) batchGap(method readMethod) time.Duration {
+// intervalAfter returns the least time between this batch and the next. After an unfiltered list it grows with the
+// number of pages, so that the rate of calls stays the same.
+func (s *shard[V]) intervalAfter(method readMethod) time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if (method == byFullList || method == byConfirmation) && (s.wholesale || s.cache.client.FiltersLocally()) {
-		return pace * time.Duration(max(s.listed.calls, 1))
+	if (method == byFullList || method == bySummaries) && (s.unfiltered || s.cache.client.FiltersLocally()) {
+		return batchInterval * time.Duration(max(s.listed.calls, 1))
 	}
-	return pace
+	return batchInterval
 }
 
-// reportTrouble tells waiting readers that their answer will not come soon.
-func (s *shard[V]) reportTrouble(err error) {
+// reportError wakes the waiting readers, whose answers then carry the error. ErrSlow does not replace an earlier
+// error.
+func (s *shard[V]) reportError(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.trouble != nil && errors.Is(err, ErrSlow) {
+	if s.lastErr != nil && errors.Is(err, ErrSlow) {
 		return
 	}
-	s.trouble = err
+	s.lastErr = err
 	for name := range s.due {
-		for _, c := range s.entries[name].claims {
-			if c.waiting {
-				c.reader.wake()
+		for _, sub := range s.entries[name].subscriptions {
+			if sub.waiting {
+				sub.reader.wake()
 			}
 		}
 	}
 }
 
-func (s *shard[V]) endTrouble() {
+func (s *shard[V]) clearError() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.trouble = nil
+	s.lastErr = nil
 }

@@ -34,7 +34,8 @@ type writeState struct {
 	createdAt time.Time
 	// lostAt is when a write of ours last ended without our learning of its operation.
 	lostAt time.Time
-	// checked means that a list of operations, begun since then and since we took over, has been applied.
+	// checked means that the entry has been compared with a list of operations that began after lostAt. It starts
+	// out false, which is how a new leader comes to list operations.
 	checked bool
 	// following counts the operations that the cache is waiting for.
 	following int32
@@ -72,18 +73,19 @@ func (t *table[V]) readWithOperations(v *View, ref gce.Ref, since time.Time, lon
 	// The order matters. If another reader checked the operations between these two
 	// lines, the other order would pass off an answer from before that check as checked.
 	writes := s.writeState(ref.Name)
-	answer := t.read(v, ref.Key, need{since: since})
+	answer := t.read(v, ref.Key, readOptions{since: since})
 	if writes.checked || Failed(answer.Err) {
 		return answer
 	}
-	// A reader has one claim on a scope's list, so a later resource must not ask for less than an earlier one did.
+	// A reader has one subscription to the operations of a scope, and each read replaces its options. So keep the
+	// latest time that any of its resources has needed.
 	if writes.lostAt.After(v.operationsSince[ref.Scope]) {
 		if v.operationsSince == nil {
 			v.operationsSince = map[gce.Scope]time.Time{}
 		}
 		v.operationsSince[ref.Scope] = writes.lostAt
 	}
-	list := v.cache.operations.read(v, ref.Scope.Key(wholeScope), need{since: v.operationsSince[ref.Scope]})
+	list := v.cache.operations.read(v, ref.Scope.Key(wholeScope), readOptions{since: v.operationsSince[ref.Scope]})
 	switch {
 	case answer.State == Unknown:
 		return answer
@@ -115,8 +117,8 @@ func (s *shard[V]) noteCreated(name string) {
 	s.entry(name).writes.createdAt = time.Now()
 }
 
-// applyOperations follows those of a resource's operations that still run, and withdraws
-// an answer that may not show the others.
+// applyOperations takes a resource's operations, newest first, and follows those that still run. If one ended too
+// recently for the answer to show its effect, it has the resource read again and returns Unknown.
 func (s *shard[V]) applyOperations(name string, operations []gce.Operation, lostAt time.Time, answer Answer[V]) Answer[V] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -144,7 +146,7 @@ func (s *shard[V]) applyOperations(name string, operations []gce.Operation, lost
 	return answer
 }
 
-// noteUnknownOutcome sees to it that a failed write which may still take effect is followed. It needs the lock.
+// noteUnknownOutcome follows a failed write that may still take effect. It needs the lock.
 func (s *shard[V]) noteUnknownOutcome(name string, err error) {
 	unknown, found := errors.AsType[*gce.UnknownOutcome](err)
 	switch {
@@ -161,7 +163,7 @@ func (s *shard[V]) followOperation(name string, operation gce.Key) {
 	s.entry(name).writes.following++
 	s.cache.loops.add(func(ctx context.Context) {
 		ended, err := s.cache.awaitOperation(gce.WithCaller(ctx, "cache-operation", gce.Normal), operation)
-		s.written(name, func(e *entry[V]) {
+		s.storeWrite(name, func(e *entry[V]) {
 			e.forget()
 			e.writes.following--
 			switch {

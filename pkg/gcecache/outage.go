@@ -8,8 +8,8 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// Outage says what to make of a zone that has not answered a search. A greater
-// value is a stronger reason to wait for the zone.
+// Outage classifies a zone that has not answered a search. A greater value is a stronger reason to wait for the
+// zone.
 type Outage int
 
 const (
@@ -34,15 +34,16 @@ const (
 	// outageGap is the longest pause between two failures of one outage. Nothing is
 	// known of a zone while nobody reads it, so it may have recovered in a longer one.
 	outageGap = 5 * time.Minute
-	// zoneMemory is how long a zone that has answered is taken to be usable.
-	zoneMemory = time.Hour
+	// zoneUsableFor is how long a zone that has answered is taken to be usable.
+	zoneUsableFor = time.Hour
 )
 
 // failures describes the batches that have failed since the last good one.
 type failures struct {
 	// first is when the earliest of them began, and last is when the latest ended.
 	first, last time.Time
-	// refusals counts the latest ones, as far back as GCE refused each outright.
+	// refusals counts the latest failures in a row in which GCE rejected the request, as opposed to being
+	// unavailable.
 	refusals int
 }
 
@@ -76,8 +77,8 @@ func (s *shard[V]) health() (f failures, answering bool) {
 	return s.failures, s.answering && s.failures == failures{}
 }
 
-// outage judges a shard that owes an answer for the name and is slow or failing.
-// empty means that the zone has been unusable for long enough to count as holding nothing.
+// outage classifies a shard that is slow or failing while a reader waits for the name. empty means that the zone
+// has been unusable for long enough to count as holding nothing.
 func (s *shard[V]) outage(name string) (outage Outage, empty bool) {
 	f, _ := s.health()
 	_, hadName := s.firstSeen(name)
@@ -94,7 +95,8 @@ func (s *shard[V]) outage(name string) (outage Outage, empty bool) {
 	}
 }
 
-// anotherZoneAnswers tells a zone that refuses us from a permission that we lack everywhere.
+// anotherZoneAnswers reports whether reads of this kind succeed in some zone of the region. If they succeed in
+// none, the cause may be a missing permission and not this zone.
 func (s *shard[V]) anotherZoneAnswers() bool {
 	return slices.ContainsFunc(s.shardsIn(s.scope), func(other *shard[V]) bool {
 		_, answering := other.health()

@@ -49,18 +49,18 @@ func (s *shard[V]) getOne(ctx context.Context, name string) (Answer[V], error) {
 }
 
 func (s *shard[V]) fullSelector() gce.Selector {
-	if s.wholesale {
+	if s.unfiltered {
 		return gce.Everything()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var names []string
 	for name, e := range s.entries {
-		if len(e.claims) > 0 && !s.followed(name) {
+		if len(e.subscriptions) > 0 && !s.followed(name) {
 			names = append(names, name)
 		}
 	}
-	selector := cover(s.prefix, names)
+	selector := selectorFor(s.prefix, names)
 	for _, f := range s.followers {
 		selector.Prefixes = append(selector.Prefixes, f.prefix)
 	}
@@ -103,7 +103,7 @@ func (s *shard[V]) recordListing(listing gce.Listing[V], selector gce.Selector, 
 		}
 	}
 	if began.revision > s.listed.revision {
-		s.listed = coverage{began, selector, listing.Calls}
+		s.listed = fullList{began, selector, listing.Calls}
 	}
 }
 
@@ -113,10 +113,11 @@ func (s *shard[V]) recordFound(items map[string]V, began stamp) {
 	}
 }
 
-// recordUnlisted asks again about a resource that has only just been made, since the list may lag.
+// recordUnlisted records a name that a list did not have as Absent. If the resource was inserted within listLag,
+// the list may be out of date, so the name is read again instead.
 func (s *shard[V]) recordUnlisted(name string, began stamp) {
 	if e := s.entry(name); began.revision > e.revision && began.asOf.Before(e.writes.createdAt.Add(listLag)) {
-		e.doubted = time.Now()
+		e.recheckAfter = time.Now()
 		s.schedule(name, e)
 		return
 	}
@@ -142,5 +143,5 @@ func (s *shard[V]) record(name string, state State, value V, began stamp) {
 		e.state, e.value = state, value
 	}
 	e.stamp = began
-	s.settle(name, e, changed)
+	s.notify(name, e, changed)
 }

@@ -16,24 +16,24 @@ import (
 func (s *shard[V]) keepFresh(ctx context.Context) {
 	ctx = gce.WithCaller(ctx, "cache-refresh", gce.Background)
 	interval := s.cache.refresh
-	for rest := wait.Jitter(interval, jitter); sleep(ctx, rest); {
+	for delay := wait.Jitter(interval, jitter); sleep(ctx, delay); {
 		s.prune()
-		rest = wait.Jitter(interval, jitter)
+		delay = wait.Jitter(interval, jitter)
 		age, polled := s.pollAge()
 		if !polled {
 			continue
 		}
 		if age < interval {
 			// A batch of misses has done the listing for us.
-			rest -= age
+			delay -= age
 			continue
 		}
 		began := time.Now()
 		if err := s.listAll(ctx); err == nil {
-			rest = max(rest-time.Since(began), interval/2)
+			delay = max(delay-time.Since(began), interval/2)
 		} else if ctx.Err() == nil {
 			s.log.Warn("Refreshing failed; keeping what was last read", zap.Error(err))
-			rest /= 4
+			delay /= 4
 		}
 	}
 }
@@ -47,7 +47,7 @@ func (s *shard[V]) pollAge() (age time.Duration, polled bool) {
 
 func (s *shard[V]) inUse() bool {
 	for _, e := range s.entries {
-		if e.located() {
+		if e.belongsHere() {
 			return s.polled
 		}
 	}
@@ -58,11 +58,12 @@ func (s *shard[V]) inUse() bool {
 func (s *shard[V]) prune() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// An entry may be all that keeps a read in flight from undoing a write.
+	// While a read is in flight, keep every entry. Its revision may be what stops that read's older result from
+	// undoing a write.
 	if s.reading > 0 {
 		return
 	}
-	cutoff := time.Now().Add(-s.trust)
+	cutoff := time.Now().Add(-s.maxAge)
 	if s.listed.asOf.Before(cutoff) {
 		s.listed.selector = gce.Selector{}
 	}

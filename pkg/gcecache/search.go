@@ -9,25 +9,25 @@ import (
 
 // FindInstance returns the region's VMs of this name.
 func (v *View) FindInstance(project, name string, since time.Time) Search[*gce.Instance] {
-	return v.cache.instances.search(v, project, name, need{since: since})
+	return v.cache.instances.search(v, project, name, readOptions{since: since})
 }
 
 // FindHostname returns the region's VMs that have this custom hostname, in full
 // or as its first label. It reads whole zones, so it is a last resort.
 func (v *View) FindHostname(project, hostname string, since time.Time) Search[gce.Key] {
-	found := v.cache.hostnames.search(v, project, hostname, need{since: since})
+	found := v.cache.hostnames.search(v, project, hostname, readOptions{since: since})
 	return Search[gce.Key]{Found: slices.Concat(found.Found...), Pending: found.Pending, Err: found.Err, Outage: found.Outage}
 }
 
 // FindZonalDisk returns the region's zonal disks of this name. Disks are not polled,
 // so only reads that began after the item first asked count.
 func (v *View) FindZonalDisk(project, name string) Search[*gce.Disk] {
-	return v.cache.disks.search(v, project, name, need{fresh: true})
+	return v.cache.disks.search(v, project, name, readOptions{fresh: true})
 }
 
 // FindDisk is FindZonalDisk for zonal and regional disks.
 func (v *View) FindDisk(project, name string) Search[*gce.Disk] {
-	return v.cache.disks.search(v, project, name, need{fresh: true}, gce.Regional(project, v.cache.region))
+	return v.cache.disks.search(v, project, name, readOptions{fresh: true}, gce.Regional(project, v.cache.region))
 }
 
 // KnowsInstance reports whether a VM of this name has been seen in any zone of
@@ -40,7 +40,7 @@ func (c *Cache) KnowsInstance(project, name string) bool {
 }
 
 // search asks every zone of the region, and any further scopes, for a name. age says how recent the reads must be.
-func (t *table[V]) search(v *View, project, name string, age need, scopes ...gce.Scope) Search[V] {
+func (t *table[V]) search(v *View, project, name string, age readOptions, scopes ...gce.Scope) Search[V] {
 	zones := v.Zones(project)
 	if zones.State != Present {
 		return withoutZones[V](zones.Err)
@@ -49,17 +49,18 @@ func (t *table[V]) search(v *View, project, name string, age need, scopes ...gce
 		scopes = append(scopes, gce.Zonal(project, zone))
 	}
 
-	n := t.searchNeed(project, name, age)
+	n := t.searchOptions(project, name, age)
 	result := t.readAll(v, scopes, name, n)
 	if !n.expected && len(result.Found) == 0 && result.Complete() {
-		// It went while we were reading, and old absences prove nothing by themselves.
+		// The resource was deleted while we were reading. The other zones' older answers were accepted only
+		// because it had been found, so ask them again.
 		n.expected = true
 		result = t.readAll(v, scopes, name, n)
 	}
 	if len(result.Found) == 0 && result.Complete() && zones.AsOf.Before(age.since) {
 		// It may be in a zone that has been added since the zones were listed.
 		region := gce.Regional(project, t.cache.region)
-		again := t.cache.zones.read(v, region.Key(region.Region), need{since: age.since})
+		again := t.cache.zones.read(v, region.Key(region.Region), readOptions{since: age.since})
 		if again.State != Present {
 			return withoutZones[V](again.Err)
 		}
@@ -75,7 +76,7 @@ func withoutZones[V any](err error) Search[V] {
 	return Search[V]{Err: err, Outage: ZoneDelayed}
 }
 
-func (t *table[V]) readAll(v *View, scopes []gce.Scope, name string, n need) Search[V] {
+func (t *table[V]) readAll(v *View, scopes []gce.Scope, name string, n readOptions) Search[V] {
 	var result Search[V]
 	for _, scope := range scopes {
 		switch answer := t.read(v, scope.Key(name), n); {
@@ -98,14 +99,14 @@ func (t *table[V]) readAll(v *View, scopes []gce.Scope, name string, n need) Sea
 	return result
 }
 
-// searchNeed adds to n how fresh an absence must be. Once the name has turned up,
-// the other scopes need only rule out a twin as of that batch, which spares the
-// Nodes of a mass join a second round of lists.
-func (t *table[V]) searchNeed(project, name string, n need) need {
+// searchOptions adds to n how recent an Absent answer must be. Once the name has been found in one scope, the
+// others only have to rule out a second resource of that name, and reads from about the same time will do. That
+// saves a second round of lists when many Nodes join at once.
+func (t *table[V]) searchOptions(project, name string, n readOptions) readOptions {
 	n.searching = true
 	for _, s := range t.shardsIn(gce.Regional(project, t.cache.region)) {
 		if seen, present := s.firstSeen(name); present {
-			n.absentSince = seen.Add(-pace / 2)
+			n.absentSince = seen.Add(-batchInterval / 2)
 			return n
 		}
 	}
@@ -113,11 +114,12 @@ func (t *table[V]) searchNeed(project, name string, n need) need {
 	return n
 }
 
-// relaxSearches spares this shard the names that another has found since they
-// were asked for. Their readers would say so too, but may be far down a queue.
+// relaxSearches applies the weaker searchOptions to the names that another shard has found meanwhile, so that this
+// shard does not list them for nothing. Their readers would do the same in their next sync, but may be far down a
+// queue.
 func (s *shard[V]) relaxSearches(names []string) {
 	for _, name := range names {
-		if relaxed := s.searchNeed(s.scope.Project, name, need{}); !relaxed.expected {
+		if relaxed := s.searchOptions(s.scope.Project, name, readOptions{}); !relaxed.expected {
 			s.relaxSearch(name, relaxed.absentSince)
 		}
 	}
@@ -127,10 +129,10 @@ func (s *shard[V]) relaxSearch(name string, absentSince time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e := s.entry(name)
-	for _, c := range e.claims {
-		if c.searching && c.expected {
-			c.expected, c.absentSince = false, absentSince
+	for _, sub := range e.subscriptions {
+		if sub.searching && sub.expected {
+			sub.expected, sub.absentSince = false, absentSince
 		}
 	}
-	s.settle(name, e, false)
+	s.notify(name, e, false)
 }

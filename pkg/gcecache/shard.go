@@ -25,27 +25,28 @@ type shard[V any] struct {
 	entries   map[string]*entry[V]
 	followers []*follower[V]
 	revision  revision
-	// listed is the last full list. It stands for every name that it selected and did not find.
-	listed coverage
+	// listed is the last full list. A name that it selected but did not find is Absent, even without an entry.
+	listed fullList
 	// refreshed is when the last full list began that read all fields, not summaries.
 	refreshed time.Time
-	// unconfirmed is when a list of summaries last differed from the entries.
-	unconfirmed time.Time
+	// summariesDiffered is when a list of summaries last differed from the entries.
+	summariesDiffered time.Time
 	// arrivals holds when the latest readers of a stream came, oldest first.
 	arrivals []time.Time
-	// due holds the names that need a look, and from when.
+	// due holds the names that must be read, and from when. The zero time means at once.
 	due map[string]time.Time
 	// reading counts the reads in flight.
 	reading int
-	// trouble is why misses are going unanswered, if they are. Only answerMisses
-	// ends it: a good refresh does not free a batch that hangs or is backing off.
-	trouble error
-	// failures outlasts trouble, which ends when nobody waits. answering means that some batch has succeeded.
+	// lastErr is why misses are not being answered, or nil. Only answerMisses clears it, because a successful
+	// refresh does not help a batch that hangs or is backing off.
+	lastErr error
+	// failures is kept until a batch succeeds, whereas lastErr is also cleared when nobody waits. answering means
+	// that some batch has succeeded.
 	failures  failures
 	answering bool
 }
 
-type coverage struct {
+type fullList struct {
 	stamp
 	selector gce.Selector
 	calls    int
@@ -53,9 +54,10 @@ type coverage struct {
 
 func newShard[V any](t *table[V], scope gce.Scope) *shard[V] {
 	return &shard[V]{
-		table:    t,
-		scope:    scope,
-		log:      t.cache.log.With(zap.String("kind", t.name), zap.String("project", scope.Project), zap.String("location", scope.Location())),
+		table: t,
+		scope: scope,
+		log: t.cache.log.With(
+			zap.String("kind", t.name), zap.String("project", scope.Project), zap.String("location", scope.Location())),
 		counters: t.cache.metrics.counters(t.name),
 		created:  time.Now(),
 		missed:   make(chan struct{}, 1),
@@ -64,19 +66,19 @@ func newShard[V any](t *table[V], scope gce.Scope) *shard[V] {
 	}
 }
 
-// claim records a reader's interest in a name, and answers if it can.
-func (s *shard[V]) claim(r *reader, name string, n need) Answer[V] {
+// subscribe records a reader's interest in a name, and answers if it can.
+func (s *shard[V]) subscribe(r *reader, name string, n readOptions) Answer[V] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e := s.entry(name)
 	s.noteArrival(e, n)
-	c := e.claimOf(r)
-	c.need = n
-	c.waiting = !e.satisfies(c, s.trust)
+	sub := e.subscriptionOf(r)
+	sub.readOptions = n
+	sub.waiting = !e.satisfies(sub, s.maxAge)
 	s.schedule(name, e)
-	if c.waiting {
+	if sub.waiting {
 		s.counters.misses.Inc()
-		return Answer[V]{Err: s.trouble}
+		return Answer[V]{Err: s.lastErr}
 	}
 	s.counters.hits.Inc()
 	return Answer[V]{State: e.state, Value: e.value, AsOf: e.asOf, Writing: e.writes.following > 0}
@@ -86,7 +88,7 @@ func (s *shard[V]) claim(r *reader, name string, n need) Answer[V] {
 func (s *shard[V]) peek(name string) Answer[V] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if e := s.entries[name]; e != nil && time.Since(e.asOf) < s.trust {
+	if e := s.entries[name]; e != nil && time.Since(e.asOf) < s.maxAge {
 		return Answer[V]{State: e.state, Value: e.value, AsOf: e.asOf}
 	}
 	return Answer[V]{}
@@ -96,7 +98,7 @@ func (s *shard[V]) release(r *reader, name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e := s.entries[name]; e != nil {
-		e.claims = slices.DeleteFunc(e.claims, func(c *claim) bool { return c.reader == r })
+		e.subscriptions = slices.DeleteFunc(e.subscriptions, func(sub *subscription) bool { return sub.reader == r })
 		s.schedule(name, e)
 	}
 }
@@ -126,7 +128,7 @@ func (s *shard[V]) entry(name string) *entry[V] {
 }
 
 func (s *shard[V]) schedule(name string, e *entry[V]) {
-	at, wanted := e.nextLook(s.trust)
+	at, wanted := e.nextRead(s.maxAge)
 	if e.state == Unknown && s.followed(name) {
 		at, wanted = time.Time{}, true
 	}
@@ -141,17 +143,17 @@ func (s *shard[V]) schedule(name string, e *entry[V]) {
 	}
 }
 
-// settle wakes the readers for whom the entry now has news.
-func (s *shard[V]) settle(name string, e *entry[V], changed bool) {
+// notify wakes the readers for which the entry has a new answer, and schedules its next read.
+func (s *shard[V]) notify(name string, e *entry[V], changed bool) {
 	if changed {
-		s.tellFollowers(name, e)
+		s.notifyFollowers(name, e)
 	}
-	for _, c := range e.claims {
-		// A change seen by a read too old for the claim is still owed to its reader.
-		c.waiting = c.waiting || changed
-		if c.waiting && e.satisfies(c, s.trust) {
-			c.waiting = false
-			c.reader.wake()
+	for _, sub := range e.subscriptions {
+		// If the read that saw the change is too old for this subscription, wake the reader after a later read.
+		sub.waiting = sub.waiting || changed
+		if sub.waiting && e.satisfies(sub, s.maxAge) {
+			sub.waiting = false
+			sub.reader.wake()
 		}
 	}
 	s.schedule(name, e)

@@ -11,28 +11,29 @@ import (
 // shard then serves all the Nodes of the next several seconds.
 
 const (
-	// streamRate is how many names in one pace make a stream.
+	// streamRate is how many new names in one batchInterval count as a stream.
 	streamRate = 3
-	// mostStreamPages is the longest list that costs less than the batches that it saves.
-	mostStreamPages = 8
-	// longestHold bounds how long a list is put off so that it serves more of a flood.
-	longestHold = 8 * time.Second
+	// maxStreamPages is the longest list that costs less than the batches that it saves.
+	maxStreamPages = 8
+	// maxListDelay bounds how long a list is put off so that it serves more of a burst.
+	maxListDelay = 8 * time.Second
 )
 
-// noteArrival counts the first reader of a listed name that needs a recent read,
-// but not one from this very moment. It needs the lock.
-func (s *shard[V]) noteArrival(e *entry[V], n need) {
+// noteArrival counts a reader towards a stream if one full list could serve it along with others. That is so if
+// the name is known already, no other reader has asked for a recent read of it, and the reader accepts a read that
+// is more than one batchInterval old. It needs the lock.
+func (s *shard[V]) noteArrival(e *entry[V], n readOptions) {
 	listed := e.state == Present || (n.searching && !n.expected)
-	first := !slices.ContainsFunc(e.claims, func(c *claim) bool { return !c.since.IsZero() })
-	if s.polled && listed && first && !n.since.IsZero() && time.Since(n.since) > pace {
+	first := !slices.ContainsFunc(e.subscriptions, func(sub *subscription) bool { return !sub.since.IsZero() })
+	if s.polled && listed && first && !n.since.IsZero() && time.Since(n.since) > batchInterval {
 		s.arrivalRate()
 		s.arrivals = append(s.arrivals, time.Now())
 	}
 }
 
-// arrivalRate returns the number of arrivals in the last pace, and forgets older ones. It needs the lock.
+// arrivalRate returns the number of arrivals in the last batchInterval, and forgets older ones. It needs the lock.
 func (s *shard[V]) arrivalRate() int {
-	for len(s.arrivals) > 0 && time.Since(s.arrivals[0]) > pace {
+	for len(s.arrivals) > 0 && time.Since(s.arrivals[0]) > batchInterval {
 		s.arrivals = s.arrivals[1:]
 	}
 	return len(s.arrivals)
@@ -40,28 +41,28 @@ func (s *shard[V]) arrivalRate() int {
 
 // streaming reports whether a full list would serve a stream of readers. It needs the lock.
 func (s *shard[V]) streaming() bool {
-	return s.arrivalRate() >= streamRate && s.listed.calls <= mostStreamPages
+	return s.arrivalRate() >= streamRate && s.listed.calls <= maxStreamPages
 }
 
-// holdForFlood puts off a list of several pages while readers keep flooding in, by
-// two paces for each page. The hold ends early when the flood does.
-func (s *shard[V]) holdForFlood(ctx context.Context) {
+// delayDuringBurst puts off a list of several pages while readers arrive faster than a list by names could serve
+// them. It waits two batch intervals for each page, or until the burst ends.
+func (s *shard[V]) delayDuringBurst(ctx context.Context) {
 	for began := time.Now(); ; {
 		s.mu.Lock()
 		pages, rate := s.listed.calls, s.arrivalRate()
 		s.mu.Unlock()
-		hold := min(2*pace*time.Duration(pages), longestHold)
-		if pages < 2 || rate <= namesPerList || time.Since(began) >= hold || !sleep(ctx, pace/4) {
+		delay := min(2*batchInterval*time.Duration(pages), maxListDelay)
+		if pages < 2 || rate <= namesPerList || time.Since(began) >= delay || !sleep(ctx, batchInterval/4) {
 			return
 		}
 	}
 }
 
-// confirmAll makes the last full list count as new if a list of summaries shows no
-// change since, which takes a fraction of the bytes. Otherwise it lists in full.
-func (s *shard[V]) confirmAll(ctx context.Context) error {
+// revalidate lists only summaries, which take a fraction of the bytes. If they match the entries, the entries
+// count as freshly read. Otherwise it lists in full.
+func (s *shard[V]) revalidate(ctx context.Context) error {
 	s.mu.Lock()
-	worthTrying := s.summarize != nil && s.listed.calls > 1 && time.Since(s.unconfirmed) > s.cache.refresh
+	worthTrying := s.summarize != nil && s.listed.calls > 1 && time.Since(s.summariesDiffered) > s.cache.refresh
 	s.mu.Unlock()
 	if !worthTrying {
 		return s.listAll(ctx)
@@ -76,7 +77,7 @@ func (s *shard[V]) confirmAll(ctx context.Context) error {
 		if confirmed {
 			s.recordListing(summaries, selector, began)
 		} else {
-			s.unconfirmed = time.Now()
+			s.summariesDiffered = time.Now()
 		}
 	})
 	if err != nil || confirmed {
@@ -94,7 +95,7 @@ func (s *shard[V]) unchanged(summaries map[string]V, selected func(string) bool)
 			continue
 		}
 		summary, found := summaries[name]
-		if !found || !s.agrees(e.value, summary) {
+		if !found || !s.matchesSummary(e.value, summary) {
 			return nil, false
 		}
 		cached[name] = e.value

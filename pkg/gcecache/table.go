@@ -17,24 +17,24 @@ type kind[V any] struct {
 	// A kind has list, get or both. One without list cannot be polled.
 	list func(context.Context, gce.Scope, gce.Selector) (gce.Listing[V], error)
 	get  func(context.Context, gce.Key) (V, error)
-	// summarize, if set, is a list of only a few fields, and agrees compares those fields.
-	summarize func(context.Context, gce.Scope, gce.Selector) (gce.Listing[V], error)
-	agrees    func(cached, summary V) bool
+	// summarize, if set, lists only a few fields, and matchesSummary compares those fields.
+	summarize      func(context.Context, gce.Scope, gce.Selector) (gce.Listing[V], error)
+	matchesSummary func(cached, summary V) bool
 	// prefix is listed whether or not a name under it has been asked for yet.
 	prefix string
 	// polled kinds are listed again and again while they have readers.
 	polled bool
-	// wholesale kinds have a list that ignores the selector and reads everything.
-	wholesale bool
-	// byPrefix kinds are asked for the start of a name, and for few different ones.
+	// unfiltered kinds have a list that ignores the selector and reads everything.
+	unfiltered bool
+	// byPrefix kinds are keyed by a name prefix, which need not be a valid name.
 	byPrefix bool
 	// urgent kinds are what a joining Node waits for.
 	urgent bool
 	// succeedsWhenRefused kinds turn a 403 into an answer, so a good read does not show that the zone is usable.
 	succeedsWhenRefused bool
-	// trust is the age up to which an answer serves a new reader, and the longest
-	// time for which a surprising absence is believed. Zero means two refreshes.
-	trust time.Duration
+	// maxAge is the age up to which an answer serves a new reader. It is also the longest interval between two
+	// reads of an expected name that is Absent. Zero means two refresh intervals.
+	maxAge time.Duration
 }
 
 // table holds the shards of one kind.
@@ -47,7 +47,7 @@ type table[V any] struct {
 }
 
 func newTable[V any](c *Cache, k kind[V]) *table[V] {
-	k.trust = cmp.Or(k.trust, 2*c.refresh)
+	k.maxAge = cmp.Or(k.maxAge, 2*c.refresh)
 	t := &table[V]{kind: k, cache: c, shards: map[gce.Scope]*shard[V]{}}
 	c.allTables = append(c.allTables, t)
 	return t
@@ -87,11 +87,11 @@ func (t *table[V]) shardsIn(region gce.Scope) []*shard[V] {
 }
 
 // read answers for one name, and has the view's controller woken when that changes.
-func (t *table[V]) read(v *View, key gce.Key, n need) Answer[V] {
-	if !t.wholesale && !t.byPrefix && !gce.ValidName(key.Name) {
+func (t *table[V]) read(v *View, key gce.Key, n readOptions) Answer[V] {
+	if !t.unfiltered && !t.byPrefix && !gce.ValidName(key.Name) {
 		return Answer[V]{State: Absent, AsOf: time.Now()}
 	}
 	s := t.shard(key.Scope)
-	v.held = append(v.held, hold{s, key.Name})
-	return s.claim(v.reader, key.Name, n)
+	v.subscribed = append(v.subscribed, subscriptionRef{s, key.Name})
+	return s.subscribe(v.reader, key.Name, n)
 }

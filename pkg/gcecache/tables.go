@@ -19,32 +19,44 @@ type tables struct {
 	attached      *table[*gce.AttachedDisks]
 	machineTypes  *table[*gce.MachineType]
 	managedGroups *table[*gce.ManagedGroup]
-	// reservations holds a region's addresses by IP, and families a zone's groups by name prefix.
-	reservations *table[[]*gce.Address]
-	families     *table[[]*gce.InstanceGroup]
-	operations   *table[operationList]
-	resources    map[gce.Kind]*table[gce.Resource]
+	// reservations holds a region's addresses by IP, and groupsByPrefix a zone's groups by name prefix.
+	reservations   *table[[]*gce.Address]
+	groupsByPrefix *table[[]*gce.InstanceGroup]
+	operations     *table[operationList]
+	resources      map[gce.Kind]*table[gce.Resource]
 }
 
 func newTables(c *Cache, instancePrefix string) tables {
 	api := c.client
 	return tables{
-		zones: newTable(c, kind[[]string]{name: "zones", list: c.listZones, wholesale: true, urgent: true, trust: time.Hour}),
-		instances: newTable(c, kind[*gce.Instance]{
-			name: "instances", list: api.ListInstances, get: api.GetInstance, prefix: instancePrefix, polled: true, urgent: true,
-			summarize: api.ListInstanceSummaries, agrees: (*gce.Instance).HasSummary,
+		zones: newTable(c, kind[[]string]{
+			name: "zones", list: c.listZones, unfiltered: true, urgent: true, maxAge: time.Hour,
 		}),
-		hostnames:    newTable(c, kind[[]gce.Key]{name: "hostnames", list: c.listHostnames, wholesale: true, trust: 10 * c.refresh}),
-		disks:        newTable(c, kind[*gce.Disk]{name: "disks", list: api.ListDisks}),
-		attached:     newTable(c, kind[*gce.AttachedDisks]{name: "attachedDisks", list: api.ListAttachedDisks, prefix: instancePrefix, polled: true, urgent: true}),
-		machineTypes: newTable(c, kind[*gce.MachineType]{name: "machineTypes", get: api.GetMachineType, urgent: true, trust: forever}),
-		reservations: newTable(c, kind[[]*gce.Address]{name: "reservations", list: c.listReservations, wholesale: true, polled: true}),
-		families:     newTable(c, kind[[]*gce.InstanceGroup]{name: "groupFamilies", list: c.listFamilies, byPrefix: true, polled: true}),
+		instances: newTable(c, kind[*gce.Instance]{
+			name: "instances", list: api.ListInstances, get: api.GetInstance, prefix: instancePrefix,
+			polled: true, urgent: true, summarize: api.ListInstanceSummaries, matchesSummary: (*gce.Instance).HasSummary,
+		}),
+		hostnames: newTable(c, kind[[]gce.Key]{
+			name: "hostnames", list: c.listHostnames, unfiltered: true, maxAge: 10 * c.refresh,
+		}),
+		disks: newTable(c, kind[*gce.Disk]{name: "disks", list: api.ListDisks}),
+		attached: newTable(c, kind[*gce.AttachedDisks]{
+			name: "attachedDisks", list: api.ListAttachedDisks, prefix: instancePrefix, polled: true, urgent: true,
+		}),
+		machineTypes: newTable(c, kind[*gce.MachineType]{
+			name: "machineTypes", get: api.GetMachineType, urgent: true, maxAge: forever,
+		}),
+		reservations: newTable(c, kind[[]*gce.Address]{
+			name: "reservations", list: c.listReservations, unfiltered: true, polled: true,
+		}),
+		groupsByPrefix: newTable(c, kind[[]*gce.InstanceGroup]{
+			name: "groupFamilies", list: c.listGroupsByPrefix, byPrefix: true, polled: true,
+		}),
 		managedGroups: newTable(c, kind[*gce.ManagedGroup]{
 			name: "instanceGroupManagers", list: api.ListManagedGroups, get: api.GetManagedGroup, polled: true,
 		}),
 		operations: newTable(c, kind[operationList]{
-			name: "operations", list: c.listOperations, wholesale: true, succeedsWhenRefused: true, trust: forever,
+			name: "operations", list: c.listOperations, unfiltered: true, succeedsWhenRefused: true, maxAge: forever,
 		}),
 		resources: resourceTables(c),
 	}

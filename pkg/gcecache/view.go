@@ -18,12 +18,12 @@ type Watcher[K comparable] struct {
 
 // reader is one work item.
 type reader struct {
-	wake func()
-	held []hold
+	wake       func()
+	subscribed []subscriptionRef
 }
 
-// hold is a reader's claim, seen from the reader.
-type hold struct {
+// subscriptionRef lets a reader find one of its subscriptions, in order to end it.
+type subscriptionRef struct {
 	shard interface{ release(*reader, string) }
 	name  string
 }
@@ -51,72 +51,74 @@ func (w *Watcher[K]) View(item K) *View {
 // View reads the cache without blocking.
 //
 // Where a method takes since, only a read that began then or later counts, so a
-// recent time asks for a prompt look. The zero time takes what the cache has.
+// recent time has GCE read again promptly. The zero time takes what the cache has.
 type View struct {
-	cache  *Cache
-	reader *reader
-	held   []hold
-	forget func()
+	cache      *Cache
+	reader     *reader
+	subscribed []subscriptionRef
+	forget     func()
 	// operationsSince holds how recent each scope's list of operations must be.
 	operationsSince map[gce.Scope]time.Time
 }
 
-// Close ends the sync. The item now follows what it read here, and nothing else.
+// Close ends the sync. The item stays subscribed to what it read through this View, and to nothing else.
 func (v *View) Close() {
-	kept := make(map[hold]bool, len(v.held))
-	for _, held := range v.held {
-		kept[held] = true
+	kept := make(map[subscriptionRef]bool, len(v.subscribed))
+	for _, ref := range v.subscribed {
+		kept[ref] = true
 	}
-	for _, old := range v.reader.held {
+	for _, old := range v.reader.subscribed {
 		if !kept[old] {
 			old.shard.release(v.reader, old.name)
 		}
 	}
-	if v.reader.held = v.held; len(v.held) == 0 {
+	v.reader.subscribed = v.subscribed
+	if len(v.subscribed) == 0 {
 		v.forget()
 	}
 }
 
-// Unfollow says that changes to what has been read so far are of no interest.
+// Unfollow has Close end the subscriptions to what has been read so far, unless it is read again.
 func (v *View) Unfollow() {
-	v.reader.held, v.held = append(v.reader.held, v.held...), nil
+	v.reader.subscribed, v.subscribed = append(v.reader.subscribed, v.subscribed...), nil
 }
 
 // Zones returns the zones of the cluster's region.
 func (v *View) Zones(project string) Answer[[]string] {
 	region := gce.Regional(project, v.cache.region)
-	// Zones are not polled, so there is nothing to follow, and thousands of searches need no claim each.
+	// Zones are not polled, so a subscription would bring no news. Skipping it saves one for each of thousands of
+	// searches.
 	if known := v.cache.zones.shard(region).peek(region.Region); known.State == Present {
 		return known
 	}
-	return v.cache.zones.read(v, region.Key(region.Region), need{expected: true})
+	return v.cache.zones.read(v, region.Key(region.Region), readOptions{expected: true})
 }
 
 // Instance returns a VM.
 func (v *View) Instance(key gce.Key, since time.Time) Answer[*gce.Instance] {
 	v.cache.zoneFacts(key.Scope).named.Store(true)
-	return v.cache.instances.read(v, key, need{since: since, expected: true})
+	return v.cache.instances.read(v, key, readOptions{since: since, expected: true})
 }
 
 // FormerInstance is Instance for a VM that may well be gone, so its absence is not checked again.
 func (v *View) FormerInstance(key gce.Key, since time.Time) Answer[*gce.Instance] {
-	return v.cache.instances.read(v, key, need{since: since})
+	return v.cache.instances.read(v, key, readOptions{since: since})
 }
 
 // Disk returns a zonal or regional disk, from a read that began after the item first asked.
 func (v *View) Disk(key gce.Key) Answer[*gce.Disk] {
-	return v.cache.disks.read(v, key, need{expected: true, fresh: true})
+	return v.cache.disks.read(v, key, readOptions{expected: true, fresh: true})
 }
 
 // AttachedDisks returns a VM's disks.
 func (v *View) AttachedDisks(vm gce.Key, since time.Time) Answer[*gce.AttachedDisks] {
-	return v.cache.attached.read(v, vm, need{since: since, expected: true})
+	return v.cache.attached.read(v, vm, readOptions{since: since, expected: true})
 }
 
 // MachineType returns a VM's type. Each is read once, since it is the same in every zone.
 func (v *View) MachineType(vm *gce.Instance) Answer[*gce.MachineType] {
 	zone, _ := v.cache.machineZones.LoadOrStore(vm.MachineType, vm.Scope)
-	return v.cache.machineTypes.read(v, zone.(gce.Scope).Key(vm.MachineType), need{})
+	return v.cache.machineTypes.read(v, zone.(gce.Scope).Key(vm.MachineType), readOptions{})
 }
 
 // Resource returns a resource of any kind that we write. In an unusable zone it is
@@ -144,10 +146,10 @@ func Read[R gce.Resource](v *View, ref gce.Ref, since time.Time) Answer[R] {
 
 // Reservations returns a region's addresses that hold an IP, whatever their names.
 func (v *View) Reservations(region gce.Scope, ip string, since time.Time) Answer[[]*gce.Address] {
-	return v.cache.reservations.read(v, region.Key(ip), need{since: since})
+	return v.cache.reservations.read(v, region.Key(ip), readOptions{since: since})
 }
 
 // GroupsByPrefix returns a zone's instance groups whose names start with the prefix.
 func (v *View) GroupsByPrefix(zone gce.Scope, prefix string) Answer[[]*gce.InstanceGroup] {
-	return v.cache.families.read(v, zone.Key(prefix), need{})
+	return v.cache.groupsByPrefix.read(v, zone.Key(prefix), readOptions{})
 }

@@ -40,53 +40,63 @@ func (c *Cache) Delete(ctx context.Context, ref gce.Ref) error {
 // AddPoolMembers adds VMs to a pool, at most gce.MaxMembersPerCall.
 func (c *Cache) AddPoolMembers(ctx context.Context, key gce.Key, vms []gce.Key) error {
 	err := c.client.AddPoolMembers(ctx, key, vms)
-	c.doubtInstances(vms, err)
-	return edited(c, gce.Ref{Kind: gce.KindTargetPool, Key: key}, err, func(pool *gce.TargetPool) { pool.Members = pool.Members.With(vms) })
+	c.recheckInstances(vms, err)
+	return storeEdit(c, gce.Ref{Kind: gce.KindTargetPool, Key: key}, err, func(pool *gce.TargetPool) {
+		pool.Members = pool.Members.With(vms)
+	})
 }
 
 // RemovePoolMembers removes VMs from a pool, at most gce.MaxMembersPerCall.
 func (c *Cache) RemovePoolMembers(ctx context.Context, key gce.Key, vms []gce.Key) error {
 	err := c.client.RemovePoolMembers(ctx, key, vms)
-	return edited(c, gce.Ref{Kind: gce.KindTargetPool, Key: key}, err, func(pool *gce.TargetPool) { pool.Members = pool.Members.Without(vms) })
+	return storeEdit(c, gce.Ref{Kind: gce.KindTargetPool, Key: key}, err, func(pool *gce.TargetPool) {
+		pool.Members = pool.Members.Without(vms)
+	})
 }
 
 // AddGroupMembers adds VMs to a group, at most gce.MaxMembersPerCall.
 func (c *Cache) AddGroupMembers(ctx context.Context, key gce.Key, vms []gce.Key) error {
 	err := c.client.AddGroupMembers(ctx, key, vms)
-	c.doubtInstances(vms, err)
-	return edited(c, gce.Ref{Kind: gce.KindInstanceGroup, Key: key}, err, func(group *gce.InstanceGroup) { group.Members = group.Members.With(vms) })
+	c.recheckInstances(vms, err)
+	return storeEdit(c, gce.Ref{Kind: gce.KindInstanceGroup, Key: key}, err, func(group *gce.InstanceGroup) {
+		group.Members = group.Members.With(vms)
+	})
 }
 
 // RemoveGroupMembers removes VMs from a group, at most gce.MaxMembersPerCall.
 func (c *Cache) RemoveGroupMembers(ctx context.Context, key gce.Key, vms []gce.Key) error {
 	err := c.client.RemoveGroupMembers(ctx, key, vms)
-	return edited(c, gce.Ref{Kind: gce.KindInstanceGroup, Key: key}, err, func(group *gce.InstanceGroup) { group.Members = group.Members.Without(vms) })
+	return storeEdit(c, gce.Ref{Kind: gce.KindInstanceGroup, Key: key}, err, func(group *gce.InstanceGroup) {
+		group.Members = group.Members.Without(vms)
+	})
 }
 
 // SetFirewallTags replaces a rule's target tags with these.
 func (c *Cache) SetFirewallTags(ctx context.Context, key gce.Key, tags []string) error {
 	err := c.client.SetFirewallTags(ctx, key, tags)
-	return edited(c, gce.Ref{Kind: gce.KindFirewall, Key: key}, err, func(rule *gce.Firewall) { rule.TargetTags = slices.Sorted(slices.Values(tags)) })
+	return storeEdit(c, gce.Ref{Kind: gce.KindFirewall, Key: key}, err, func(rule *gce.Firewall) {
+		rule.TargetTags = slices.Sorted(slices.Values(tags))
+	})
 }
 
-// WitnessInstance asks GCE for a VM and waits for the reply. It is for the
-// moment before a deletion, when a list that may lag is not evidence enough.
+// WitnessInstance gets a VM from GCE and waits for the reply. Call it just before deleting something because the
+// VM is gone: a list can be out of date, so it is not proof enough.
 func (c *Cache) WitnessInstance(ctx context.Context, key gce.Key) (Answer[*gce.Instance], error) {
 	return c.instances.shard(key.Scope).getOne(ctx, key.Name)
 }
 
-// doubtInstances has VMs read again when GCE could not find one of them.
-func (c *Cache) doubtInstances(vms []gce.Key, err error) {
+// recheckInstances has VMs read again when GCE could not find one of them.
+func (c *Cache) recheckInstances(vms []gce.Key, err error) {
 	if !errors.Is(err, gce.ErrNotFound) {
 		return
 	}
 	for _, vm := range vms {
-		c.instances.shard(vm.Scope).lookAgain(vm.Name)
+		c.instances.shard(vm.Scope).recheck(vm.Name)
 	}
 }
 
-// edited stores a write that changed part of a resource. edit is given a copy of the cached value.
-func edited[T any, R interface {
+// storeEdit stores a write that changed part of a resource. edit is given a copy of the cached value.
+func storeEdit[T any, R interface {
 	*T
 	gce.Resource
 }](c *Cache, ref gce.Ref, err error, edit func(R)) error {
@@ -103,7 +113,7 @@ func edited[T any, R interface {
 // store records the outcome of a write that has ended, and returns its error.
 func (c *Cache) store(ref gce.Ref, err error, result func(cached gce.Resource) (gce.Resource, State)) error {
 	s := c.resources[ref.Kind].shard(ref.Scope)
-	s.written(ref.Name, func(e *entry[gce.Resource]) {
+	s.storeWrite(ref.Name, func(e *entry[gce.Resource]) {
 		if err != nil {
 			// A failed write may have been applied in part, or shows that we were out of date.
 			e.forget()
@@ -118,7 +128,7 @@ func (c *Cache) store(ref gce.Ref, err error, result func(cached gce.Resource) (
 	return err
 }
 
-func (s *shard[V]) written(name string, edit func(*entry[V])) {
+func (s *shard[V]) storeWrite(name string, edit func(*entry[V])) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.change(name, edit)
@@ -130,14 +140,14 @@ func (s *shard[V]) change(name string, edit func(*entry[V])) {
 	edit(e)
 	s.revision++
 	e.revision = s.revision
-	s.settle(name, e, true)
+	s.notify(name, e, true)
 }
 
-// lookAgain puts a name in the next batch, and goes on serving it meanwhile.
-func (s *shard[V]) lookAgain(name string) {
+// recheck puts a name in the next batch, and goes on serving it meanwhile.
+func (s *shard[V]) recheck(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e := s.entry(name)
-	e.doubted = time.Now()
+	e.recheckAfter = time.Now()
 	s.schedule(name, e)
 }

@@ -28,10 +28,10 @@ func (c *Cache) zoneFacts(zone gce.Scope) *zoneFacts {
 }
 
 func (z *zoneFacts) inUse() bool {
-	return z.named.Load() || time.Since(time.Unix(z.answered.Load(), 0)) < zoneMemory
+	return z.named.Load() || time.Since(time.Unix(z.answered.Load(), 0)) < zoneUsableFor
 }
 
-// listZones files a region's zones under the region's name.
+// listZones returns a region's zones as one item, under the region's name.
 func (c *Cache) listZones(ctx context.Context, region gce.Scope, _ gce.Selector) (gce.Listing[[]string], error) {
 	zones, err := c.client.DescribeZones(ctx, region)
 	var names []string

@@ -21,7 +21,7 @@ func TestCoverSelectsEveryNameWithAShortFilter(t *testing.T) {
 		prefix := rapid.SampledFrom([]string{"", "node-", "gke-a-"}).Draw(t, "prefix")
 		count := rapid.IntRange(0, 200).Draw(t, "count")
 		names := slices.Compact(slices.Sorted(slices.Values(rapid.SliceOfN(name, count, count).Draw(t, "names"))))
-		selector := cover(prefix, rapid.Permutation(names).Draw(t, "order"))
+		selector := selectorFor(prefix, rapid.Permutation(names).Draw(t, "order"))
 		for _, name := range names {
 			if !selector.Matches(name) {
 				t.Fatalf("%+v misses %s", selector, name)
