@@ -3,6 +3,7 @@ package gce_test
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -89,4 +90,19 @@ func TestARehearsedInsertFillsInTheSameFieldsAsARealOne(t *testing.T) {
 			equal(w, "fields of "+resource.Ref().String(), filled(rehearsed), filled(made))
 		}
 	})
+}
+
+// apidiff would allow these to gain methods, since they have unexported ones.
+func TestTheReleasedInterfacesGainNoMethod(t *testing.T) {
+	for released, want := range map[reflect.Type]int{reflect.TypeFor[gce.API](): 22, reflect.TypeFor[gce.Resource](): 2} {
+		var exported []string
+		for method := range released.Methods() {
+			if method.IsExported() {
+				exported = append(exported, method.Name)
+			}
+		}
+		if len(exported) != want {
+			t.Errorf("%s has %d methods, want %d: %v", released, len(exported), want, exported)
+		}
+	}
 }
