@@ -50,6 +50,15 @@ func (p *process) newControllers(ctx context.Context, env controllers.Env) (lead
 
 // build returns all that only the leader does.
 func (w wiring) build() (lead func(context.Context) error) {
+	all := w.controllers()
+	informers := catchup.NewWaiter(w.env.Log, w.env.Metrics, w.rewatch)
+	return func(ctx context.Context) error {
+		informers.Wait(ctx, w.sources(ctx))
+		return runControllers(ctx, w.env.Cache, all)
+	}
+}
+
+func (w wiring) controllers() []controller {
 	w.env.Settings = cmp.Or(w.env.Settings, &settings.Status{})
 	checks := w.options.crosscheckOptions(w.selected).With(w.conf)
 	all := []controller{crosscheck.NewMonitor(w.as(serviceAccount), checks, w.options.ignoreContradictions)}
@@ -60,11 +69,7 @@ func (w wiring) build() (lead func(context.Context) error) {
 	if w.selected.has(nodeGroupController) {
 		all = append(all, nodegroups.New(w.env))
 	}
-	informers := catchup.NewWaiter(w.env.Log, w.env.Metrics, w.rewatch)
-	return func(ctx context.Context) error {
-		informers.Wait(ctx, w.sources(ctx))
-		return runControllers(ctx, w.env.Cache, all)
-	}
+	return all
 }
 
 func (o *options) crosscheckOptions(selected selection) crosscheck.Options {

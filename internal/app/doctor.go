@@ -10,7 +10,7 @@ import (
 )
 
 func newDoctorCommand() *cobra.Command {
-	t := &tool{timeout: time.Minute, look: (*process).doctor}
+	t := &tool{timeout: time.Minute, inspect: (*process).doctor}
 	return t.command(&cobra.Command{
 		Use:   "doctor",
 		Short: "Check the configuration, credentials and rights, and change nothing",
@@ -27,7 +27,7 @@ func (p *process) doctor(ctx context.Context) (result, exitStatus, error) {
 	case report.Count(doctor.Problem) > 0:
 		return report, exitFailed, nil
 	case report.Count(doctor.Warning) > 0:
-		return report, exitNotable, nil
+		return report, exitFindings, nil
 	default:
 		return report, 0, nil
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 func newPlanCommand() *cobra.Command {
-	t := &tool{timeout: 5 * time.Minute, look: (*process).plan}
+	t := &tool{timeout: 5 * time.Minute, inspect: (*process).plan}
 	return t.command(&cobra.Command{
 		Use:   "plan",
 		Short: "Print what the controllers would change now, and change nothing",
@@ -40,7 +40,7 @@ func (p *process) plan(ctx context.Context) (result, exitStatus, error) {
 	case !made.Complete:
 		return made, exitFailed, nil
 	case made.HasChanges():
-		return made, exitNotable, nil
+		return made, exitFindings, nil
 	default:
 		return made, 0, nil
 	}
@@ -53,7 +53,10 @@ func (p *process) planOptions(ctx context.Context) (opts plan.Options, err error
 	if p.kube, err = newKubeClients(p.options); err != nil {
 		return opts, err
 	}
-	opts = plan.Options{Kube: p.kube.controllers, Dynamic: p.kube.dynamic, InstancePrefix: p.conf.InstancePrefix, Log: p.log, Build: p.rehearsed}
+	opts = plan.Options{
+		Kube: p.kube.controllers, Dynamic: p.kube.dynamic,
+		InstancePrefix: p.conf.InstancePrefix, Log: p.log, Build: p.rehearsed,
+	}
 	gceOptions, err := p.authorizedGCEOptions(ctx)
 	if err != nil {
 		return opts, err
@@ -66,7 +69,7 @@ func (p *process) planOptions(ctx context.Context) (opts plan.Options, err error
 	return opts, err
 }
 
-// reach fails early if a server is silent, which the rehearsal would wait out.
+// reach fails early if a server does not answer. The rehearsal would wait for it until --timeout.
 func (p *process) reach(ctx context.Context, client *gce.Client) (cluster controllers.Cluster, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*doctor.ReachTimeout)
 	defer cancel()
@@ -97,7 +100,11 @@ func (p *process) leakRules(cluster controllers.Cluster) plan.LeakRules {
 }
 
 // rehearsed builds every selected controller, whatever this account may do.
-func (p *process) rehearsed(env controllers.Env) func(context.Context) error {
+func (p *process) rehearsed(env controllers.Env) (built []plan.Controller) {
 	p.options.deletionsPerMinute = math.MaxInt // The cap only delays deletions, and a plan shows them all.
-	return wiring{options: p.options, conf: p.conf, env: env, selected: p.options.controllers.enabled()}.build()
+	w := wiring{options: p.options, conf: p.conf, env: env, selected: p.options.controllers.enabled()}
+	for _, c := range w.controllers() {
+		built = append(built, c)
+	}
+	return built
 }

@@ -20,8 +20,9 @@ import (
 type exitStatus int
 
 const (
-	exitFailed  exitStatus = 1
-	exitNotable exitStatus = 2
+	exitFailed exitStatus = 1
+	// exitFindings means that a plan has changes, or that doctor has warnings.
+	exitFindings exitStatus = 2
 )
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
@@ -39,12 +40,12 @@ func ExitCode(err error) int {
 // result is what a tool prints, as text or as JSON.
 type result interface{ WriteText(io.Writer) error }
 
-// tool is a subcommand that takes the controller's flags, looks, and writes nothing.
+// tool is a subcommand that takes the controller's flags and only reads.
 type tool struct {
 	*options
 	output  string
 	timeout time.Duration
-	look    func(*process, context.Context) (result, exitStatus, error)
+	inspect func(*process, context.Context) (result, exitStatus, error)
 }
 
 func (t *tool) command(cmd *cobra.Command) *cobra.Command {
@@ -64,8 +65,9 @@ func (t *tool) run(cmd *cobra.Command, _ []string) error {
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), t.timeout)
 	defer cancel()
-	found, status, err := t.look(p, ctx)
-	if err = cmp.Or(context.Cause(cmd.Context()), err); err != nil {
+	found, status, err := t.inspect(p, ctx)
+	err = cmp.Or(context.Cause(cmd.Context()), err)
+	if err != nil {
 		return err
 	}
 	if err := t.print(cmd.OutOrStdout(), found); err != nil || status == 0 {
@@ -75,10 +77,11 @@ func (t *tool) run(cmd *cobra.Command, _ []string) error {
 	return status
 }
 
-// newProcess keeps the log quiet unless asked, since a rehearsal's speaks of its writes as done.
+// newProcess discards the log unless --v asks for it. In a plan, the controllers log writes that were never sent.
 func (t *tool) newProcess(stderr io.Writer) (*process, error) {
 	errs := []error{t.validate()}
-	if t.output = strings.ToLower(t.output); t.output != "text" && t.output != "json" {
+	t.output = strings.ToLower(t.output)
+	if t.output != "text" && t.output != "json" {
 		errs = append(errs, fmt.Errorf("--output must be text or json, not %.40q", t.output))
 	}
 	if t.timeout <= 0 {
@@ -88,7 +91,8 @@ func (t *tool) newProcess(stderr io.Writer) (*process, error) {
 		stderr = io.Discard
 	}
 	errs = append(errs, logging.CaptureKlog(stderr, t.verbosity))
-	return &process{options: t.options, log: logging.New(stderr, t.verbosity).Named("read-only"), metrics: newRegistry()}, errors.Join(errs...)
+	log := logging.New(stderr, t.verbosity).Named("read-only")
+	return &process{options: t.options, log: log, metrics: newRegistry()}, errors.Join(errs...)
 }
 
 func (t *tool) print(out io.Writer, found result) error {

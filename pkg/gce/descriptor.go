@@ -72,6 +72,18 @@ func (k Kind) Descriptor() (Descriptor, bool) {
 	return d, known
 }
 
+// Scope returns where a cluster keeps the resources of this kind. For a zonal kind, that is the region of the zones.
+func (d Descriptor) Scope(region Scope, networkProject string) Scope {
+	switch d.Level {
+	case LevelGlobal:
+		return Global(region.Project)
+	case LevelNetwork:
+		return Global(networkProject)
+	default:
+		return region
+	}
+}
+
 // asResources adapts the list of one kind to a Descriptor.
 func asResources[R Resource](
 	list func(*Client, context.Context, Scope, Selector) (Listing[R], error),

@@ -18,6 +18,18 @@ type Operation struct {
 	Created, Deleted bool
 }
 
+// ListOperationsPermission returns the permission that ListRecentOperations needs in a scope.
+func ListOperationsPermission(scope Scope) string {
+	switch {
+	case scope.Zone != "":
+		return "compute.zoneOperations.list"
+	case scope.Region != "":
+		return "compute.regionOperations.list"
+	default:
+		return "compute.globalOperations.list"
+	}
+}
+
 // ListRecentOperations returns a scope's operations of the last 15 minutes, newest first, on managed groups and on
 // the kinds that have a Descriptor. It includes those that have ended, because a list of resources may not show
 // their effect yet.

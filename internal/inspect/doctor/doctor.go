@@ -20,10 +20,13 @@ import (
 // ReachTimeout is how long a server has for its first answer.
 const ReachTimeout = 10 * time.Second
 
+// probeName is asked for to test a permission. No resource is expected to have it.
+const probeName = "reconciler-doctor"
+
 // Options say how the controllers would run.
 type Options struct {
 	CloudConfig string
-	// GCE lacks the token source and the endpoint, which gce.conf gives.
+	// GCE gets its token source and endpoint from gce.conf.
 	GCE gce.Options
 	// Connect makes the clients for the API server, without a call.
 	Connect func() (Kube, error)
@@ -36,20 +39,20 @@ type Options struct {
 	TagFallback    bool
 	Refresh        time.Duration
 
-	// Settings lacks what gce.conf gives.
+	// Settings is completed from gce.conf.
 	Settings             crosscheck.Options
 	IgnoreContradictions bool
 }
 
-// Kube is the way to an API server.
+// Kube holds the clients for an API server.
 type Kube struct {
 	kubernetes.Interface
 	Dynamic dynamic.Interface
 	Host    string
 }
 
-// exam holds what the checks have learnt so far.
-type exam struct {
+// checker holds what the checks have learnt so far.
+type checker struct {
 	Options
 	report *Report
 
@@ -67,7 +70,7 @@ type exam struct {
 
 // Examine runs every check that an earlier problem does not rule out.
 func Examine(ctx context.Context, opts Options) *Report {
-	e := &exam{Options: opts, report: &Report{}, polled: map[gce.Bucket]int{}}
+	e := &checker{Options: opts, report: &Report{}, polled: map[gce.Bucket]int{}}
 	reached := e.checkConfig(ctx) && e.checkCredentials(ctx) && e.checkCompute(ctx)
 	e.checkKubernetes(ctx)
 	if reached {
@@ -77,27 +80,30 @@ func Examine(ctx context.Context, opts Options) *Report {
 	return e.report
 }
 
-// inspect holds the cluster against GCE.
-func (e *exam) inspect(ctx context.Context) {
-	fleet, complete := e.checkZones(ctx)
+// inspect compares the cluster with GCE.
+func (e *checker) inspect(ctx context.Context) {
+	vms, complete := e.checkZones(ctx)
 	readable := e.checkReads(ctx)
+	if e.cluster != nil {
+		e.checkManualChanges()
+	}
 	if e.cluster != nil && readable {
 		e.checkSettings(ctx)
 	}
 	if !complete || e.cluster == nil {
 		return
 	}
-	e.checkNodes(fleet)
-	e.checkPrefix(fleet)
-	e.checkTags(fleet)
+	e.checkNodes(vms)
+	e.checkPrefix(vms)
+	e.checkTags(vms)
 	if readable {
-		e.checkQuota(fleet)
+		e.checkQuota(vms)
 	}
 }
 
-func (e *exam) check(name string) check { return check{name, e.report} }
+func (e *checker) check(name string) check { return check{name, e.report} }
 
-func (e *exam) skipTheRest() {
+func (e *checker) skipTheRest() {
 	made := map[string]bool{}
 	for _, f := range e.report.Findings {
 		made[f.Check] = true

@@ -9,7 +9,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/gcloud"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/model"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -50,6 +56,14 @@ func TestEachFaultIsOneFindingWithAFix(t *testing.T) {
 			w.conf = "network-project-id = host"
 			refuse("firewalls.list", "", http.StatusForbidden)(w)
 		}},
+		{"warning iam", "Grant compute.regionOperations.list in project proj", refuse("regionOperations.list", "", http.StatusForbidden)},
+		{"warning iam", "Grant compute.zoneOperations.list in project proj", refuse("zoneOperations.list", "", http.StatusForbidden)},
+		{"warning iam", "Grant compute.globalOperations.list in project host", func(w *world) {
+			*w = *newWorldIn(w.t, emulator.Config{NetworkProject: "host"})
+			w.conf = "network-project-id = host"
+			refuse("globalOperations.list", "", http.StatusForbidden)(w)
+		}},
+		{"warning iam", "for up to 5 minutes more", refuse("globalOperations.list", "", http.StatusForbidden)},
 		{"problem zones", "us-central1-b", refuse("instances.list", "us-central1-b", http.StatusServiceUnavailable)},
 		{"problem zones", "Grant compute.instances.get", refuse("instances.*", "", http.StatusForbidden)},
 		{"warning nodes", "1 Node (pool-1)", func(w *world) { w.must(w.gce.Instances.Delete(zoneA, "pool-1")) }},
@@ -97,5 +111,29 @@ func TestAnUnusableZoneAndOurProjectByNumberAreNoProblem(t *testing.T) {
 	report, text := w.examine()
 	if report.Count(Problem) > 0 || report.Count(Warning) != 1 || !strings.Contains(text, "4 Nodes, each with its VM") {
 		t.Errorf("want only a warning about the zone:\n%s", text)
+	}
+}
+
+func TestServicesThatAwaitAFirewallChangeAreListed(t *testing.T) {
+	w := newWorld(t)
+	asks := "An administrator is needed: `" + gcloud.SetFirewallTags(gce.Global("host").Key("k8s-fw-a1"), []string{"new"}) + "`"
+	for name, condition := range map[string]metav1.Condition{
+		"alone":  {Reason: model.ReasonManualChange, Message: asks},
+		"second": {Reason: model.ReasonNoTags, Message: "no tag\n" + asks},
+		"other":  {Reason: model.ReasonQuota, Message: "no quota"},
+	} {
+		condition.Type = model.DegradedCondition
+		w.must(w.kube.Tracker().Add(&corev1.Service{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name},
+			Status:     corev1.ServiceStatus{Conditions: []metav1.Condition{condition}},
+		}))
+	}
+	report, text := w.examine()
+	i := slices.IndexFunc(report.Findings, func(f Finding) bool { return f.Level == Warning })
+	if i < 0 || report.Count(Warning)+report.Count(Problem) != 1 {
+		t.Fatalf("want one warning:\n%s", text)
+	}
+	if diff := cmp.Diff([]string{"default/alone", "default/second"}, report.Findings[i].Details); diff != "" {
+		t.Errorf("Services (-want +got):\n%s", diff)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-func (e *exam) checkConfig(ctx context.Context) bool {
+func (e *checker) checkConfig(ctx context.Context) bool {
 	c := e.check("config")
 	conf, err := gceconf.Load(e.CloudConfig)
 	if !c.passed(err, "Correct the file, or the path in --cloud-config.") {
@@ -18,7 +18,8 @@ func (e *exam) checkConfig(ctx context.Context) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, ReachTimeout)
 	defer cancel()
-	if !c.passed(conf.Complete(ctx), "Outside GCE, give --cloud-config a file that sets project-id, local-zone and network-name under [global].") {
+	if !c.passed(conf.Complete(ctx),
+		"Outside GCE, give --cloud-config a file that sets project-id, local-zone and network-name under [global].") {
 		return false
 	}
 	e.conf = conf
@@ -27,18 +28,20 @@ func (e *exam) checkConfig(ctx context.Context) bool {
 		c.add(Warning, warning, "Correct that line of gce.conf, or remove it.")
 	}
 	if e.RoutesLackCIDR {
-		c.add(Warning, "Without --cluster-cidr no routes are made.", "Set --cluster-cidr or, if Pods need no routes, --configure-cloud-routes=false.")
+		c.add(Warning, "Without --cluster-cidr no routes are made.",
+			"Set --cluster-cidr or, if Pods need no routes, --configure-cloud-routes=false.")
 	}
 	return true
 }
 
-func (e *exam) checkCredentials(ctx context.Context) bool {
+func (e *checker) checkCredentials(ctx context.Context) bool {
 	c := e.check("credentials")
 	tokens, err := e.conf.TokenSource(ctx)
 	if err == nil {
 		_, err = tokens.Token()
 	}
-	if !c.passed(err, "On GCE, give the VM a service account. Elsewhere, set GOOGLE_APPLICATION_CREDENTIALS, or token-url = nil in gce.conf for gcloud's application-default login.") {
+	if !c.passed(err, "On GCE, give the VM a service account. Elsewhere, set GOOGLE_APPLICATION_CREDENTIALS, "+
+		"or token-url = nil in gce.conf for gcloud's application-default login.") {
 		return false
 	}
 	c.ok("Got an access token.")
@@ -46,17 +49,18 @@ func (e *exam) checkCredentials(ctx context.Context) bool {
 	return true
 }
 
-func (e *exam) checkCompute(ctx context.Context) bool {
+func (e *checker) checkCompute(ctx context.Context) bool {
 	c := e.check("compute")
 	err := e.reachCompute(ctx)
 	if !c.passed(err, reachFix(err)) {
 		return false
 	}
-	c.ok("%s answers. The region's zones are %s.", cmp.Or(e.conf.Endpoint, "compute.googleapis.com"), strings.Join(e.zones, ", "))
+	c.ok("%s answers. The region's zones are %s.",
+		cmp.Or(e.conf.Endpoint, "compute.googleapis.com"), strings.Join(e.zones, ", "))
 	return true
 }
 
-func (e *exam) reachCompute(ctx context.Context) (err error) {
+func (e *checker) reachCompute(ctx context.Context) (err error) {
 	if e.client, err = gce.NewReadOnly(ctx, e.GCE); err != nil {
 		return err
 	}
@@ -72,12 +76,13 @@ func (e *exam) reachCompute(ctx context.Context) (err error) {
 	return err
 }
 
-func (e *exam) region() gce.Scope { return gce.Regional(e.project, e.conf.Region()) }
+func (e *checker) region() gce.Scope { return gce.Regional(e.project, e.conf.Region()) }
 
 func reachFix(err error) string {
 	switch {
 	case errors.Is(err, gce.ErrForbidden):
-		return "Enable the Compute Engine API, and grant compute.zones.list and compute.projects.get. A VM also needs the cloud-platform access scope."
+		return "Enable the Compute Engine API, and grant compute.zones.list and compute.projects.get. " +
+			"A VM also needs the cloud-platform access scope."
 	case errors.Is(err, gce.ErrUnavailable), errors.Is(err, context.DeadlineExceeded):
 		return "Check api-endpoint in gce.conf, this machine's proxy and firewall, and whether the project's read quota is spent."
 	default:

@@ -27,7 +27,7 @@ type cluster struct {
 	id *names.ClusterID
 }
 
-func (e *exam) checkKubernetes(ctx context.Context) {
+func (e *checker) checkKubernetes(ctx context.Context) {
 	c := e.check("kubernetes")
 	kube, err := e.Connect()
 	if !c.passed(err, "Give --kubeconfig the path of a valid kubeconfig.") {
@@ -56,7 +56,7 @@ func whoAmI(ctx context.Context, kube Kube) (string, error) {
 	return review.Status.UserInfo.Username, nil
 }
 
-func (e *exam) readCluster(ctx context.Context, kube Kube) (c *cluster, err error) {
+func (e *checker) readCluster(ctx context.Context, kube Kube) (c *cluster, err error) {
 	c = &cluster{}
 	if c.nodes, err = listAll[*corev1.Node](ctx, kube.CoreV1().Nodes().List); err != nil {
 		return nil, err
@@ -67,7 +67,8 @@ func (e *exam) readCluster(ctx context.Context, kube Kube) (c *cluster, err erro
 			return nil, err
 		}
 		// With --use-service-account-credentials, this right is another account's.
-		if c.id, err = clusterid.Read(ctx, kube); apierrors.IsForbidden(err) {
+		c.id, err = clusterid.Read(ctx, kube)
+		if apierrors.IsForbidden(err) {
 			err = nil
 		} else if err != nil {
 			return nil, err
@@ -81,8 +82,8 @@ func (e *exam) readCluster(ctx context.Context, kube Kube) (c *cluster, err erro
 
 func readGroups(ctx context.Context, kube Kube) (specs []v1alpha1.NodeGroupSpec, err error) {
 	objects, err := listAll[*unstructured.Unstructured](ctx, kube.Dynamic.Resource(v1alpha1.NodeGroups).List)
-	if noCRD := apierrors.IsNotFound(err); noCRD {
-		return nil, nil
+	if apierrors.IsNotFound(err) {
+		return nil, nil // The CRD is optional.
 	}
 	for _, object := range objects {
 		var group v1alpha1.NodeGroup
@@ -94,7 +95,9 @@ func readGroups(ctx context.Context, kube Kube) (specs []v1alpha1.NodeGroupSpec,
 	return specs, err
 }
 
-func listAll[T, L runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error)) (items []T, err error) {
+func listAll[T, L runtime.Object](
+	ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error),
+) (items []T, err error) {
 	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) { return list(ctx, opts) })
 	err = pages.EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
 		items = append(items, object.(T))

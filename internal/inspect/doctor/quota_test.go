@@ -61,7 +61,7 @@ func measureReads(b *testbed.Bed) float64 {
 }
 
 func estimateReads(b *testbed.Bed) float64 {
-	e := virtualExam(b)
+	e := virtualChecker(b)
 	var err error
 	e.cluster, err = e.readCluster(b.T.Context(), Kube{Interface: b.Kube})
 	b.Must(err)

@@ -5,13 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/gcloud"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/model"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/prose"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
 // read is a list that the controllers would make.
 type read struct {
+	// kind is set for the kinds that have a descriptor.
+	kind        gce.Kind
 	permissions string
 	scope       gce.Scope
 	// polled means that each refresh of the cache would make it, in the cluster as it is.
@@ -22,41 +30,157 @@ type read struct {
 	err   error
 }
 
-// checkReads tries the lists, which also prices them. Those of VMs are left to checkZones.
-func (e *exam) checkReads(ctx context.Context) bool {
-	reads := slices.Concat(e.balancerReads(), e.otherReads(), e.groupReads())
-	reads = slices.DeleteFunc(reads, func(r *read) bool { return slices.Contains(e.down, r.scope) })
+// checkReads tries the lists and counts their calls for checkQuota. Those of VMs are left to checkZones.
+// It reports whether the controllers could read all that they need.
+func (e *checker) checkReads(ctx context.Context) bool {
+	reads := slices.Concat(e.resourceReads(), e.diskReads(), e.groupReads())
+	operations := e.operationReads(reads)
 	var running sync.WaitGroup
-	for _, r := range reads {
-		running.Go(func() { r.calls, r.err = r.list(ctx) })
+	for _, r := range slices.Concat(reads, operations) {
+		if !slices.Contains(e.down, r.scope) {
+			running.Go(func() { r.calls, r.err = r.list(ctx) })
+		}
 	}
 	running.Wait()
 	failed, problems := map[string]bool{}, e.report.Count(Problem)
 	for _, r := range reads {
 		if r.err != nil && !failed[r.permissions] {
 			failed[r.permissions] = true
-			e.judge(r)
+			e.reportFailedRead(r)
 		} else if r.polled {
-			e.poll(r.scope, r.calls)
+			e.countPolled(r.scope, r.calls)
 		}
 	}
-	if len(failed) == 0 {
+	if e.checkOperations(operations) && len(failed) == 0 {
 		e.check("iam").ok("Every list that was tried is allowed. Permissions to write are not tested.")
 	}
 	return e.report.Count(Problem) == problems
 }
 
-func (e *exam) judge(r *read) {
-	if r.permissions == firewallsList && e.networkProject != e.project && errors.Is(r.err, gce.ErrForbidden) {
-		e.check("iam").add(Warning, explain(r.err), readFix(r.err, r.permissions, r.scope)+" Or set firewall-rules-management = Disabled in gce.conf, and keep the rules yourself.")
-		return
+// resourceReads lists each kind that the selected controllers write.
+func (e *checker) resourceReads() (reads []*read) {
+	for _, d := range gce.Descriptors() {
+		scopes := []gce.Scope{d.Scope(e.region(), e.networkProject)}
+		needed, polled := e.LoadBalancers, e.serves(names.External) || e.serves(names.Internal)
+		prefixes := names.PartPrefixes()
+		switch {
+		case d.Kind == gce.KindRoute:
+			needed, polled, prefixes = e.Routes, true, []string{""}
+		case d.Kind == gce.KindFirewall:
+			needed = needed && !e.conf.SkipFirewalls
+		case d.Level == gce.LevelZonal:
+			// Only internal load balancers have zonal parts.
+			scopes, polled, prefixes = e.zonesOfRegion(), e.serves(names.Internal), []string{names.ClusterID("").InstanceGroup()}
+		}
+		if !needed {
+			continue
+		}
+		for _, scope := range scopes {
+			reads = append(reads, &read{
+				kind: d.Kind, permissions: strings.Join(d.ReadPermissions, " and "), scope: scope, polled: polled,
+				list: func(ctx context.Context) (int, error) {
+					return callsOf(e.client.List(ctx, d.Kind, scope, gce.Selector{Prefixes: prefixes}))
+				},
+			})
+		}
 	}
-	e.check("iam").passed(r.err, readFix(r.err, r.permissions, r.scope))
+	return reads
+}
+
+func (e *checker) diskReads() []*read {
+	if !e.Volumes {
+		return nil
+	}
+	zone := e.zonesOfRegion()[0]
+	return []*read{{permissions: "compute.disks.list", scope: zone, list: func(ctx context.Context) (int, error) {
+		return callsOf(e.client.ListDisks(ctx, zone, gce.Selector{Names: []string{probeName}}))
+	}}}
+}
+
+func (e *checker) groupReads() (reads []*read) {
+	const permissions = "compute.instanceGroupManagers.list and compute.instanceGroupManagers.get"
+	for scope, names := range e.managedGroups() {
+		reads = append(reads, &read{
+			permissions: permissions, scope: scope, polled: true,
+			list: func(ctx context.Context) (int, error) {
+				return callsOf(e.client.ListManagedGroups(ctx, scope, gce.Selector{Names: names}))
+			},
+		})
+	}
+	return reads
+}
+
+// operationReads lists the operations wherever the controllers write. One zone stands for all, since IAM is the same.
+func (e *checker) operationReads(resources []*read) (reads []*read) {
+	for _, r := range resources {
+		permission := gce.ListOperationsPermission(r.scope)
+		tried := func(other *read) bool {
+			return other.permissions == permission && other.scope.Project == r.scope.Project
+		}
+		if r.kind == "" || slices.Contains(e.down, r.scope) || slices.ContainsFunc(reads, tried) {
+			continue
+		}
+		reads = append(reads, &read{permissions: permission, scope: r.scope, list: func(ctx context.Context) (int, error) {
+			_, err := e.client.ListRecentOperations(ctx, r.scope)
+			return 0, err
+		}})
+	}
+	return reads
+}
+
+func callsOf[V any](listing gce.Listing[V], err error) (int, error) { return listing.Calls, err }
+
+// checkOperations reports whether every list of operations has worked. The controllers can do without them.
+func (e *checker) checkOperations(reads []*read) bool {
+	var fixes []string
+	for _, r := range reads {
+		if r.err != nil {
+			fixes = append(fixes, readFix(r.err, r.permissions, r.scope))
+		}
+	}
+	if len(fixes) > 0 {
+		e.check("iam").add(Warning, fmt.Sprintf(
+			"GCE's operations cannot be listed, so the controllers cannot see whether a write is still running. "+
+				"After a change of leader or a lost reply, a deleted Service stays Terminating for up to %.0f minutes more.",
+			gcecache.LongestWrite.Minutes()), "Nothing, if the account is meant to be read-only. Otherwise:", fixes...)
+	}
+	return len(fixes) == 0
+}
+
+func (e *checker) reportFailedRead(r *read) {
+	level, fix := Problem, readFix(r.err, r.permissions, r.scope)
+	// On a Shared VPC, the controllers ask an administrator for the firewall changes instead.
+	if r.kind == gce.KindFirewall && e.networkProject != e.project && errors.Is(r.err, gce.ErrForbidden) {
+		level = Warning
+		fix += " Or set firewall-rules-management = Disabled in gce.conf, and keep the rules yourself."
+	}
+	e.check("iam").add(level, explain(r.err), fix)
 }
 
 func readFix(err error, permissions string, scope gce.Scope) string {
 	if errors.Is(err, gce.ErrForbidden) {
 		return fmt.Sprintf("Grant %s in project %s.", permissions, scope.Project)
 	}
-	return fmt.Sprintf("Check GCE's status and the read quota of project %s (%s), and try again. A large project may need a longer --timeout.", scope.Project, scope.Location())
+	return fmt.Sprintf("Check GCE's status and the read quota of project %s (%s), and try again. "+
+		"A large project may need a longer --timeout.", scope.Project, scope.Location())
+}
+
+// checkManualChanges names the Services for which a live controller has been refused a firewall write.
+// It goes by the message, since the condition's reason is only that of its first problem.
+func (e *checker) checkManualChanges() {
+	var waiting []string
+	for _, service := range e.cluster.services {
+		if gcloud.HasFirewallCommand(model.Degraded(service).Message) {
+			waiting = append(waiting, names.Key(service))
+		}
+	}
+	if len(waiting) == 0 {
+		return
+	}
+	slices.Sort(waiting)
+	e.check("iam").add(Warning,
+		"The Shared VPC's administrator must change firewall rules for "+prose.Count(len(waiting), "Service")+
+			". Until then, traffic or health checks may not reach every Node.",
+		"Have the commands run that `kubectl get service -o yaml` shows in the condition "+model.DegradedCondition+
+			", or let the controller write firewall rules in project "+e.networkProject+". The Services are:", waiting...)
 }

@@ -61,7 +61,8 @@ func (r *Report) WriteText(out io.Writer) error {
 			line("", "", "  "+detail)
 		}
 	}
-	fmt.Fprintf(w, "\n%s and %s. Nothing was written.\n", prose.Count(r.Count(Problem), "problem"), prose.Count(r.Count(Warning), "warning"))
+	fmt.Fprintf(w, "\n%s and %s. Nothing was written.\n",
+		prose.Count(r.Count(Problem), "problem"), prose.Count(r.Count(Warning), "warning"))
 	return w.Flush()
 }
 
@@ -77,7 +78,7 @@ func (c check) add(level Level, message, fix string, details ...string) {
 
 func (c check) ok(format string, args ...any) { c.add(OK, fmt.Sprintf(format, args...), "") }
 
-// passed adds a problem if there is an error.
+// passed reports whether err is nil, and otherwise adds it as a problem.
 func (c check) passed(err error, fix string) bool {
 	if err != nil {
 		c.add(Problem, explain(err), fix)
@@ -85,7 +86,7 @@ func (c check) passed(err error, fix string) bool {
 	return err == nil
 }
 
-// some counts and names Nodes, as in "2 Nodes (a, b)".
-func some(nodes []string) string {
+// countAndName counts and names Nodes, as in "2 Nodes (a, b)".
+func countAndName(nodes []string) string {
 	return fmt.Sprintf("%s (%s)", prose.Count(len(nodes), "Node"), prose.Some(nodes, 3))
 }

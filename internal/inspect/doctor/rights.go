@@ -10,7 +10,7 @@ import (
 )
 
 // checkRights reports whether everything may be listed, which is all that a plan needs.
-func (e *exam) checkRights(ctx context.Context, kube Kube) bool {
+func (e *checker) checkRights(ctx context.Context, kube Kube) bool {
 	c := e.check("rbac")
 	needed := oneVerbEach(e.Rights)
 	missing, err := rbac.Missing(ctx, kube, needed)
@@ -22,10 +22,10 @@ func (e *exam) checkRights(ctx context.Context, kube Kube) bool {
 	switch {
 	case !mayList:
 		c.add(Problem, "The account lacks "+lack+", and can neither plan nor run the controllers.",
-			"Grant these (a plan needs only list), or leave their controllers out with --controllers:", spellRules(missing)...)
+			"Grant these (a plan needs only list), or leave their controllers out with --controllers:", formatRules(missing)...)
 	case len(missing) > 0:
 		c.add(Warning, "The account can plan, but lacks "+lack+" to run the controllers.",
-			"Nothing, if it is meant to be read-only. Otherwise grant these:", spellRules(missing)...)
+			"Nothing, if it is meant to be read-only. Otherwise grant these:", formatRules(missing)...)
 	default:
 		c.ok("The account has the %s that these flags need.", prose.Count(len(needed), "right"))
 	}
@@ -43,8 +43,8 @@ func oneVerbEach(rules []rbac.Rule) (split []rbac.Rule) {
 	return split
 }
 
-// spellRules joins the verbs of each resource again.
-func spellRules(rules []rbac.Rule) (lines []string) {
+// formatRules joins the verbs of each resource again.
+func formatRules(rules []rbac.Rule) (lines []string) {
 	verbs := map[rbac.Rule][]string{}
 	for _, rule := range rules {
 		verb := rule.Verbs

@@ -11,9 +11,9 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// virtualExam has passed the checks that need a real socket.
-func virtualExam(b *testbed.Bed) *exam {
-	e := &exam{report: &Report{}, polled: map[gce.Bucket]int{}, Options: Options{
+// virtualChecker has passed the checks that need a real socket.
+func virtualChecker(b *testbed.Bed) *checker {
+	e := &checker{report: &Report{}, polled: map[gce.Bucket]int{}, Options: Options{
 		CloudConfig:   writeConf(b.T, fmt.Sprintf("project-id = %s\nlocal-zone = %s\nnetwork-name = net", b.Cluster.Project, zoneA)),
 		GCE:           gce.Options{HTTPClient: b.GCE.Client(), Endpoint: emulator.Endpoint},
 		LoadBalancers: true, Refresh: time.Minute,
@@ -26,7 +26,7 @@ func TestSilenceIsOneProblemAndIsNotWaitedOut(t *testing.T) {
 	for location, want := range map[string]string{"": "No answer in time: zones.list", zoneA: "No answer in time: instances.get in " + zoneA} {
 		testbed.Run(t, emulator.Config{}, func(b *testbed.Bed) {
 			b.GCE.Inject(emulator.Fault{Location: location, Hang: true})
-			e, began := virtualExam(b), time.Now()
+			e, began := virtualChecker(b), time.Now()
 			if e.checkCompute(b.T.Context()) {
 				e.inspect(b.T.Context())
 			}

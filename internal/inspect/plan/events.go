@@ -33,12 +33,14 @@ func (r *recorder) Eventf(object runtime.Object, eventType, reason, format strin
 	r.Event(object, eventType, reason, fmt.Sprintf(format, args...))
 }
 
-func (r *recorder) AnnotatedEventf(object runtime.Object, _ map[string]string, eventType, reason, format string, args ...any) {
+func (r *recorder) AnnotatedEventf(
+	object runtime.Object, _ map[string]string, eventType, reason, format string, args ...any,
+) {
 	r.Eventf(object, eventType, reason, format, args...)
 }
 
-// addTo returns the changed objects with their Warnings. A Normal Event only explains
-// a deletion, which must not read as done.
+// addTo returns the changed objects with their Warnings. Normal Events are left out,
+// except that one gives the reason for a deletion, reworded so as not to read as done.
 func (r *recorder) addTo(changes map[ID][]Change) (objects []Object) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -58,5 +60,8 @@ func (r *recorder) addTo(changes map[ID][]Change) (objects []Object) {
 }
 
 func (id ID) compare(other ID) int {
-	return cmp.Or(cmp.Compare(id.Kind, other.Kind), cmp.Compare(id.Namespace, other.Namespace), cmp.Compare(id.Name, other.Name), cmp.Compare(id.Location, other.Location))
+	return cmp.Or(
+		cmp.Compare(id.Kind, other.Kind), cmp.Compare(id.Namespace, other.Namespace),
+		cmp.Compare(id.Name, other.Name), cmp.Compare(id.Location, other.Location),
+	)
 }

@@ -50,16 +50,17 @@ func finalizersOf(object runtime.Object) string {
 	return ""
 }
 
-// kubeID goes by the Go type, since a typed object does not say its kind.
+// kubeID falls back on the Go type's name, since a typed object's kind is empty.
 func kubeID(object runtime.Object) ID {
 	kind := cmp.Or(object.GetObjectKind().GroupVersionKind().Kind, reflect.TypeOf(object).Elem().Name())
 	meta := object.(metav1.Object)
 	return ID{API: Kubernetes, Kind: kind, Namespace: meta.GetNamespace(), Name: meta.GetName()}
 }
 
-// bookkeeping is what identifies an object or dates a write, and says nothing of the change.
-var bookkeeping = []string{
-	"kind", "apiVersion", "metadata.name", "metadata.namespace", "metadata.uid", "metadata.resourceVersion", "metadata.creationTimestamp",
+// ignoredFields identify an object or date a write, and say nothing of the change.
+var ignoredFields = []string{
+	"kind", "apiVersion", "metadata.name", "metadata.namespace", "metadata.uid",
+	"metadata.resourceVersion", "metadata.creationTimestamp",
 	"lastHeartbeatTime", "lastTransitionTime", "timeAdded", "observedGeneration",
 }
 
@@ -74,7 +75,7 @@ func flatten(object runtime.Object) flat {
 }
 
 func (f flat) add(path string, value any) {
-	if value == nil || slices.Contains(bookkeeping, path) {
+	if value == nil || slices.Contains(ignoredFields, path) {
 		return
 	}
 	switch value := value.(type) {
@@ -84,15 +85,15 @@ func (f flat) add(path string, value any) {
 		}
 	case []any:
 		for _, item := range value {
-			f.lists[path] = append(f.lists[path], spellItem(item))
+			f.lists[path] = append(f.lists[path], formatItem(item))
 		}
 	default:
 		f.values[path] = cmp.Or(fmt.Sprint(value), `""`)
 	}
 }
 
-// spellItem puts an item of a list, such as a taint or a condition, on one line.
-func spellItem(item any) string {
+// formatItem puts an item of a list, such as a taint or a condition, on one line.
+func formatItem(item any) string {
 	fields, ok := item.(map[string]any)
 	if !ok {
 		return fmt.Sprint(item)
@@ -103,17 +104,17 @@ func spellItem(item any) string {
 	})
 	var words []string
 	for _, name := range names {
-		if !slices.Contains(bookkeeping, name) {
-			words = append(words, name+"="+spellValue(fields[name]))
+		if !slices.Contains(ignoredFields, name) {
+			words = append(words, name+"="+formatValue(fields[name]))
 		}
 	}
 	return strings.Join(words, " ")
 }
 
-func spellValue(value any) string {
+func formatValue(value any) string {
 	if text, ok := value.(string); ok && !strings.ContainsAny(text, " \"") {
 		return text
 	}
-	spelt, _ := json.Marshal(value) // It came from JSON.
-	return string(spelt)
+	encoded, _ := json.Marshal(value) // It came from JSON.
+	return string(encoded)
 }

@@ -21,10 +21,11 @@ import (
 
 // kubeCopy is Kubernetes in memory. It copies what a controller lists, when it first does.
 type kubeCopy struct {
-	client          kubernetes.Interface
-	dynamic         dynamic.Interface
-	writes, loading atomic.Int64
-	load            func(query) ([]runtime.Object, error)
+	client  kubernetes.Interface
+	dynamic dynamic.Interface
+	// updates counts the successful writes and the lists that were copied. loading counts the lists that still run.
+	updates, loading atomic.Int64
+	load             func(query) ([]runtime.Object, error)
 
 	mu     sync.Mutex
 	store  *memkube.Store
@@ -41,12 +42,19 @@ type objectKey struct {
 // newKubeCopy calls abort if something cannot be listed, since an informer would try for ever.
 func newKubeCopy(ctx context.Context, opts Options, abort func(error)) *kubeCopy {
 	client, dynamicClient := &fake.Clientset{}, memkube.NewDynamicClient()
-	k := &kubeCopy{client: client, dynamic: dynamicClient, store: memkube.NewStore(), copied: map[query]error{}, touched: map[objectKey]runtime.Object{}}
+	k := &kubeCopy{
+		client: client, dynamic: dynamicClient, store: memkube.NewStore(),
+		copied: map[query]error{}, touched: map[objectKey]runtime.Object{},
+	}
 	k.load = func(q query) ([]runtime.Object, error) {
 		k.loading.Add(1)
 		defer k.loading.Add(-1)
+		defer k.updates.Add(1)
 		objects, err := q.list(ctx, opts.Kube, opts.Dynamic)
-		if noCRD := q.resource == v1alpha1.NodeGroups && apierrors.IsNotFound(err); err != nil && !noCRD {
+		if q.resource == v1alpha1.NodeGroups && apierrors.IsNotFound(err) {
+			return nil, nil // The CRD is optional.
+		}
+		if err != nil {
 			abort(listFailure(q, err))
 		}
 		return objects, err
@@ -62,7 +70,7 @@ func listFailure(q query, err error) error {
 	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("%w; grant the right to list, or leave the controller out with --controllers", err)
 	}
-	// The cause is not wrapped: a deadline that is missed here leaves nothing to plan from.
+	// The cause is not wrapped, or Make would take a timeout here for an incomplete plan and not for an error.
 	return fmt.Errorf("listing %s: %s", q.resource.Resource, err.Error())
 }
 
@@ -72,11 +80,17 @@ func (k *kubeCopy) serve(action clienttesting.Action) (bool, runtime.Object, err
 	switch action.GetVerb() {
 	case "get":
 	case "list":
-		if err := k.copyOnce(query{action.GetResource(), action.GetNamespace(), action.(clienttesting.ListAction).GetListRestrictions().Fields.String()}); err != nil {
+		fields := action.(clienttesting.ListAction).GetListRestrictions().Fields.String()
+		if err := k.copyOnce(query{action.GetResource(), action.GetNamespace(), fields}); err != nil {
 			return true, nil, err
 		}
 	default:
 		k.remember(objectKey{action.GetResource(), action.GetNamespace(), nameIn(action)})
+		handled, object, err := k.store.Serve(action)
+		if err == nil {
+			k.updates.Add(1)
+		}
+		return handled, object, err
 	}
 	return k.store.Serve(action)
 }
@@ -95,7 +109,6 @@ func (k *kubeCopy) copyOnce(q query) error {
 }
 
 func (k *kubeCopy) remember(key objectKey) {
-	k.writes.Add(1)
 	if _, known := k.touched[key]; !known {
 		k.touched[key] = k.get(key)
 	}

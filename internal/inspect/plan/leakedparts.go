@@ -12,16 +12,18 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// serviceName keeps other text out of the comments between the commands, which zsh runs when they are pasted.
+// serviceName is all that we print of a description. It goes into a comment
+// between the suggested commands, and zsh runs such comments when they are pasted.
 var serviceName = regexp.MustCompile(`^[-a-z0-9./]+$`)
 
-// leakedParts takes a part without a description only on the word of another part of its load balancer.
+// leakedParts returns the parts of the load balancers whose Services have gone. A part
+// without a description counts only if another part of its load balancer names the Service.
 func leakedParts(parts []gce.Resource, services []corev1.Service, id names.ClusterID) (leaks []Leak) {
 	orphaned := orphans(parts, services, id)
 	for _, part := range parts {
 		lb, _ := names.OfPart(part.Ref().Name)
 		described := part.Describe() == "" || names.DescribedService(part.Describe()) != ""
-		if serviceName.MatchString(orphaned[lb]) && described && !wanted(part, services) {
+		if serviceName.MatchString(orphaned[lb]) && described && !keptOnPurpose(part, services, leaks) {
 			leaks = append(leaks, newLeak(part, "Made for Service "+orphaned[lb]+", but no Service here has that UID"))
 		}
 	}
@@ -47,27 +49,29 @@ func orphans(parts []gce.Resource, services []corev1.Service, id names.ClusterID
 	return orphaned
 }
 
-// ofAnotherCluster goes by the shared parts that a part refers to, whose names hold their cluster's ID.
+// ofAnotherCluster reports whether a part refers to a shared part that is named after another cluster's ID.
 func ofAnotherCluster(part gce.Resource, id names.ClusterID) bool {
-	var used []gce.Key
-	switch part := part.(type) {
-	case *gce.ForwardingRule:
-		used = []gce.Key{part.Target.Key}
-	case *gce.TargetPool:
-		used = []gce.Key{part.HealthCheck.Key}
-	case *gce.BackendService:
-		used = append([]gce.Key{part.HealthCheck.Key}, part.Groups...)
-	}
-	return slices.ContainsFunc(used, func(key gce.Key) bool {
-		return strings.HasPrefix(key.Name, "k8s-") && (id == "" || !strings.Contains(key.Name, string(id)))
+	return slices.ContainsFunc(gce.References(part), func(ref gce.Ref) bool {
+		return strings.HasPrefix(ref.Name, "k8s-") && (id == "" || !strings.Contains(ref.Name, string(id)))
 	})
 }
 
-// wanted reports an address that a Service has or asks for, as one that was made again often does.
-func wanted(part gce.Resource, services []corev1.Service) bool {
+// keptOnPurpose reports whether a part is an address that a Service pins or has, or that is used by something
+// other than the leaks so far. Forwarding rules come before addresses, so its own rule is among those.
+func keptOnPurpose(part gce.Resource, services []corev1.Service, leaks []Leak) bool {
 	address, ok := part.(*gce.Address)
-	return ok && slices.ContainsFunc(services, func(service corev1.Service) bool {
-		return strings.TrimSpace(service.Spec.LoadBalancerIP) == address.IP ||
-			slices.ContainsFunc(service.Status.LoadBalancer.Ingress, func(in corev1.LoadBalancerIngress) bool { return in.IP == address.IP })
+	if !ok {
+		return false
+	}
+	isIngress := func(ingress corev1.LoadBalancerIngress) bool { return ingress.IP == address.IP }
+	for _, service := range services {
+		pinned := names.Unquote(service.Spec.LoadBalancerIP) == address.IP
+		if pinned || slices.ContainsFunc(service.Status.LoadBalancer.Ingress, isIngress) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(address.Users, func(user gce.Ref) bool {
+		// The project is not compared, since a link may give it by number.
+		return !slices.ContainsFunc(leaks, func(leak Leak) bool { return leak.Kind == string(user.Kind) && leak.Name == user.Name })
 	})
 }

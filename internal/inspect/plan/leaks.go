@@ -15,15 +15,17 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// leaks returns the suspects that no Service or Node accounts for, and that the rehearsal left alone.
-func (s suspects) leaks(ctx context.Context, kube kubernetes.Interface, ids *clusterid.Source, writes []gce.Write) ([]Leak, error) {
+// leaks returns the candidates that no Service or Node accounts for, and that the rehearsal left alone.
+func (c candidates) leaks(
+	ctx context.Context, kube kubernetes.Interface, ids *clusterid.Source, writes []gce.Write,
+) ([]Leak, error) {
 	written := sets.New[gce.Ref]()
 	for _, write := range writes {
 		written.Insert(write.Ref)
 	}
 	var parts []gce.Resource
 	var routes []*gce.Route
-	for _, resource := range s.resources {
+	for _, resource := range c.resources {
 		switch route, isRoute := resource.(*gce.Route); {
 		case written.Has(resource.Ref()):
 		case isRoute:
@@ -32,12 +34,14 @@ func (s suspects) leaks(ctx context.Context, kube kubernetes.Interface, ids *clu
 			parts = append(parts, resource)
 		}
 	}
-	ofServices, servicesErr := leakedBalancers(ctx, kube, parts, ids)
+	ofServices, servicesErr := leakedLoadBalancers(ctx, kube, parts, ids)
 	ofNodes, nodesErr := leakedRoutes(ctx, kube, routes)
 	return slices.Concat(ofServices, ofNodes), cmp.Or(servicesErr, nodesErr)
 }
 
-func leakedBalancers(ctx context.Context, kube kubernetes.Interface, parts []gce.Resource, ids *clusterid.Source) ([]Leak, error) {
+func leakedLoadBalancers(
+	ctx context.Context, kube kubernetes.Interface, parts []gce.Resource, ids *clusterid.Source,
+) ([]Leak, error) {
 	if len(parts) == 0 {
 		return nil, nil
 	}
@@ -66,7 +70,8 @@ func leakedRoutes(ctx context.Context, kube kubernetes.Interface, routes []*gce.
 	}
 	for _, route := range routes {
 		if !held.Has(route.Destination) {
-			leaks = append(leaks, newLeak(route, "Leads to "+nextHopOf(route)+", but no Node here has the range "+route.Destination.String()))
+			reason := "Leads to " + nextHopOf(route) + ", but no Node here has the range " + route.Destination.String()
+			leaks = append(leaks, newLeak(route, reason))
 		}
 	}
 	return leaks, nil

@@ -107,3 +107,34 @@ func TestARouteIsALeakOnlyIfTheControllerWouldLeaveIt(t *testing.T) {
 		expect(w, "ours is deleted", slices.Contains(changed(made, plan.GCE), "routes/ref"+uid), true)
 	})
 }
+
+func TestAnAddressThatSomethingElseUsesIsNoLeak(t *testing.T) {
+	run(t, func(w world) {
+		w.AddIncumbentCluster()
+		w.addService("gone", corev1.ProtocolTCP, nil)
+		w.converge()
+		lb := w.forceOut("gone")
+		theirs := *w.GCE.ForwardingRules.Get(w.Cluster.Region, lb)
+		theirs.Name, theirs.Description, theirs.IPProtocol, theirs.SelfLink, theirs.Id = "dns", "", "UDP", "", 0
+		w.Must(w.GCE.ForwardingRules.Put(&theirs))
+		expect(w, "the address is a leak", slices.Contains(leaked(w.plan()), "addresses/"+lb), false)
+	})
+}
+
+func TestTheTemporaryPartsOfAReplacementCanLeakToo(t *testing.T) {
+	run(t, func(w world) {
+		w.AddIncumbentCluster()
+		w.addService("gone", corev1.ProtocolTCP, nil)
+		w.converge()
+		lb := w.forceOut("gone")
+		trial, next := *w.GCE.ForwardingRules.Get(w.Cluster.Region, lb), *w.GCE.Firewalls.Get("", "k8s-fw-"+lb)
+		trial.Name, trial.IPAddress, trial.SelfLink, trial.Id = lb+"-trial", "", "", 0
+		next.Name, next.SelfLink, next.Id = next.Name+"-next", "", 0
+		w.Must(w.GCE.ForwardingRules.Put(&trial))
+		w.Must(w.GCE.Firewalls.Put(&next))
+		expect(w, "leaks", leaked(w.plan()), []string{
+			"forwardingRules/" + lb, "forwardingRules/" + trial.Name, "targetPools/" + lb, "addresses/" + lb,
+			"firewalls/k8s-fw-" + lb, "firewalls/" + next.Name,
+		})
+	})
+}

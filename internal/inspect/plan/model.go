@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,7 +14,9 @@ type Plan struct {
 	Leaks    []Leak   `json:"leaks"`
 	// Unfinished says why the plan is not complete.
 	Unfinished []string `json:"unfinished,omitempty"`
-	Notes      []string `json:"notes,omitempty"`
+	// Blocked names the load balancers that cannot go on until something else changes, and says why.
+	Blocked []string `json:"blocked,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
 }
 
 // HasChanges reports whether any object would change. Warnings and leaks do not count.
@@ -106,12 +107,10 @@ func (before flat) diff(after flat) (fields []Field) {
 
 func diffList(path string, from, to []string) Field {
 	had, has := sets.New(from...), sets.New(to...)
-	if had.Equal(has) {
+	if had.Equal(has) { // Only the order has changed.
 		return Field{Path: path, From: strings.Join(from, ", "), To: strings.Join(to, ", ")}
 	}
 	return Field{Path: path, Added: sets.List(has.Difference(had)), Removed: sets.List(had.Difference(has))}
 }
 
-func paths[V any](a, b map[string]V) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
-}
+func paths[V any](a, b map[string]V) []string { return sets.List(sets.KeySet(a).Union(sets.KeySet(b))) }

@@ -33,42 +33,52 @@ type Options struct {
 	InstancePrefix string
 	Leaks          LeakRules
 	Log            *zap.Logger
-	// Build makes the controllers, and returns what a leader runs.
-	Build func(controllers.Env) (lead func(context.Context) error)
+	// Build makes the controllers.
+	Build func(controllers.Env) []Controller
 }
 
-// Make rehearses until the controllers are at rest or ctx ends. A Plan that is not
-// complete still holds the changes that were found.
+// Controller is one of the real controllers. Its Run must run at least one [runner.Runner], or return.
+type Controller interface {
+	Run(context.Context) error
+}
+
+// Make rehearses until the controllers have done all that they can, or ctx ends. A Plan
+// that is not complete still holds the changes that were found.
 func Make(ctx context.Context, opts Options) (*Plan, error) {
-	// This comes first, so that a new Service's parts cannot be seen without it.
-	found, err := survey(ctx, opts)
+	// GCE is listed before Kubernetes. Otherwise a Service made between the two would seem to have leaked its parts.
+	found, err := listCandidates(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	kube, events, work := newKubeCopy(ctx, opts, abort), &recorder{}, newActivity(queuemetrics.New(prometheus.NewRegistry()))
+	kube, events := newKubeCopy(ctx, opts, abort), &recorder{}
+	work := newActivity(queuemetrics.New(prometheus.NewRegistry()))
 	env := newEnv(opts, kube, events, work)
 	var ids *clusterid.Source
 	if opts.Leaks.LoadBalancers {
 		ids = clusterid.New(env)
 	}
-	unfinished := rehearse(ctx, env, opts.Build(env), &restWatch{work: work, cache: env.Cache, kube: kube, gce: opts.GCE})
+	r := &rehearsal{env: env, work: work, kube: kube, gce: opts.GCE}
+	left := r.run(ctx, opts.Build(env))
 	if cause := context.Cause(ctx); cause != nil && !errors.Is(cause, context.DeadlineExceeded) {
 		return nil, cause
 	}
 
 	// Under a wrong setting, the plan lacks what is held back, and live resources would look like leaks.
 	for _, contradiction := range env.Settings.Contradictions() {
-		unfinished = append(unfinished, contradiction.Error())
+		left.unfinished = append(left.unfinished, contradiction.Error())
 	}
 	writes := opts.GCE.Writes()
-	p := &Plan{Objects: slices.Concat(events.addTo(kube.changes()), gceChanges(writes)), Unfinished: unfinished, Notes: found.notes}
-	if p.Complete = len(unfinished) == 0; p.Complete {
-		p.Notes = append(p.Notes, work.later()...)
+	p := &Plan{
+		Complete: len(left.unfinished) == 0, Objects: slices.Concat(events.addTo(kube.changes()), gceChanges(writes)),
+		Unfinished: left.unfinished, Blocked: left.blocked, Notes: found.notes,
+	}
+	if p.Complete {
+		p.Notes = append(p.Notes, left.later...)
 		p.Leaks, err = found.leaks(ctx, kube.client, ids, writes)
 	}
-	p.explainStandIns(writes)
+	p.notePlaceholders(writes)
 	// A script should find an empty list, not null.
 	p.Objects, p.Leaks = append([]Object{}, p.Objects...), append([]Leak{}, p.Leaks...)
 	return p, err
@@ -80,7 +90,9 @@ func newEnv(opts Options, kube *kubeCopy, events *recorder, work *activity) cont
 		Dynamic:   kube.dynamic,
 		Informers: informers.NewSharedInformerFactoryWithOptions(kube.client, 0, informers.WithTransform(trim.Object)),
 		// Kubernetes stands still in a rehearsal, so GCE is not refreshed either.
-		Cache:        gcecache.New(opts.GCE, gcecache.Options{Region: opts.Cluster.Region, InstancePrefix: opts.InstancePrefix, Refresh: 24 * time.Hour, Log: opts.Log}),
+		Cache: gcecache.New(opts.GCE, gcecache.Options{
+			Region: opts.Cluster.Region, InstancePrefix: opts.InstancePrefix, Refresh: 24 * time.Hour, Log: opts.Log,
+		}),
 		Events:       events,
 		Log:          opts.Log,
 		QueueMetrics: work,
@@ -88,27 +100,4 @@ func newEnv(opts Options, kube *kubeCopy, events *recorder, work *activity) cont
 		Settings:     &settings.Status{},
 		Rehearsal:    true,
 	}
-}
-
-// rehearse returns once the controllers have stopped, with what they left unfinished.
-func rehearse(ctx context.Context, env controllers.Env, lead func(context.Context) error, watch *restWatch) []string {
-	ctx, stop := context.WithCancel(ctx)
-	// The informers outlast the controllers, which could not start on stopped ones.
-	over := make(chan struct{})
-	defer env.Informers.Shutdown()
-	defer close(over)
-	env.Informers.Start(over)
-	env.Informers.WaitForCacheSync(ctx.Done())
-	ended := make(chan error)
-	go func() {
-		err := lead(ctx)
-		stop()
-		ended <- err
-	}()
-	unfinished := watch.await(ctx)
-	stop()
-	if err := <-ended; err != nil && !errors.Is(err, ctx.Err()) {
-		return []string{"a controller stopped: " + err.Error()}
-	}
-	return unfinished
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/prose"
 )
 
-// shown is the most items of a list, notes or reasons that the text names.
-const shown = 8
+// maxShown is where the text cuts a list short.
+const maxShown = 8
 
 // WriteText writes the plan for people, with long lists cut short.
 func (p *Plan) WriteText(out io.Writer) error {
@@ -22,6 +22,7 @@ func (p *Plan) WriteText(out io.Writer) error {
 	}
 	w.leaks(p.Leaks)
 	w.section("Notes:", p.Notes)
+	w.section("Blocked:", p.Blocked)
 	w.section("Unfinished:", p.Unfinished)
 	w.line("%s", p.summary())
 	return w.Flush()
@@ -40,14 +41,18 @@ func (p *Plan) summary() string {
 		}
 	}
 	counts := fmt.Sprintf("%s and %s to change, %s to raise. Nothing was written.",
-		prose.Count(changed[Kubernetes], "Kubernetes object"), prose.Count(changed[GCE], "GCE resource"), prose.Count(warnings, "warning"))
+		prose.Count(changed[Kubernetes], "Kubernetes object"), prose.Count(changed[GCE], "GCE resource"),
+		prose.Count(warnings, "warning"))
+	remarks := prose.Count(warnings, "warning") + " and " + prose.Count(len(p.Leaks), "possible leak") + "."
 	switch {
 	case !p.Complete:
 		return "Incomplete plan: at least " + counts
-	case len(p.Objects)+len(p.Leaks) == 0:
+	case len(p.Objects)+len(p.Leaks)+len(p.Blocked) == 0:
 		return "No changes: Kubernetes and GCE are in step."
+	case !p.HasChanges() && len(p.Blocked) > 0:
+		return "No changes, with " + prose.Count(len(p.Blocked), "blocked load balancer") + ", " + remarks
 	case !p.HasChanges():
-		return fmt.Sprintf("No changes, with %s and %s.", prose.Count(warnings, "warning"), prose.Count(len(p.Leaks), "possible leak"))
+		return "No changes, with " + remarks
 	default:
 		return "Plan: " + counts
 	}
@@ -87,7 +92,7 @@ func (w page) field(f Field, action Action) {
 	case f.To != "":
 		w.line("      %s: %s", f.Path, f.To)
 	case action == Create:
-		w.line("      %s: %s", f.Path, prose.Some(f.Added, shown))
+		w.line("      %s: %s", f.Path, prose.Some(f.Added, maxShown))
 	default:
 		w.line("      %s:", f.Path)
 		w.items("        - ", f.Removed)
@@ -96,11 +101,11 @@ func (w page) field(f Field, action Action) {
 }
 
 func (w page) items(mark string, items []string) {
-	for _, item := range items[:min(len(items), shown)] {
+	for _, item := range items[:min(len(items), maxShown)] {
 		w.line("%s%s", mark, item)
 	}
-	if len(items) > shown {
-		w.line("%sand %d more", mark, len(items)-shown)
+	if len(items) > maxShown {
+		w.line("%sand %d more", mark, len(items)-maxShown)
 	}
 }
 

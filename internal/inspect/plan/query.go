@@ -21,7 +21,9 @@ type query struct {
 	namespace, fields string
 }
 
-func (q query) list(ctx context.Context, kube kubernetes.Interface, custom dynamic.Interface) (objects []runtime.Object, err error) {
+func (q query) list(
+	ctx context.Context, kube kubernetes.Interface, custom dynamic.Interface,
+) (objects []runtime.Object, err error) {
 	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 		return q.page(ctx, kube, custom, opts)
 	})
@@ -34,8 +36,8 @@ func (q query) list(ctx context.Context, kube kubernetes.Interface, custom dynam
 	return objects, err
 }
 
-// prepare trims an object, and reports whether to copy it. Nobody ends a Pod in a
-// rehearsal, so one that lingered would hide the deletion of its VM.
+// prepare trims an object, and reports whether to copy it. No kubelet or finalizer ends a Pod in
+// a rehearsal, so a terminating one would hold up its Node's drain for ever and hide the deletion of the VM.
 func prepare(object runtime.Object) bool {
 	object.(metav1.Object).SetManagedFields(nil)
 	switch object := object.(type) {
@@ -48,7 +50,9 @@ func prepare(object runtime.Object) bool {
 	return true
 }
 
-func (q query) page(ctx context.Context, kube kubernetes.Interface, custom dynamic.Interface, opts metav1.ListOptions) (runtime.Object, error) {
+func (q query) page(
+	ctx context.Context, kube kubernetes.Interface, custom dynamic.Interface, opts metav1.ListOptions,
+) (runtime.Object, error) {
 	switch q.resource.Resource {
 	case "nodes":
 		return kube.CoreV1().Nodes().List(ctx, opts)

@@ -11,7 +11,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/fake"
@@ -49,16 +48,11 @@ func build(env controllers.Env) []testbed.Controller {
 	}
 }
 
-func rehearsed(env controllers.Env) func(context.Context) error {
-	built := build(env)
-	return func(ctx context.Context) error {
-		var group errgroup.Group
-		for _, c := range built {
-			group.Go(func() error { return c.Run(ctx) })
-		}
-		env.Cache.Run(ctx)
-		return group.Wait()
+func rehearsed(env controllers.Env) (built []plan.Controller) {
+	for _, c := range build(env) {
+		built = append(built, c)
 	}
+	return built
 }
 
 // converge runs the controllers for real, and stops them.
@@ -68,8 +62,13 @@ func (w world) converge() {
 	stop()
 }
 
-// try makes a plan, and fails the test if that sent anything but reads.
 func (w world) try(timeout time.Duration) (*plan.Plan, error) {
+	w.T.Helper()
+	return w.tryWith(timeout, rehearsed)
+}
+
+// tryWith makes a plan, and fails the test if that sent anything but reads.
+func (w world) tryWith(timeout time.Duration, build func(controllers.Env) []plan.Controller) (*plan.Plan, error) {
 	w.T.Helper()
 	ctx, cancel := context.WithTimeout(w.T.Context(), timeout)
 	defer cancel()
@@ -79,7 +78,7 @@ func (w world) try(timeout time.Duration) (*plan.Plan, error) {
 	kube.ClearActions()
 	w.ResetCounts()
 	made, err := plan.Make(ctx, plan.Options{
-		GCE: client, Kube: kube, Dynamic: w.Dynamic, Cluster: w.Cluster, Log: zap.NewNop(), Build: rehearsed,
+		GCE: client, Kube: kube, Dynamic: w.Dynamic, Cluster: w.Cluster, Log: zap.NewNop(), Build: build,
 		Leaks: plan.LeakRules{LoadBalancers: true, Firewalls: true, Route: routes.Resembles(w.Cluster, routing), RoutesNeeded: true},
 	})
 	w.ExpectNoWrites()

@@ -32,14 +32,14 @@ type Options struct {
 
 // Runner calls a sync function for each queued key, one call per key at a time.
 type Runner[K comparable] struct {
-	queue       workqueue.TypedDelayingInterface[K]
-	backoff     workqueue.TypedRateLimiter[K]
-	sync        func(context.Context, K) error
-	postponed   func(K, time.Duration)
-	observeWork func(K) (ended func())
-	background  sync.WaitGroup
-	workers     int
-	log         *zap.Logger
+	queue      workqueue.TypedDelayingInterface[K]
+	backoff    workqueue.TypedRateLimiter[K]
+	sync       func(context.Context, K) error
+	name       string
+	metrics    workqueue.MetricsProvider
+	background sync.WaitGroup
+	workers    int
+	log        *zap.Logger
 
 	mu sync.Mutex
 	// retryAt holds the keys that failed, and edited those that may skip the wait.
@@ -50,15 +50,15 @@ type Runner[K comparable] struct {
 // New returns a Runner whose queue lives until Run returns.
 func New[K comparable](opts Options, sync func(context.Context, K) error) *Runner[K] {
 	return &Runner[K]{
-		queue:       workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[K]{Name: opts.Name, MetricsProvider: opts.Metrics}),
-		backoff:     workqueue.NewTypedItemExponentialFailureRateLimiter[K](opts.FirstRetry, opts.LongestRetry),
-		sync:        observed(opts, sync),
-		postponed:   postponements[K](opts),
-		observeWork: backgroundWork[K](opts),
-		workers:     opts.Workers,
-		log:         opts.Log.With(zap.String("queue", opts.Name)),
-		retryAt:     map[K]time.Time{},
-		edited:      map[K]bool{},
+		queue:   workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[K]{Name: opts.Name, MetricsProvider: opts.Metrics}),
+		backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[K](opts.FirstRetry, opts.LongestRetry),
+		sync:    observed(opts, sync),
+		name:    opts.Name,
+		metrics: opts.Metrics,
+		workers: opts.Workers,
+		log:     opts.Log.With(zap.String("queue", opts.Name)),
+		retryAt: map[K]time.Time{},
+		edited:  map[K]bool{},
 	}
 }
 
@@ -85,7 +85,7 @@ func (r *Runner[K]) RemindAfter(key K, delay time.Duration) { r.queue.AddAfter(k
 
 // Go runs work that a sync has started and does not wait for, and then syncs the key at once.
 func (r *Runner[K]) Go(key K, work func()) {
-	ended := r.observeWork(key)
+	ended := BeginWork(r.metrics)
 	r.background.Go(func() {
 		defer ended()
 		work()
@@ -95,6 +95,7 @@ func (r *Runner[K]) Go(key K, work func()) {
 
 // Run works until ctx ends, and returns once no sync is running, nor any work that one has started.
 func (r *Runner[K]) Run(ctx context.Context) {
+	reportStarted(ctx)
 	var workers sync.WaitGroup
 	// One worker waits for the first key, so that a queue with nothing to do does not hold hundreds of stacks.
 	var startTheRest func()
@@ -149,7 +150,7 @@ func (r *Runner[K]) retry(key K, err error) {
 	r.mu.Lock()
 	r.retryAt[key] = time.Now().Add(delay)
 	r.mu.Unlock()
-	r.queue.AddAfter(key, delay)
+	r.WakeAfter(key, delay)
 
 	level := zap.WarnLevel
 	if apierrors.IsConflict(err) {

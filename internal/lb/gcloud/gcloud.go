@@ -1,5 +1,5 @@
-// Package gcloud spells the commands that an administrator runs for us on a
-// shared VPC, where we may not change firewall rules.
+// Package gcloud builds the commands that we suggest to an administrator: the firewall changes
+// that a Shared VPC does not let us make, and the deletion of what we leave in place.
 package gcloud
 
 import (
@@ -16,22 +16,40 @@ func CreateFirewall(rule *gce.Firewall) string {
 	if len(rule.Destinations) > 0 {
 		flags = append(flags, flag("destination-ranges", rule.Destinations...))
 	}
-	return command("create", rule.Key, flags...)
+	return command("create", rule.Ref(), flags...)
 }
 
 // UpdateFirewall returns the command that makes an existing rule like this one.
 func UpdateFirewall(rule *gce.Firewall) string {
 	// An empty list clears its field.
-	return command("update", rule.Key, append(settings(rule), flag("destination-ranges", rule.Destinations...), "--no-disabled")...)
+	flags := append(settings(rule), flag("destination-ranges", rule.Destinations...), "--no-disabled")
+	return command("update", rule.Ref(), flags...)
 }
 
 // SetFirewallTags returns the command that replaces a rule's target tags.
 func SetFirewallTags(rule gce.Key, tags []string) string {
-	return command("update", rule, flag("target-tags", tags...))
+	return command("update", gce.Ref{Kind: gce.KindFirewall, Key: rule}, flag("target-tags", tags...))
 }
 
 // DeleteFirewall returns the command that deletes a rule.
-func DeleteFirewall(rule gce.Key) string { return command("delete", rule) }
+func DeleteFirewall(rule gce.Key) string { return Delete(gce.Ref{Kind: gce.KindFirewall, Key: rule}) }
+
+// Delete returns the command that deletes a regional or global resource.
+func Delete(ref gce.Ref) string {
+	var flags []string
+	if ref.Region != "" {
+		flags = append(flags, flag("region", ref.Region))
+	} else if ref.Kind == gce.KindHealthCheck {
+		// Of our global kinds, only this one can be regional too. The others' commands have no such flag.
+		flags = append(flags, "--global")
+	}
+	return command("delete", ref, flags...)
+}
+
+// HasFirewallCommand reports whether a message contains one of this package's commands for a firewall rule.
+func HasFirewallCommand(message string) bool {
+	return strings.Contains(message, commandGroup(gce.KindFirewall)+" ")
+}
 
 func settings(rule *gce.Firewall) []string {
 	var allowed []string
@@ -44,9 +62,14 @@ func settings(rule *gce.Firewall) []string {
 	}
 }
 
-func command(verb string, rule gce.Key, flags ...string) string {
-	words := append([]string{"gcloud compute firewall-rules", verb, quote(rule.Name)}, flags...)
-	return strings.Join(append(words, flag("project", rule.Project)), " ")
+func commandGroup(kind gce.Kind) string {
+	descriptor, _ := kind.Descriptor()
+	return "gcloud compute " + descriptor.Noun
+}
+
+func command(verb string, ref gce.Ref, flags ...string) string {
+	words := append([]string{commandGroup(ref.Kind), verb, quote(ref.Name)}, flags...)
+	return strings.Join(append(words, flag("project", ref.Project)), " ")
 }
 
 // flag joins with "=", so that no value can pass for another flag.

@@ -6,6 +6,10 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 )
 
 const (
@@ -20,16 +24,22 @@ const (
 type publisher struct {
 	fixedTags []string
 	changed   chan struct{}
+	metrics   workqueue.MetricsProvider
 
 	mu          sync.Mutex
 	hosts       map[string]Host
 	replacedAt  time.Time
 	current     *Set
 	subscribers []func()
+	// endWork is set while a Set is due, so that `reconciler plan` waits for it.
+	endWork func()
 }
 
-func newPublisher(fixedTags []string) *publisher {
-	return &publisher{fixedTags: fixedTags, changed: make(chan struct{}, 1), hosts: map[string]Host{}}
+func newPublisher(fixedTags []string, metrics workqueue.MetricsProvider) *publisher {
+	return &publisher{
+		fixedTags: fixedTags, changed: make(chan struct{}, 1), hosts: map[string]Host{},
+		metrics: metrics, endWork: runner.BeginWork(metrics),
+	}
 }
 
 // Current returns the latest Set, or nil until every Node has been considered.
@@ -57,7 +67,7 @@ func (p *publisher) put(host Host) {
 		p.replacedAt = time.Now()
 	}
 	p.hosts[host.Node] = host
-	p.signal()
+	p.noteChange()
 }
 
 func (p *publisher) remove(node string) {
@@ -65,8 +75,16 @@ func (p *publisher) remove(node string) {
 	defer p.mu.Unlock()
 	if _, known := p.hosts[node]; known {
 		delete(p.hosts, node)
-		p.signal()
+		p.noteChange()
 	}
+}
+
+// noteChange needs the lock.
+func (p *publisher) noteChange() {
+	if p.endWork == nil {
+		p.endWork = runner.BeginWork(p.metrics)
+	}
+	p.signal()
 }
 
 func (p *publisher) signal() {
@@ -108,6 +126,10 @@ func (p *publisher) publish() {
 	p.current = NewSet(slices.Collect(maps.Values(p.hosts)), p.fixedTags)
 	p.current.ReplacedAt = p.replacedAt
 	subscribers := p.subscribers
+	if p.endWork != nil {
+		defer p.endWork()
+		p.endWork = nil
+	}
 	p.mu.Unlock()
 	for _, notify := range subscribers {
 		notify()

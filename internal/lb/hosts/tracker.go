@@ -44,7 +44,7 @@ type Tracker struct {
 func NewTracker(env controllers.Env, rule TagRule) *Tracker {
 	informer := env.Informers.Core().V1().Nodes()
 	return &Tracker{
-		publisher:  newPublisher(rule.Fixed),
+		publisher:  newPublisher(rule.Fixed, env.QueueMetrics),
 		Problems:   Problems{bySource: map[string]Problem{}},
 		Exclusions: Exclusions{byVM: map[gce.Key]Exclusion{}},
 		env:        env, rule: rule, informer: informer.Informer(), nodes: informer.Lister(),

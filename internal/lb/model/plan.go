@@ -47,6 +47,8 @@ type Actions struct {
 	Memory Memory
 	// Converged means that nothing is left to do.
 	Converged bool
+	// Blocked is the wait or the problem that the pass ended on, if any.
+	Blocked error
 	// RequeueAt, if set, is when a further step may be due. ReportAt is when a wait will have to be reported.
 	RequeueAt, ReportAt time.Time
 }

@@ -78,6 +78,7 @@ func waitingFor(format string, args ...any) error { return waiting{on: fmt.Sprin
 
 // noteProblem sets Memory.problem from the way that a pass ended. A wait becomes one by lasting too long.
 func (p *planner) noteProblem(err error) {
+	p.Blocked = err
 	m := &p.Memory
 	w, waits := errors.AsType[waiting](err)
 	if !waits {

@@ -97,7 +97,13 @@ func (m *Monitor) Run(ctx context.Context) error {
 	return nil
 }
 
-func (m *Monitor) wake() { m.queue.WakeAfter(allSettings, roundGap) }
+func (m *Monitor) wake() {
+	if m.env.Rehearsal {
+		m.queue.Wake(allSettings) // A plan does not wait for timers.
+		return
+	}
+	m.queue.WakeAfter(allSettings, roundGap)
+}
 
 func (m *Monitor) watch() error {
 	_, err := m.nodes.Informer().AddEventHandler(runner.OnChange(func(before, after *corev1.Node) {

@@ -31,7 +31,7 @@ func (c *Controller) syncService(ctx context.Context, it item) error {
 	}
 	c.raise(before, result.Events)
 	if err == nil && !result.Converged && !result.Unconcerned {
-		return runner.ErrWaiting
+		return runner.Blocked{Reason: result.Blocked}
 	}
 	return err
 }
@@ -94,7 +94,7 @@ func (c *Controller) syncShared(ctx context.Context, it item) error {
 		return c.storeClusterID(ctx, it, in.FormerID, eventTarget)
 	}
 	if !result.Converged {
-		return runner.ErrWaiting
+		return runner.Blocked{Reason: result.Blocked}
 	}
 	return nil
 }

@@ -57,7 +57,9 @@ func (j *job) drain(ctx context.Context, members []member) {
 	for i, result := range results {
 		m.drains[members[i].Name] = result
 	}
-	m.nextDrain = time.Now().Add(quickLook)
+	if !j.env.Rehearsal { // The pace only delays evictions, and a plan shows them all.
+		m.nextDrain = time.Now().Add(quickLook)
+	}
 	j.queue.Wake(j.group.Name)
 }
 

@@ -22,8 +22,8 @@ type LeakRules struct {
 	RoutesNeeded bool
 }
 
-// suspects are the resources that may have leaked, in an order in which they can be deleted.
-type suspects struct {
+// candidates are the resources that may have leaked, in an order in which they can be deleted.
+type candidates struct {
 	resources []gce.Resource
 	notes     []string
 }
@@ -36,7 +36,7 @@ type search struct {
 	err   error
 }
 
-func survey(ctx context.Context, opts Options) (all suspects, err error) {
+func listCandidates(ctx context.Context, opts Options) (all candidates, err error) {
 	searches := searchesFor(opts)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, s := range searches {
@@ -50,7 +50,7 @@ func survey(ctx context.Context, opts Options) (all suspects, err error) {
 			all.notes = append(all.notes, fmt.Sprintf("Leaked %s were not looked for: %v", s.kind, s.err))
 		}
 		for _, name := range slices.Sorted(maps.Keys(s.found.Items)) {
-			if resource := s.found.Items[name]; suspect(resource, opts) {
+			if resource := s.found.Items[name]; mayHaveLeaked(resource, opts) {
 				all.resources = append(all.resources, resource)
 			}
 		}
@@ -58,38 +58,38 @@ func survey(ctx context.Context, opts Options) (all suspects, err error) {
 	return all, nil
 }
 
+// searchesFor keeps the order of the descriptors, which is one in which resources can be deleted.
 func searchesFor(opts Options) (searches []*search) {
 	c := opts.Cluster
-	add := func(scope gce.Scope, kinds ...gce.Kind) {
-		for _, kind := range kinds {
-			searches = append(searches, &search{kind: kind, scope: scope})
+	region := gce.Regional(c.Project, c.Region)
+	for _, d := range gce.Descriptors() {
+		// The only zonal resources are instance groups, which belong to no one Service.
+		wanted := opts.Leaks.LoadBalancers && d.Level != gce.LevelZonal
+		if d.Kind == gce.KindFirewall {
+			wanted = opts.Leaks.Firewalls
+		}
+		if wanted || d.Kind == gce.KindRoute {
+			searches = append(searches, &search{kind: d.Kind, scope: d.Scope(region, c.NetworkProject)})
 		}
 	}
-	if opts.Leaks.LoadBalancers {
-		add(gce.Regional(c.Project, c.Region), gce.KindForwardingRule, gce.KindTargetPool, gce.KindBackendService, gce.KindAddress)
-		add(gce.Global(c.Project), gce.KindHealthCheck, gce.KindLegacyHealthCheck)
-	}
-	if opts.Leaks.Firewalls {
-		add(gce.Global(c.NetworkProject), gce.KindFirewall)
-	}
-	add(gce.Global(c.NetworkProject), gce.KindRoute)
 	return searches
 }
 
-// run forgives a missing permission. If a controller needs it too, the rehearsal says so.
+// run does not fail on a missing permission. If a controller needs it too, the rehearsal will say so.
 func (s *search) run(ctx context.Context, opts Options) error {
 	selector := gce.Selector{Prefixes: names.PartPrefixes()}
 	if s.kind == gce.KindRoute {
 		selector = gce.Everything()
 	}
 	s.found, s.err = opts.GCE.Client.List(ctx, s.kind, s.scope, selector)
-	if needed := s.kind == gce.KindRoute && opts.Leaks.RoutesNeeded; errors.Is(s.err, gce.ErrForbidden) && !needed {
+	needed := s.kind == gce.KindRoute && opts.Leaks.RoutesNeeded
+	if errors.Is(s.err, gce.ErrForbidden) && !needed {
 		return nil
 	}
 	return s.err
 }
 
-func suspect(resource gce.Resource, opts Options) bool {
+func mayHaveLeaked(resource gce.Resource, opts Options) bool {
 	_, named := names.OfPart(resource.Ref().Name)
 	switch r := resource.(type) {
 	case *gce.Route:

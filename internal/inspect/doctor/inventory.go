@@ -10,16 +10,16 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// fleet is every VM in the zones that matter, and which of them are Nodes.
-type fleet struct {
+// inventory is every VM in the zones that matter, and which of them are Nodes.
+type inventory struct {
 	vms     map[gce.Key]*gce.Instance
 	vmOf    map[*corev1.Node]*gce.Instance
 	nodeVMs map[gce.Key]bool
 }
 
-// pair goes by the providerID if there is one; else by name, then by hostname.
-func (e *exam) pair(vms map[gce.Key]*gce.Instance) fleet {
-	f := fleet{vms, map[*corev1.Node]*gce.Instance{}, map[gce.Key]bool{}}
+// matchNodes finds each Node's VM: by the providerID if there is one; else by name, then by hostname.
+func (e *checker) matchNodes(vms map[gce.Key]*gce.Instance) inventory {
+	inv := inventory{vms, map[*corev1.Node]*gce.Instance{}, map[gce.Key]bool{}}
 	byName, byHostname := map[string]*gce.Instance{}, map[string]*gce.Instance{}
 	for _, vm := range vms {
 		if vm.Project == e.project && vm.Region == e.conf.Region() {
@@ -36,12 +36,12 @@ func (e *exam) pair(vms map[gce.Key]*gce.Instance) fleet {
 			}
 		}
 		if vm != nil {
-			f.vmOf[node], f.nodeVMs[vm.Key] = vm, true
+			inv.vmOf[node], inv.nodeVMs[vm.Key] = vm, true
 		}
 	}
-	return f
+	return inv
 }
 
-func (e *exam) prefixed(name string) bool {
+func (e *checker) prefixed(name string) bool {
 	return e.conf.InstancePrefix != "" && strings.HasPrefix(name, e.conf.InstancePrefix)
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// explainStandIns notes what will differ in a real run.
-func (p *Plan) explainStandIns(writes []gce.Write) {
-	if slices.ContainsFunc(writes, makesUpAnIP) {
+// notePlaceholders notes what will differ in a real run.
+func (p *Plan) notePlaceholders(writes []gce.Write) {
+	if slices.ContainsFunc(writes, hasPlaceholderIP) {
 		p.Notes = append(p.Notes, "An IP such as 0.0.0.1 stands for one that GCE will choose.")
 	}
 	if slices.ContainsFunc(p.Objects, func(o Object) bool { return o.Kind == "ConfigMap" }) {
@@ -19,11 +19,12 @@ func (p *Plan) explainStandIns(writes []gce.Write) {
 		p.Notes = append(p.Notes, "The names of new VMs are drawn at random, and will differ.")
 	}
 	if slices.ContainsFunc(writes, func(w gce.Write) bool { return len(w.Deleted) > 0 }) {
-		p.Notes = append(p.Notes, "The Nodes of the deleted VMs, their routes and their places in load balancers go later, and are not shown.")
+		p.Notes = append(p.Notes,
+			"The Nodes of the deleted VMs, their routes and their places in load balancers go later, and are not shown.")
 	}
 }
 
-func makesUpAnIP(w gce.Write) bool {
+func hasPlaceholderIP(w gce.Write) bool {
 	return w.After != nil && slices.ContainsFunc(gce.Fields(w.After), func(field gce.Field) bool {
 		return field.Name == "ip" && strings.HasPrefix(field.Values[0], "0.")
 	})
