@@ -48,8 +48,9 @@ test-race: ## Run the concurrent packages under the race detector.
 	$(GO_TEST) -race ./internal/testing/simulation -histories=40
 	$(GO_TEST) -race ./pkg/gce ./pkg/gcecache ./internal/kube/runner ./internal/node/attachguard
 
-soak: ## Run 10,000 simulated histories with faults.
-	go test -count=1 -timeout=3h ./internal/testing/simulation -histories=10000
+soak: ## Run 10,000 simulated histories, and every refusal of every write of a load-balancer change.
+	$(GO_TEST) -count=1 -timeout=3h ./internal/testing/simulation -histories=10000
+	$(GO_TEST) -count=1 -timeout=1h ./pkg/controllers/loadbalancers -run 'EveryRefusal|RevertedOrDeleted' -stride=1
 
 chaos: tool-control-plane ## Kill, freeze and cut off the leader of three replicas, and restart the API server.
 	go build -o bin/ ./e2e/chaos

@@ -68,6 +68,7 @@ type activeFault struct {
 	Fault
 	id      FaultID
 	seen    int
+	fired   int
 	cleared chan struct{}
 }
 
@@ -94,6 +95,18 @@ func (e *Emulator) ClearFaults(ids ...FaultID) {
 	})
 }
 
+// Fired returns how many calls a fault has affected. It is zero once the fault has been cleared.
+func (e *Emulator) Fired(id FaultID) int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, f := range e.faults {
+		if f.id == id {
+			return f.fired
+		}
+	}
+	return 0
+}
+
 // takeFault returns the fault that c meets, or the zero fault.
 func (e *Emulator) takeFault(c *call) activeFault {
 	for _, f := range e.faults {
@@ -101,6 +114,7 @@ func (e *Emulator) takeFault(c *call) activeFault {
 			continue
 		}
 		if f.seen++; f.seen > f.Skip && (f.Count == 0 || f.seen <= f.Skip+f.Count) {
+			f.fired++
 			return *f
 		}
 	}

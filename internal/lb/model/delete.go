@@ -31,6 +31,11 @@ func isOver(service *corev1.Service) bool {
 // dismantle goes by what exists. The spec and the finalizers may have changed along with the type.
 func (p *servicePlanner) dismantle() error {
 	m := &p.Memory
+	if m.deleted {
+		// The patch that ended the last pass has failed, or the informer does not show it yet.
+		p.finishDeletion()
+		return nil
+	}
 	m.cause, m.lacksRule, m.holdsQuota = CauseDeletion, false, false
 	p.record.endReplacement()
 	if err := p.observe(); err != nil {
@@ -69,13 +74,21 @@ func (p *servicePlanner) dismantle() error {
 		return err
 	}
 	p.sayWhatIsLeft(kinds)
+	p.finishDeletion()
+	return nil
+}
+
+func (p *servicePlanner) finishDeletion() {
+	m := &p.Memory
+	for _, kind := range m.kinds {
+		p.removeFinalizer(kind.Finalizer())
+	}
 	p.removeFinalizer(names.CleanupFinalizer)
 	if isOver(p.service) {
 		p.result.Service.Status.LoadBalancer.Ingress = nil
 	}
-	m.record, m.released = record{}, true
+	m.record, m.kinds, m.released, m.deleted = record{}, nil, true, true
 	p.finish(EventDeleted, "Deleted load balancer")
-	return nil
 }
 
 // noteFormerIP remembers an internal IP whose address is not the Service's own, before its rule has gone.

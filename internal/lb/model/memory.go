@@ -31,8 +31,8 @@ type Memory struct {
 	// kinds are those whose finalizer or parts we have seen, and not yet released. A finalizer
 	// alone would not do, since one update of the whole Service can erase it.
 	kinds []names.Kind
-	// released means that we have seen the last of the Service's parts go.
-	released bool
+	// released means that the Service has no parts of ours, and deleted that we have seen the last of them go.
+	released, deleted bool
 
 	// since is the earliest read that counts. fresh means that nothing was written after it.
 	since time.Time
@@ -68,7 +68,7 @@ type Memory struct {
 func NewMemory(service *corev1.Service) Memory {
 	m := Memory{record: readRecord(service)}
 	m.addKinds(func(kind names.Kind) bool { return kind.Holds(service) })
-	m.protocolFixed, m.holdsQuota = m.record.ProtocolFixed, len(m.record.Rules) > 0 && m.record.Refusal == nil
+	m.protocolFixed, m.holdsQuota = m.record.ProtocolFixed, len(m.record.Rules) > 0 && !m.record.refused()
 	if publishedIP(service) == "" {
 		m.cause = CauseEdit
 	}
@@ -99,9 +99,11 @@ func (f failure) Error() string { return fmt.Sprintf("cannot %s: %v", f.step, f.
 func (f failure) Unwrap() error { return f.err }
 
 // lasting reports whether another attempt would most likely fail too.
-func (f failure) lasting() bool {
-	return f.count > passingFailures ||
-		errors.Is(f.err, gce.ErrInvalid) || errors.Is(f.err, gce.ErrQuota) || errors.Is(f.err, gce.ErrForbidden)
+func (f failure) lasting() bool { return f.count > passingFailures || isRefusal(f.err) }
+
+// isRefusal tells GCE's definite no from a fault.
+func isRefusal(err error) bool {
+	return errors.Is(err, gce.ErrInvalid) || errors.Is(err, gce.ErrQuota) || errors.Is(err, gce.ErrForbidden)
 }
 
 func (p *planner) learn(o Outcome) {

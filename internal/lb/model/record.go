@@ -22,9 +22,9 @@ type record struct {
 	Rules []storedRule `json:"rules,omitempty"`
 	// Goal holds the fingerprints of the rules that are to take their place.
 	Goal []string `json:"goal,omitempty"`
-	// Refusal is set once GCE has refused that goal, and Retried once it has been tried a second time.
-	Refusal *refusal `json:"refusal,omitempty"`
-	Retried bool     `json:"retried,omitempty"`
+	// Refusal is set once GCE has refused that goal. Retried means that it has been tried a second time.
+	Refusal refusal `json:"refusal,omitzero"`
+	Retried bool    `json:"retried,omitempty"`
 
 	// ProtocolFixed is Memory.protocolFixed, for as long as it matters.
 	ProtocolFixed bool `json:"protocolFixed,omitempty"`
@@ -35,9 +35,15 @@ type record struct {
 type refusal struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
-	// RetryAt is zero if the goal is not to be tried again.
+	// RetryAt, if set, is when the goal may be tried again.
 	RetryAt time.Time `json:"retryAt,omitzero"`
+	// Testing means that a new trial rule is being inserted, to see whether GCE refuses that too.
+	Testing bool `json:"testing,omitempty"`
+	// Final means that only another goal will be tried.
+	Final bool `json:"final,omitempty"`
 }
+
+func (r record) refused() bool { return r.Refusal.Reason != "" }
 
 type storedRule struct {
 	Name         string        `json:"name"`
@@ -76,7 +82,7 @@ func (r record) String() string {
 	return strings.TrimPrefix(string(text), "{}")
 }
 
-func (r *record) endReplacement() { r.Rules, r.Goal, r.Refusal, r.Retried = nil, nil, nil, false }
+func (r *record) endReplacement() { r.Rules, r.Goal, r.Refusal, r.Retried = nil, nil, refusal{}, false }
 
 func storeRule(rule *gce.ForwardingRule) storedRule {
 	return storedRule{

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -19,9 +18,6 @@ import (
 //  2. The rules in use are recorded on the Service, so that any leader can put them back.
 //  3. Other Services insert no rules during the gap, which could take the freed quota.
 //  4. If GCE refuses the new rule all the same, the old ones are restored and the refusal is recorded.
-
-// refusedRetry is when a replacement gets its one further attempt, if GCE's reason is one that can pass.
-const refusedRetry = 10 * time.Minute
 
 // ruleChange holds the steps from the live rules to some others.
 type ruleChange struct {
@@ -94,6 +90,9 @@ func (p *servicePlanner) insertRules(build []Step) error {
 	switch {
 	case refused != nil:
 		_ = p.start(p.buildableNow(build)...) // The refusal is the more useful thing to report.
+		if len(build) == 0 {
+			p.testRefusal(p.newStep(Create, nil, trial))
+		}
 		return refused
 	case p.Memory.lacksRule && len(toGoal.inserts) > 0 && p.goalInsertable(build):
 		// Traffic has stopped already, so a failing firewall step must not hold the rule up.
@@ -114,26 +113,6 @@ func (p *servicePlanner) insertRules(build []Step) error {
 	default:
 		return p.openGap(toGoal)
 	}
-}
-
-// standingRefusal returns the recorded refusal of the goal, unless the goal is to be tried now.
-func (p *servicePlanner) standingRefusal() error {
-	if !slices.Equal(p.record.Goal, fingerprints(p.goal)) {
-		p.record.endReplacement()
-	}
-	refused, advice := p.record.Refusal, "To have it tried again, undo the change and make it again"
-	switch {
-	case refused == nil:
-		return nil
-	case refused.RetryAt.IsZero():
-	case p.now.Before(refused.RetryAt):
-		p.requeueAt(refused.RetryAt)
-		advice = "It is tried once more at " + refused.RetryAt.Format(time.RFC3339)
-	default:
-		p.record.Refusal, p.record.Retried = nil, true
-		return nil
-	}
-	return problemf(refused.Reason, "%s; what was there before has been restored. %s", refused.Message, advice)
 }
 
 // trialRule is as like the goal as a rule can be while the old one exists.
@@ -196,23 +175,22 @@ func (p *servicePlanner) openGap(toGoal ruleChange) error {
 // closeGap inserts what is wanted now if it can, and otherwise what was there before.
 func (p *servicePlanner) closeGap(toGoal ruleChange, build []Step) error {
 	if goal := fingerprints(p.goal); !slices.Equal(p.record.Goal, goal) {
-		p.record.Goal, p.record.Refusal, p.record.Retried = goal, nil, false
+		p.record.Goal, p.record.Refusal, p.record.Retried = goal, refusal{}, false
 	}
 	toOld := p.restoration()
 	goalErr, oldErr := p.lastingFailure(toGoal.all()), p.lastingFailure(toOld.all())
 	lacksQuota := errors.Is(goalErr, gce.ErrQuota) || errors.Is(oldErr, gce.ErrQuota)
 	// A Service whose rules fail for good, and not for lack of quota, must not block the others.
 	p.Memory.holdsQuota = lacksQuota || oldErr == nil
-	p.Memory.planned = p.record.Refusal == nil && !slices.ContainsFunc(toGoal.all(), p.hasFailed)
+	p.Memory.planned = !p.record.refused() && !slices.ContainsFunc(toGoal.all(), p.hasFailed)
 	if lacksQuota && p.trial != nil {
 		if freeQuota := p.newStep(Delete, p.trial, nil); p.lastingFailure([]Step{freeQuota}) == nil {
-			return p.start(freeQuota)
+			_ = p.start(freeQuota) // The lack of quota is the more useful thing to report.
+			return cmp.Or(goalErr, oldErr)
 		}
 	}
-	if goalErr != nil && p.record.Refusal == nil {
-		p.recordRefusal(goalErr)
-	}
-	goalFirst := p.record.Refusal == nil
+	p.recordRefusal(goalErr, oldErr)
+	goalFirst := !p.record.refused()
 	if !goalFirst && oldErr != nil && len(toGoal.deletes) == 0 {
 		// Both ways fail, so we take them in turn, but delete no rule that has got in.
 		goalFirst = len(toOld.deletes) > 0 || (slices.ContainsFunc(toOld.all(), p.backingOff) && !slices.ContainsFunc(toGoal.all(), p.backingOff))
@@ -239,15 +217,6 @@ func (p *servicePlanner) restoration() ruleChange {
 		}
 	}
 	return change
-}
-
-// recordRefusal allows no retry where GCE finds the rule itself invalid, since that cannot pass.
-func (p *servicePlanner) recordRefusal(err error) {
-	problem := problemOf(err)
-	p.record.Refusal = &refusal{Reason: problem.Reason, Message: fmt.Sprintf("%.1000s", problem.Message)}
-	if !p.record.Retried && !errors.Is(err, gce.ErrInvalid) {
-		p.record.Refusal.RetryAt = p.now.Add(refusedRetry).UTC().Truncate(time.Second)
-	}
 }
 
 // goalInsertable reports whether the goal's rules can be inserted before the steps for the other parts have run.

@@ -16,7 +16,7 @@ import (
 
 // serve plans for a Service that wants a load balancer.
 func (p *servicePlanner) serve() error {
-	p.Memory.released = false
+	p.Memory.released, p.Memory.deleted = false, false
 	if len(p.Memory.kinds) > 0 {
 		p.addFinalizers(p.Memory.kinds...)
 	}

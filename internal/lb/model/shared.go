@@ -79,6 +79,12 @@ func PlanShared(in SharedInput) SharedResult {
 	if in.Edited {
 		p.startAfresh()
 	}
+	// A shared part that changes while one of its Services does is most likely changing for that Service.
+	for _, cause := range []Cause{CauseDeletion, CauseEdit} {
+		if slices.ContainsFunc(p.holders, func(holder *Peer) bool { return holder.Memory.cause == cause }) {
+			p.Memory.cause = cause
+		}
+	}
 	var err error
 	if len(p.holders) > 0 || awaited || len(in.Running) > 0 {
 		err = p.converge(in, awaited)
@@ -195,7 +201,8 @@ func (p *sharedPlanner) keepUsed() error {
 	for _, holder := range p.holders {
 		referrers = append(referrers, p.referrerRefs(names.Of(holder.Service.UID))...)
 		for _, s := range holder.Running {
-			used = append(used, gce.References(cmp.Or(s.Next, s.Old))...)
+			// A step that fails goes back to what the old version used.
+			used = slices.Concat(used, gce.References(cmp.Or(s.Next, s.Old)), gce.References(cmp.Or(s.Old, s.Next)))
 		}
 		for _, rule := range holder.Memory.record.Rules {
 			used = append(used, p.regional(rule.TargetKind, rule.Target))

@@ -68,8 +68,9 @@ func (p *servicePlanner) setStatus(failureEvent string, err error) {
 	p.storeRecord()
 	p.noteProblem(err)
 	m := &p.Memory
+	said := Degraded(p.in.Service)
 	var problems []Problem
-	if m.lacksRule && (!m.planned || m.problem != Problem{}) {
+	if m.lacksRule && (!m.planned || m.problem != Problem{} || said.Reason == ReasonNoRule) {
 		problems = append(problems, p.noRule())
 	}
 	if m.problem != (Problem{}) {
@@ -79,7 +80,6 @@ func (p *servicePlanner) setStatus(failureEvent string, err error) {
 		problems = p.notices()
 	}
 	// During a short wait the condition stays as it is, unless it is of a kind that progress outdates.
-	said := Degraded(p.in.Service)
 	outdated := m.observed && (said.Reason == ReasonWaiting || said.Reason == ReasonNoRule)
 	if err != nil && len(problems) == 0 && !outdated {
 		return
@@ -101,7 +101,7 @@ func (p *servicePlanner) setStatus(failureEvent string, err error) {
 
 func (p *servicePlanner) noRule() Problem {
 	problem := problemf(ReasonNoRule, "a forwarding rule for %s is missing, so its traffic is dropped", publishedIP(p.service))
-	if p.record.Refusal != nil {
+	if p.record.refused() {
 		problem.Message += "; the old one is being restored after this failure: " + p.record.Refusal.Message
 	}
 	return problem

@@ -55,6 +55,9 @@ func (s Step) String() string { return string(s.Action) + " " + s.Ref().String()
 // Repair tells this step from one that gives the resource another value.
 func (s Step) Repair() Repair {
 	repair := Repair{Field: s.Ref().String()}
+	if zone := s.Ref().Zone; zone != "" {
+		repair.Field += " in " + zone
+	}
 	if s.Next != nil {
 		repair.Value = fmt.Sprint(gce.Fields(s.Next))
 	}

@@ -1,13 +1,10 @@
 package simulation
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
@@ -20,7 +17,7 @@ type inventory struct{ required, allowed sets.Set[string] }
 func (a *audit) balancersBuilt() {
 	parts := inventory{sets.New[string](), sets.KeySet(a.decoys)}
 	for _, s := range a.ownServices() {
-		problem := cmp.Or(meta.FindStatusCondition(s.Status.Conditions, "gce-reconciler.dev/Degraded"), &metav1.Condition{})
+		problem := problemOf(s)
 		switch {
 		case s.DeletionTimestamp != nil:
 			a.expect("Service "+s.Name, "being deleted "+problem.Message, "gone")
@@ -83,13 +80,29 @@ func (a *audit) existingParts() sets.Set[string] {
 func (a *audit) nothingElse(parts inventory) {
 	existing := a.existingParts()
 	a.expect("missing resources", sets.List(parts.required.Difference(existing)), []string{})
+	for id := range existing {
+		if a.abandoned(id) {
+			parts.allowed.Insert(id)
+		}
+	}
 	a.expect("leaked resources", sets.List(existing.Difference(parts.required).Difference(parts.allowed)), []string{})
 	for _, rule := range a.firewalls().List("") {
-		if !a.decoys["firewalls/"+rule.Name] {
+		if id := "firewalls/" + rule.Name; !a.decoys[id] && (parts.required.Has(id) || !a.abandoned(id)) {
 			a.expect("the target tags of "+rule.Name, sorted(rule.TargetTags), a.hostTags())
 		}
 		if parts.required.Has("firewalls/" + rule.Name) {
 			a.expect("whether "+rule.Name+" admits an outsider's range", rule.SourceRanges[0] == foreignRange, false)
 		}
 	}
+}
+
+// abandoned reports whether a resource may have been left by a Service that went, without its finalizers,
+// before a change of leader. The manual leaves those to the operator, since nothing says that they are this cluster's.
+func (a *audit) abandoned(name string) bool {
+	for lb, s := range a.services {
+		if s.abandoned && (strings.Contains(name, string(lb)) || strings.Contains(name, string(clusterID))) {
+			return true
+		}
+	}
+	return false
 }

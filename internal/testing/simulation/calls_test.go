@@ -104,9 +104,10 @@ func (w *world) onAcceptedWrite(write emulator.Write) {
 		w.violated(4, "%s of %s, which is somebody else's", write.Method, id)
 	}
 	w.checkNothingGoes(write)
+	w.checkRuleRemoval(write)
+	w.noteProgress(write)
 	switch path.Ext(write.Method) {
 	case ".insert":
-		w.inserts[write.Path] = time.Now()
 		if !w.repeatsRoute(id) {
 			w.born[placedPath(write.Path)] = time.Now().Add(time.Second)
 		}

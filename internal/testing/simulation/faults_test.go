@@ -98,7 +98,10 @@ func (w *world) lagLists() {
 func (w *world) stallInformer() {
 	resource, d := pick(w, append([]string{"nodes", "services"}, watched...)...), w.upTo(30*time.Second)
 	w.note("for %.1f s, the informer of %s is stale", d.Seconds(), resource)
-	w.locked(func() { w.disturb(d) })
+	w.locked(func() {
+		w.disturb(d)
+		w.cutOff(d)
+	})
 	w.StallWatches(resource, d)
 }
 

@@ -89,11 +89,17 @@ func (w *world) converge() {
 	deadline := time.Now().Add(patience)
 	for gap := 10 * time.Second; ; gap = min(gap+gap/2, time.Minute) {
 		w.repairMismatched()
+		w.changeRefusedServices()
 		w.runKubelets()
 		w.pass(gap)
 		amiss := w.amiss()
 		if len(amiss) == 0 && w.idle() {
 			w.note("converged")
+			w.locked(func() {
+				for _, s := range w.services {
+					s.vanished = false
+				}
+			})
 			return
 		}
 		if time.Now().After(deadline) {

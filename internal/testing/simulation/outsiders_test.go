@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"slices"
-	"strings"
 
 	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -125,7 +124,8 @@ func (w *world) ownRoutes() []*compute.Route {
 // that happened in the midst of a change, so an edited Service keeps its address.
 func (w *world) deleteRuleOrAddress() {
 	withOne(w, w.GCE.ForwardingRules.List(""), func(rule *compute.ForwardingRule) {
-		s := w.services[names.LB(strings.TrimSuffix(rule.Name, "-2"))]
+		lb, _ := names.OfPart(rule.Name)
+		s := w.services[lb]
 		switch address := w.GCE.Addresses.Get("", rule.Name); {
 		case s.exposed:
 		case !s.edited && s.ip != "" && address != nil && len(address.Users) == 1 && !w.oneIn(3):

@@ -60,7 +60,12 @@ func (w *world) elect() {
 }
 
 func (w *world) stopLeader() {
-	w.locked(func() { w.leader.died = time.Now() })
+	w.locked(func() {
+		w.leader.died = time.Now()
+		for _, s := range w.services {
+			s.abandoned = s.abandoned || s.vanished
+		}
+	})
 	w.leader.Stop()
 }
 
@@ -68,7 +73,6 @@ func (w *world) failOver(downtime time.Duration) {
 	w.note("the leader stops, and the next takes over after %s", downtime)
 	w.stopLeader()
 	time.Sleep(downtime)
-	w.awaitLongInserts()
 	w.elect()
 }
 
@@ -105,6 +109,7 @@ func (w *world) stallStandby() {
 		return
 	}
 	w.note("for %.1f s, the standby hears nothing of %v", d.Seconds(), resources)
+	w.locked(func() { w.cutOff(d) })
 	for _, resource := range resources {
 		standby.StallWatches(resource, d)
 	}

@@ -1,10 +1,8 @@
 package simulation
 
 import (
-	"slices"
 	"time"
 
-	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
@@ -67,19 +65,20 @@ func (w *world) endRefusals() {
 
 // refuseChange is the trial of a change to a serving load balancer that GCE will not allow.
 func (w *world) refuseChange() {
-	refusals := []func(*corev1.Service){w.refuseOpenFirewall, w.refuseSecondRule}
-	if *knownFailures {
-		refusals = append(refusals, w.refuseOtherKind, w.refuseWhileOthersWait)
-	}
-	refuse := pick(w, refusals...)
+	refuse := pick(w, w.refuseOpenFirewall, w.refuseSecondRule, w.refuseOtherKind, w.refuseWhileOthersWait)
 	withOne(w, w.servingServices(), func(s *corev1.Service) {
-		ip := publishedIP(s)
+		before, record := s.DeepCopy(), w.recordOf(s)
 		refuse(s)
-		w.updateService(s, isInternal(s) != isInternal(w.service(s.Name)))
-		w.pass(4 * time.Minute)
-		if !slices.ContainsFunc(w.GCE.ForwardingRules.List(""), func(rule *compute.ForwardingRule) bool { return rule.IPAddress == ip }) {
+		w.locked(func() { record.protected = true })
+		w.updateService(s, isInternal(s) != isInternal(before))
+		w.pass(w.stretch(time.Minute) + 3*time.Minute)
+		if ip := publishedIP(before); !w.hasRule(ip) {
 			w.T.Errorf("invariant 8: a refused change has left Service %s with no forwarding rule for %s", s.Name, ip)
 		}
+		if describe(s) != describe(before) && problemOf(w.service(s.Name)).Reason == "" {
+			w.T.Errorf("invariant 9: Service %s does not say that its change is refused", s.Name)
+		}
+		w.locked(func() { record.protected = false })
 		w.endRefusals()
 	})
 }
@@ -107,7 +106,5 @@ func (w *world) refuseOtherKind(s *corev1.Service) {
 func (w *world) refuseWhileOthersWait(s *corev1.Service) {
 	w.note("the quota of forwarding rules is overdrawn")
 	w.GCE.ForwardingRules.SetQuota(0)
-	for i := range s.Spec.Ports {
-		s.Spec.Ports[i].Port++
-	}
+	movePorts(s)
 }

@@ -36,6 +36,7 @@ func (w *world) onKubeWrite(action clienttesting.Action) error {
 	w.countWrite()
 	if w.faults.apiErrors--; w.faults.apiErrors >= 0 {
 		w.disturb(time.Second)
+		w.cutOff(0)
 		return w.faults.apiError
 	}
 	return nil

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
 
@@ -28,6 +31,14 @@ type service struct {
 	squatted bool
 	// stripped means that a replacement has dropped its finalizers at some time.
 	stripped bool
+	// vanished means that it was then deleted before they were back, and that the cluster has not converged since.
+	// abandoned means that the leader which saw that has stopped, so that nothing leads to its parts.
+	vanished, abandoned bool
+	// protected means that a trial expects its forwarding rules to stay.
+	protected bool
+	// progressed is when it was last edited, or when a write to its parts that is not a retry can last have ended.
+	progressed time.Time
+	attempted  sets.Set[emulator.Write]
 }
 
 type serviceEdit struct {
@@ -96,7 +107,7 @@ func (w *world) addService() {
 	choosePorts(w, s)
 	pick(w, toggleKind, toggleSources)(w, s)
 	pick(w, togglePolicy, toggleAffinity, toggleSources)(w, s)
-	lb, record := names.Of(s.UID), &service{name: s.Name, squatted: w.oneIn(12)}
+	lb, record := names.Of(s.UID), &service{name: s.Name, squatted: w.oneIn(12), progressed: time.Now(), attempted: sets.New[emulator.Write]()}
 	w.note("Service %s is created as %s: %s", s.Name, lb, describe(s))
 	if record.squatted {
 		w.squat(lb)
@@ -111,10 +122,8 @@ func (w *world) addService() {
 func (w *world) editService() {
 	edit := pick(w, serviceEdits...)
 	withOne(w, w.liveServices(), func(s *corev1.Service) {
-		if !edit.moves || w.mayRetire(s) {
-			edit.apply(w, s)
-			w.updateService(s, edit.moves)
-		}
+		edit.apply(w, s)
+		w.updateService(s, edit.moves)
 	})
 }
 
@@ -132,9 +141,6 @@ func (w *world) replaceService() {
 	edit := pick(w, serviceEdits...)
 	withOne(w, w.liveServices(), func(s *corev1.Service) {
 		edit.apply(w, s)
-		if !mayDropFinalizers(s) || (edit.moves && !w.mayRetire(s)) {
-			return
-		}
 		w.recordOf(s).stripped = w.recordOf(s).stripped || len(s.Finalizers) > 0
 		w.note("Service %s is replaced with: %s", s.Name, describe(s))
 		w.release(s, edit.moves)
@@ -145,17 +151,30 @@ func (w *world) replaceService() {
 }
 
 func (w *world) deleteService() {
-	withOne(w, w.liveServices(), func(s *corev1.Service) {
-		if w.mayRetire(s) {
-			w.removeService(s)
-		}
-	})
+	withOne(w, w.liveServices(), w.removeService)
 }
 
 func (w *world) removeService(s *corev1.Service) {
 	w.note("Service %s is deleted", s.Name)
 	w.release(s, true)
+	w.locked(func() { w.recordOf(s).vanished = w.recordOf(s).stripped && len(s.Finalizers) == 0 })
 	w.Must(w.Kube.CoreV1().Services(s.Namespace).Delete(w.T.Context(), s.Name, metav1.DeleteOptions{}))
+}
+
+// changeRefusedServices is the user, who reads that a refused change will not be tried again, and asks for another.
+func (w *world) changeRefusedServices() {
+	for _, s := range w.liveServices() {
+		if strings.Contains(problemOf(s).Message, "undo the change") && w.idle() {
+			movePorts(s)
+			w.updateService(s, false)
+		}
+	}
+}
+
+func movePorts(s *corev1.Service) {
+	for i := range s.Spec.Ports {
+		s.Spec.Ports[i].Port++
+	}
 }
 
 // release ends the promises that held for a Service as it was.
@@ -164,6 +183,8 @@ func (w *world) release(s *corev1.Service, moves bool) {
 		record := w.services[names.Of(s.UID)]
 		w.disturb(0)
 		record.edited, record.mayMove = true, record.mayMove || moves
+		record.progressed = later(record.progressed, time.Now())
+		clear(record.attempted)
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 // checkState needs mu.
 func (w *world) checkState() {
 	w.checkIPs()
+	w.checkSilence()
 	w.checkFirewalls()
 	w.checkGroupSize()
 	nodes := w.nodes()

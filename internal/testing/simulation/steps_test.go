@@ -20,7 +20,7 @@ var steps = []step{
 // trials begin on a converged cluster with no faults, where it is certain what must happen.
 var trials = []func(*world){
 	(*world).runWithWrongSetting, (*world).runWithWrongSetting, (*world).runWithWrongSetting, (*world).loseClusterID,
-	(*world).contestField, (*world).contestField, (*world).loseManyNodes, (*world).refuseChange,
+	(*world).contestField, (*world).contestField, (*world).loseManyNodes, (*world).refuseChange, (*world).refuseChange,
 }
 
 func (w *world) takeStep() {

@@ -81,10 +81,12 @@ func (a *audit) backed(s *corev1.Service) {
 // membersKept also covers the pools and groups that no traffic reaches.
 func (a *audit) membersKept() {
 	for _, pool := range a.GCE.TargetPools.List("") {
-		a.expect("the members of pool "+pool.Name, namesIn(pool.Instances), a.hosts(""))
+		if !a.abandoned(pool.Name) {
+			a.expect("the members of pool "+pool.Name, namesIn(pool.Instances), a.hosts(""))
+		}
 	}
 	for _, zone := range zones {
-		if a.GCE.InstanceGroups.Get(zone, clusterID.InstanceGroup()) != nil {
+		if a.GCE.InstanceGroups.Get(zone, clusterID.InstanceGroup()) != nil && !a.abandoned(clusterID.InstanceGroup()) {
 			members, err := a.GCE.GroupMembers(zone, clusterID.InstanceGroup())
 			a.Must(err)
 			a.expect("the members of the group in "+zone, namesIn(members), a.hosts(zone))

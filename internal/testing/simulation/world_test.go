@@ -55,9 +55,9 @@ type world struct {
 	marks map[uint64]bool
 	// born holds when a resource was made, by its placedPath.
 	born map[string]time.Time
-	// inserts holds when each recent insert was accepted, by its path.
-	inserts   map[string]time.Time
-	lastWrite time.Time
+	// unreachableUntil is until when a fault comes between the leader and the API server.
+	unreachableUntil time.Time
+	lastWrite        time.Time
 	// disturbed is when a Service was last edited, or until when a fault can hide a write's success from us.
 	disturbed time.Time
 }
@@ -67,7 +67,7 @@ func newWorld(b *testbed.Bed, seed uint64, s setup) *world {
 		Bed: b, setup: s, settings: s.rightSettings(),
 		seed: seed, began: time.Now(), random: rand.New(rand.NewPCG(seed, 0)), crashed: make(chan struct{}, 1),
 		machines: map[string]*machine{}, services: map[names.LB]*service{},
-		decoys: map[string]bool{}, marks: map[uint64]bool{}, born: map[string]time.Time{}, inserts: map[string]time.Time{},
+		decoys: map[string]bool{}, marks: map[uint64]bool{}, born: map[string]time.Time{},
 	}
 	w.GCE.OnWrite(w.onAcceptedWrite)
 	w.InterceptWrites(w.onKubeWrite)

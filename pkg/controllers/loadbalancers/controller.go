@@ -37,6 +37,8 @@ const (
 	workers = 16
 	// maxWriting is how many load balancers are written at once. GCE allows a project 500 running operations.
 	maxWriting = 128
+	// informerLag is how long the informer is given to show a ConfigMap that we have created.
+	informerLag = time.Second
 )
 
 // Controller reconciles load balancers.
@@ -102,6 +104,8 @@ type sharedState struct {
 	progress
 	status       model.SharedStatus
 	clusterIDErr error
+	// clusterIDSent is when the ConfigMap was last created. Only the item's own sync uses it.
+	clusterIDSent time.Time
 }
 
 // New returns a Controller. hosts comes from the lbhosts controller, which must run too.

@@ -19,7 +19,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 )
 
-var stride = flag.Int("stride", 6, "revert or delete a Service after every nth write; 1 tries them all")
+var stride = flag.Int("stride", 6, "try every nth of the deaths and refusals that each need a run of their own; 1 tries them all")
 
 // transition takes the Service "web" from one state to another. A nil state means that there is no Service.
 type transition struct {
@@ -88,7 +88,16 @@ func eachTransition(t *testing.T, test func(*testing.T, transition)) {
 
 // begin runs a test as the change is made, and gives it the IP from before.
 func (c transition) begin(t *testing.T, test func(w *world, ip string)) {
+	c.prepare(t, func(*world) {}, func(w *world, ip string) {
+		w.become(c.to)
+		test(w, ip)
+	})
+}
+
+// prepare runs a test just before the change. configure runs before the first leader starts.
+func (c transition) prepare(t *testing.T, configure func(*world), test func(w *world, ip string)) {
 	runIn(t, emulator.Config{Zones: []string{zoneA}}, func(w *world) {
+		configure(w)
 		w.Must(w.GCE.Subnetworks.Put(&compute.Subnetwork{Name: "other", IpCidrRange: "172.16.0.0/24"}))
 		w.Must(w.GCE.Addresses.Put(&compute.Address{Name: "theirs", Address: "198.18.200.1"}))
 		id := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "ingress-uid"}, Data: map[string]string{"uid": "0123456789abcdef"}}
@@ -103,9 +112,8 @@ func (c transition) begin(t *testing.T, test func(w *world, ip string)) {
 		}
 		if c.adopted {
 			w.Must(w.GCE.Addresses.Delete("", w.GCE.ForwardingRules.List("")[0].Name))
-			w.Pass(testbed.Refresh)
+			w.Pass(max(testbed.Refresh, 2*w.CacheOptions.Refresh))
 		}
-		w.become(c.to)
 		test(w, ip)
 	})
 }

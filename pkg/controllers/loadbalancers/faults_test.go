@@ -63,19 +63,20 @@ func TestSharedPartsThatAStrangerUsesStayAndHoldNoFinalizer(t *testing.T) {
 	})
 }
 
-func TestRefusedRuleIsRestoredAndNotProvokedForTenMinutes(t *testing.T) {
+func TestRefusedRuleIsRestoredAndNotProvokedAgain(t *testing.T) {
 	eachKind(t, func(w *world, kind edit) {
 		w.startWithNodes()
 		lb := w.create("web", kind)
 		before := w.rule(lb)
-		w.GCE.Inject(emulator.Fault{Method: "forwardingRules.insert", Status: 400, Reason: "invalid", Count: 1})
+		w.GCE.Inject(emulator.Fault{Method: "forwardingRules.insert", Name: lb, Status: 400, Reason: "invalid", Count: 1})
 		w.change("web", ports(tcp(443)))
 		w.expectProblem("web", "GCEError", "restored")
 		expect(w, "rule", append(w.rule(lb).Ports, w.rule(lb).PortRange, w.rule(lb).IPAddress), append(before.Ports, before.PortRange, before.IPAddress))
 		w.ResetCounts()
-		w.Pass(9 * time.Minute)
+		w.Pass(time.Hour)
 		w.ExpectNoWrites()
-		w.Pass(time.Minute)
+		w.change("web", ports(tcp(80)))
+		w.change("web", ports(tcp(443)))
 		expect(w, "IP", w.expectServed("web"), before.IPAddress)
 	})
 }
@@ -85,7 +86,7 @@ func TestRefusedRuleOnAnotherIPKeepsTheOldIP(t *testing.T) {
 		for origin, adopted := range map[string]bool{"ours": false, "adopted": true} {
 			t.Run(name+"/"+origin, func(t *testing.T) {
 				transition{from: []edit{external}, to: []edit{change}, adopted: adopted}.begin(t, func(w *world, ip string) {
-					w.GCE.Inject(emulator.Fault{Method: "forwardingRules.insert", Status: 400, Reason: "invalid", Count: 1})
+					w.GCE.Inject(emulator.Fault{Method: "forwardingRules.insert", Skip: 1, Status: 400, Reason: "invalid", Count: 1})
 					w.Pass(settle)
 					w.expectProblem("web", "GCEError", "restored")
 					w.become([]edit{annotate(tier, "Premium")})

@@ -82,7 +82,7 @@ func TestARuleStaysUntilTheAddressOfItsIPIsReady(t *testing.T) {
 		expect(w, "deletions meanwhile", w.GCE.Counts().Of("forwardingRules.delete", ""), 0)
 		w.Pass(settle)
 		expect(w, "IP", w.expectServed("web"), ip)
-		expect(w, "new rules", w.GCE.Counts().Of("forwardingRules.insert", ""), 1)
+		expect(w, "new rules, the trial among them", w.GCE.Counts().Of("forwardingRules.insert", ""), 2)
 	})
 }
 
@@ -90,7 +90,7 @@ func TestARefusedChangeOfProtocolIsUndone(t *testing.T) {
 	for name, fault := range map[string]emulator.Fault{
 		"the patch":         {Method: "regionBackendServices.patch", Status: 400},
 		"one of the rules":  {Method: "forwardingRules.insert", Name: "*-2", Status: 412},
-		"both of the rules": {Method: "forwardingRules.insert", Count: 2, OperationError: "QUOTA_EXCEEDED"},
+		"both of the rules": {Method: "forwardingRules.insert", Skip: 1, Count: 2, OperationError: "QUOTA_EXCEEDED"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			runIn(t, emulator.Config{Answers: emulator.Answers{ProtocolFixedUnderRules: true}}, func(w *world) {
@@ -130,11 +130,13 @@ func TestAGroupThatStaysEmptyDoesNotHoldUpTheOthers(t *testing.T) {
 		w.startWithNodes()
 		lb := w.create("db", internal)
 		w.Pass(time.Minute)
-		w.expectServed("db")
+		expect(w, "IP", w.ip("db"), w.rule(lb).IPAddress)
+		w.expectProblem("db", "GCEError", "addInstances")
 		expect(w, "backends", len(w.GCE.BackendServices.Get("", lb).Backends), 3)
 
 		w.GCE.ClearFaults()
 		w.Pass(10 * time.Minute)
+		w.expectServed("db")
 		expect(w, "backends once the group has a member", len(w.GCE.BackendServices.Get("", lb).Backends), 4)
 	})
 }

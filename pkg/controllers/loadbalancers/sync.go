@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
@@ -130,6 +131,11 @@ func (c *Controller) eventTarget(kind names.Kind) (target *corev1.Service) {
 }
 
 func (c *Controller) storeClusterID(ctx context.Context, it item, former names.ClusterID, eventTarget *corev1.Service) error {
+	state := c.shared[it.shared]
+	if wait := time.Until(state.clusterIDSent.Add(informerLag)); wait > 0 {
+		c.queue.WakeAfter(it, wait)
+		return runner.ErrWaiting
+	}
 	write := rivals.Write{Object: eventTarget, Field: "ConfigMap kube-system/ingress-uid"}
 	if !c.due(it, write) {
 		return runner.ErrWaiting
@@ -137,10 +143,11 @@ func (c *Controller) storeClusterID(ctx context.Context, it item, former names.C
 	created, err := c.clusterID.Create(ctx, former)
 	if created {
 		c.rivals.Wrote(write)
+		state.clusterIDSent = time.Now()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.shared[it.shared].clusterIDErr = err
+	state.clusterIDErr = err
 	return cmp.Or(err, runner.ErrWaiting)
 }
 

@@ -58,13 +58,37 @@ func TestALateDeleteByAnEarlierLeaderIsUndoneBeforeTheRefresh(t *testing.T) {
 		w.startWithNodes()
 		lb := w.create("web", kind)
 		ip := w.ip("web")
-		w.stop()
+		w.GCE.Inject(emulator.Fault{Method: "forwardingRules.delete", Name: lb, Count: 1, DelayOperation: 15 * time.Second})
 		w.edit("web", ports(tcp(81)))
+		w.stopAt("forwardingRules.delete", lb)
+		w.edit("web", ports(tcp(80)))
 		w.launch()
-		w.Pass(15 * time.Second)
-		w.Must(w.GCE.ForwardingRules.Delete(path.Base(w.rule(lb).Region), lb))
-		w.Pass(15 * time.Second)
+		w.Pass(30 * time.Second)
 		expect(w, "IP", w.expectServed("web"), ip)
 		w.expectRest()
 	})
+}
+
+// awaitWrite returns once GCE has accepted a write of this method to the named resource.
+func (w *world) awaitWrite(method, name string) {
+	w.T.Helper()
+	accepted := make(chan struct{})
+	accept := sync.OnceFunc(func() { close(accepted) })
+	w.GCE.OnWrite(func(write emulator.Write) {
+		if write.Method == method && path.Base(write.Path) == name {
+			accept()
+		}
+	})
+	select {
+	case <-accepted:
+	case <-time.After(time.Hour):
+		w.T.Fatalf("there was no %s of %s", method, name)
+	}
+}
+
+// stopAt stops the leader as GCE accepts such a write.
+func (w *world) stopAt(method, name string) {
+	w.T.Helper()
+	w.awaitWrite(method, name)
+	w.stop()
 }

@@ -1,7 +1,9 @@
 package loadbalancers_test
 
 import (
+	"os"
 	"path"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -26,6 +28,12 @@ import (
 
 // settle is ample for any one change, and less than a refresh.
 const settle = 40 * time.Second
+
+func TestMain(m *testing.M) {
+	// The runs are small and many, so frequent collections would be much of their cost.
+	debug.SetGCPercent(800)
+	os.Exit(m.Run())
+}
 
 // world runs both load-balancer controllers.
 type world struct {
@@ -218,12 +226,16 @@ func (w *world) expectRest() {
 
 // recordWrites returns a function that gives the methods of the writes to a load balancer's own parts from now on, in order.
 func (w *world) recordWrites(lb string) func() []string {
+	return w.recordWritesTo(func(path string) bool { return strings.Contains(path, lb) })
+}
+
+func (w *world) recordWritesTo(counts func(path string) bool) func() []string {
 	var mu sync.Mutex
 	var methods []string
 	w.GCE.OnWrite(func(write emulator.Write) {
 		mu.Lock()
 		defer mu.Unlock()
-		if strings.Contains(write.Path, lb) {
+		if counts(write.Path) {
 			methods = append(methods, write.Method)
 		}
 	})

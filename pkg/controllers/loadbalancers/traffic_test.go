@@ -1,0 +1,90 @@
+package loadbalancers_test
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"google.golang.org/api/compute/v1"
+)
+
+// traffic holds the settings with which each port, such as "tcp:80", is served.
+type traffic map[string]string
+
+// trafficOf follows clients from a Service's published IP to its hosts, on each port that the tests use.
+func (w *world) trafficOf(name string) traffic {
+	served := traffic{}
+	if w.service(name) == nil {
+		return served
+	}
+	ip := w.ip(name)
+	for _, rule := range w.GCE.ForwardingRules.List("") {
+		backend, works := w.backendOf(rule)
+		if rule.IPAddress != ip || !works {
+			continue
+		}
+		for _, protocol := range []string{"tcp", "udp"} {
+			for _, port := range []int{53, 80, 443} {
+				if sources := w.admitted(ip, protocol, port); forwards(rule, protocol, port) && len(sources) > 0 {
+					served[fmt.Sprint(protocol, ":", port)] = fmt.Sprintln("from", sources, rule.LoadBalancingScheme,
+						rule.NetworkTier, path.Base(rule.Subnetwork), "global", rule.AllowGlobalAccess, backend)
+				}
+			}
+		}
+	}
+	return served
+}
+
+// backendOf describes a rule's target. It works if it has hosts, and a health check whose probes reach them.
+func (w *world) backendOf(rule *compute.ForwardingRule) (description string, works bool) {
+	var affinity string
+	var hosts int
+	var checkPort int64
+	if pool := w.GCE.TargetPools.Get("", path.Base(rule.Target)); pool != nil {
+		affinity, hosts = pool.SessionAffinity, len(pool.Instances)
+		for _, check := range pool.HealthChecks {
+			checkPort = w.GCE.HTTPHealthChecks.Get("", path.Base(check)).Port
+		}
+	}
+	if service := w.GCE.BackendServices.Get("", path.Base(rule.BackendService)); service != nil {
+		affinity = service.SessionAffinity
+		checkPort = w.GCE.HealthChecks.Get("", path.Base(service.HealthChecks[0])).HttpHealthCheck.Port
+		for _, backend := range service.Backends {
+			members, err := w.GCE.GroupMembers(path.Base(path.Dir(path.Dir(backend.Group))), path.Base(backend.Group))
+			w.Must(err)
+			hosts += len(members)
+		}
+	}
+	probed := len(w.admitted(rule.IPAddress, "tcp", int(checkPort))) > 0
+	return fmt.Sprint("affinity ", affinity, " checked on ", checkPort), hosts > 0 && probed
+}
+
+// admitted returns the source ranges that the firewall rules let in.
+func (w *world) admitted(ip, protocol string, port int) (sources []string) {
+	for _, rule := range w.GCE.Firewalls.List("") {
+		open := slices.ContainsFunc(rule.Allowed, func(allowed *compute.FirewallAllowed) bool {
+			return allowed.IPProtocol == protocol && includes(allowed.Ports, port)
+		})
+		if open && (len(rule.DestinationRanges) == 0 || slices.Contains(rule.DestinationRanges, ip)) {
+			sources = append(sources, rule.SourceRanges...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(sources)))
+}
+
+func forwards(rule *compute.ForwardingRule, protocol string, port int) bool {
+	carries := strings.EqualFold(rule.IPProtocol, protocol) || rule.IPProtocol == "L3_DEFAULT"
+	return carries && (rule.AllPorts || includes(append(rule.Ports, rule.PortRange), port))
+}
+
+// includes reports whether a port is among ranges such as "80" and "80-443".
+func includes(ranges []string, port int) bool {
+	return slices.ContainsFunc(ranges, func(text string) bool {
+		from, to, _ := strings.Cut(text+"-"+text, "-")
+		first, _ := strconv.Atoi(from)
+		last, _ := strconv.Atoi(strings.Split(to, "-")[0])
+		return first > 0 && first <= port && port <= last
+	})
+}
