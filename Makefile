@@ -100,8 +100,9 @@ check-compat: tool-apidiff ## Check the Go API, flags, metrics, gce.conf keys an
 dist: ## Build release archives and an OCI image into dist/. PLATFORMS='linux/amd64' builds fewer.
 	go run ./hack/dist $(if $(PLATFORMS),-platforms='$(PLATFORMS)')
 
-image: ## Build the container image with Docker, tagged IMAGE.
-	docker build --tag '$(IMAGE)' .
+image: ## Build the image for this machine's architecture, and load it into Docker as IMAGE.
+	go run ./hack/dist -image='$(IMAGE)' $(if $(IMAGE_COMMAND),-command='$(IMAGE_COMMAND)')
+	docker load --input bin/image.tar
 
 tools: tool-control-plane tool-helm tool-golangci-lint tool-prometheus tool-promtool tool-apidiff ## Install the tools into .tools/.
 

@@ -7,8 +7,8 @@ root=$PWD
 kind=$root/.tools/kind/bin/kind
 cluster=gce-reconciler-e2e
 
-docker build --tag localhost/gce-reconciler:dev .
-docker build --tag localhost/gce-emulator:dev --build-arg COMMAND=gce-emulator .
+make image IMAGE=localhost/gce-reconciler:dev
+make image IMAGE=localhost/gce-emulator:dev IMAGE_COMMAND=gce-emulator
 
 E2E_KIND_DIR=$(mktemp -d)
 export E2E_KIND_DIR KUBECONFIG=$E2E_KIND_DIR/kubeconfig

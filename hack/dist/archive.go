@@ -19,13 +19,22 @@ type entry struct {
 
 // archive holds the binary, and what it takes to install and run it.
 func archive(root string, b binary) ([]byte, error) {
-	entries := []entry{{name: path.Join(root, "reconciler"), mode: 0o755, content: b.content}}
-	for _, top := range []string{"LICENSE", "README.md", "deploy", "docs"} {
-		err := fs.WalkDir(os.DirFS("."), top, func(name string, d fs.DirEntry, err error) error {
+	files, err := readEntries(os.DirFS("."), root, "LICENSE", "README.md", "deploy", "docs")
+	if err != nil {
+		return nil, err
+	}
+	plain, err := pack(append([]entry{{name: path.Join(root, "reconciler"), mode: 0o755, content: b.content}}, files...))
+	return compress(plain), err
+}
+
+// readEntries returns the files at or below the paths in source, with root in front of their names.
+func readEntries(source fs.FS, root string, paths ...string) (entries []entry, err error) {
+	for _, top := range paths {
+		err := fs.WalkDir(source, top, func(name string, d fs.DirEntry, err error) error {
 			if err != nil || d.IsDir() {
 				return err
 			}
-			content, err := os.ReadFile(name)
+			content, err := fs.ReadFile(source, name)
 			entries = append(entries, entry{name: path.Join(root, name), mode: 0o644, content: content})
 			return err
 		})
@@ -33,8 +42,7 @@ func archive(root string, b binary) ([]byte, error) {
 			return nil, err
 		}
 	}
-	plain, err := pack(entries)
-	return compress(plain), err
+	return entries, nil
 }
 
 func pack(entries []entry) ([]byte, error) {

@@ -1,72 +1,90 @@
 package main
 
 import (
-	"encoding/json"
+	"bytes"
+	"compress/gzip"
 	"encoding/pem"
+	"io"
 	"os"
-	"path"
 
-	"github.com/opencontainers/go-digest"
-	"github.com/opencontainers/image-spec/specs-go"
-	oci "github.com/opencontainers/image-spec/specs-go/v1"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
-const entrypoint = "/cloud-controller-manager"
+const (
+	entrypoint        = "/cloud-controller-manager"
+	versionLabel      = "org.opencontainers.image.version"
+	refNameAnnotation = "org.opencontainers.image.ref.name"
+)
 
-var schema = specs.Versioned{SchemaVersion: 2}
-
-// layout collects the files of an OCI image layout.
-type layout struct{ entries []entry }
-
-func (l *layout) blob(mediaType string, content []byte) oci.Descriptor {
-	sum := digest.FromBytes(content)
-	l.file(path.Join(oci.ImageBlobsDir, string(sum.Algorithm()), sum.Encoded()), content)
-	return oci.Descriptor{MediaType: mediaType, Digest: sum, Size: int64(len(content))}
+// image returns the image of one binary. It has no base image, so no registry is needed.
+func image(b binary) (v1.Image, error) {
+	files, err := rootFilesystem(b)
+	if err != nil {
+		return nil, err
+	}
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files)), nil }
+	layer, err := tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer),
+		tarball.WithCompressionLevel(gzip.DefaultCompression), tarball.WithCompressedCaching)
+	if err != nil {
+		return nil, err
+	}
+	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	base, err = mutate.ConfigFile(base, &v1.ConfigFile{
+		OS: b.os, Architecture: b.arch, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{
+			User:       "65532:65532",
+			Entrypoint: []string{entrypoint},
+			Labels:     map[string]string{versionLabel: b.version},
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(base, layer)
 }
 
-func (l *layout) file(name string, content []byte) {
-	l.entries = append(l.entries, entry{name: name, mode: 0o644, content: content})
-}
-
-func encode[T oci.Image | oci.Manifest | oci.Index | oci.ImageLayout](document T) []byte {
-	text, _ := json.Marshal(document) // None of these types can fail.
-	return text
-}
-
-// image returns one image for all the binaries' platforms, with no base image.
-func image(binaries []binary) ([]byte, error) {
-	var l layout
-	platforms := oci.Index{Versioned: schema, MediaType: oci.MediaTypeImageIndex}
+// ociArchive returns one image for all the binaries' platforms, as a tar file of an OCI layout.
+func ociArchive(binaries []binary) ([]byte, error) {
+	var index v1.ImageIndex = empty.Index
 	for _, b := range binaries {
-		manifest, err := l.addPlatform(b)
+		img, err := image(b)
 		if err != nil {
 			return nil, err
 		}
-		platforms.Manifests = append(platforms.Manifests, manifest)
+		platform := v1.Descriptor{Platform: &v1.Platform{OS: b.os, Architecture: b.arch}}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: img, Descriptor: platform})
 	}
-	tagged := l.blob(oci.MediaTypeImageIndex, encode(platforms))
-	tagged.Annotations = map[string]string{oci.AnnotationRefName: binaries[0].version}
-	l.file(oci.ImageIndexFile, encode(oci.Index{Versioned: schema, MediaType: oci.MediaTypeImageIndex, Manifests: []oci.Descriptor{tagged}}))
-	l.file(oci.ImageLayoutFile, encode(oci.ImageLayout{Version: oci.ImageLayoutVersion}))
-	return pack(l.entries)
+	dir, err := os.MkdirTemp("", "oci-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	tag := v1.Descriptor{Annotations: map[string]string{refNameAnnotation: binaries[0].version}}
+	tagged := mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: index, Descriptor: tag})
+	if _, err := layout.Write(dir, tagged); err != nil {
+		return nil, err
+	}
+	entries, err := readEntries(os.DirFS(dir), "", ".")
+	if err != nil {
+		return nil, err
+	}
+	return pack(entries)
 }
 
-func (l *layout) addPlatform(b binary) (oci.Descriptor, error) {
-	layer, err := rootFilesystem(b)
-	platform := oci.Platform{OS: b.os, Architecture: b.arch}
-	config := oci.Image{
-		Platform: platform,
-		Config:   oci.ImageConfig{User: "65532:65532", Entrypoint: []string{entrypoint}, Labels: map[string]string{oci.AnnotationVersion: b.version}},
-		RootFS:   oci.RootFS{Type: "layers", DiffIDs: []digest.Digest{digest.FromBytes(layer)}},
+// writeDockerArchive writes one binary's image in the form that `docker load` reads.
+func writeDockerArchive(path string, tag name.Tag, b binary) error {
+	img, err := image(b)
+	if err != nil {
+		return err
 	}
-	manifest := l.blob(oci.MediaTypeImageManifest, encode(oci.Manifest{
-		Versioned: schema, MediaType: oci.MediaTypeImageManifest,
-		Config: l.blob(oci.MediaTypeImageConfig, encode(config)),
-		Layers: []oci.Descriptor{l.blob(oci.MediaTypeImageLayerGzip, compress(layer))},
-	}))
-	manifest.Platform = &platform
-	return manifest, err
+	return tarball.WriteToFile(path, tag, img)
 }
 
 func rootFilesystem(b binary) ([]byte, error) {

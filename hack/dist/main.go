@@ -1,5 +1,6 @@
 // Command dist builds a release: an archive for each platform, and an OCI image
-// for those that are Linux. It needs no container engine. Run it from the repository's root.
+// for those that are Linux. With -image it builds one image, for `docker load`.
+// It needs no container engine and no registry. Run it from the repository's root.
 package main
 
 import (
@@ -11,12 +12,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
 )
 
 const (
 	project = "gce-reconciler"
 	out     = "dist"
+	// dockerArchive is outside dist, since it is no part of a release.
+	dockerArchive = "bin/image.tar"
 )
 
 type binary struct {
@@ -26,11 +32,35 @@ type binary struct {
 
 func main() {
 	platforms := flag.String("platforms", "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64", "The platforms to build for.")
+	tag := flag.String("image", "", "Build no release, but write an image with this name to "+dockerArchive+".")
+	command := flag.String("command", "reconciler", "The directory of cmd whose program -image holds.")
 	flag.Parse()
-	if err := release(strings.Fields(*platforms)); err != nil {
+	var err error
+	if *tag != "" {
+		err = localImage(*tag, *command)
+	} else {
+		err = release(strings.Fields(*platforms))
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "dist:", err)
 		os.Exit(1)
 	}
+}
+
+// localImage builds for this machine's architecture, as `docker build` would.
+func localImage(reference, command string) error {
+	tag, err := name.NewTag(reference)
+	if err != nil {
+		return fmt.Errorf("-image: %w", err)
+	}
+	b, err := build(command, "linux/"+runtime.GOARCH)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(dockerArchive), 0o755); err != nil {
+		return err
+	}
+	return writeDockerArchive(dockerArchive, tag, b)
 }
 
 func release(platforms []string) error {
@@ -49,7 +79,7 @@ func release(platforms []string) error {
 
 	var linux []binary
 	for _, platform := range platforms {
-		b, err := build(platform)
+		b, err := build("reconciler", platform)
 		if err != nil {
 			return err
 		}
@@ -63,7 +93,7 @@ func release(platforms []string) error {
 		}
 	}
 	if len(linux) > 0 {
-		content, err := image(linux)
+		content, err := ociArchive(linux)
 		if err := publish(project+"_"+linux[0].version+"_oci.tar", content, err); err != nil {
 			return err
 		}
@@ -72,11 +102,15 @@ func release(platforms []string) error {
 }
 
 // build takes the version that Go stamps from the checkout's tag or commit.
-func build(platform string) (b binary, err error) {
+func build(command, platform string) (b binary, err error) {
 	b.os, b.arch, _ = strings.Cut(platform, "/")
-	path := filepath.Join(out, "reconciler")
-	defer os.Remove(path)
-	cmd := exec.Command("go", "build", "-tags=grpcnotrace", "-trimpath", "-ldflags=-s -w", "-o", path, "./cmd/reconciler")
+	dir, err := os.MkdirTemp("", "dist-")
+	if err != nil {
+		return b, err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "binary")
+	cmd := exec.Command("go", "build", "-tags=grpcnotrace", "-trimpath", "-ldflags=-s -w", "-o", path, "./cmd/"+command)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+b.os, "GOARCH="+b.arch), os.Stderr
 	if err := cmd.Run(); err != nil {
 		return b, fmt.Errorf("building for %s: %w", platform, err)
