@@ -70,3 +70,23 @@ func TestMissingReleaseIsAnError(t *testing.T) {
 		t.Errorf("got %v, want advice on fetching the release", err)
 	}
 }
+
+func TestOnlyTheMoveOfAnInternalTypeIsExcused(t *testing.T) {
+	const move = "- Hosts: changed from func() *m/internal/old.Tracker to func() *m/internal/lb/hosts.Tracker"
+	dir := treeWith(t, "internal/kept/kept.go", "package kept")
+	if got := withoutMoves(move, "m", dir); got != "" {
+		t.Errorf("a move gives %q, want nothing", got)
+	}
+	for what, line := range map[string]string{
+		"a new parameter":      "- New: changed from func(*m/internal/old.Tracker) to func(*m/internal/lb/hosts.Tracker, int)",
+		"another type":         "- New: changed from func(m/internal/old.Set) to func(m/internal/lb/hosts.List)",
+		"a second new place":   "- New: changed from func(*m/internal/old.Tracker) to func(*m/internal/other.Tracker)",
+		"a package that stays": "- New: changed from func(m/internal/kept.Set) to func(m/internal/other.Set)",
+		"a public type":        "- New: changed from func(m/pkg/gce.Key) to func(m/internal/other.Key)",
+		"a removal":            "- New: removed",
+	} {
+		if got := withoutMoves(move+"\n"+line, "m", dir); got != line {
+			t.Errorf("%s gives %q, want %q", what, got, line)
+		}
+	}
+}
