@@ -86,3 +86,11 @@ groups:
           severity: warning
         annotations:
           summary: Some Nodes are Ready although the VM in their providerID does not exist, and get no load-balancer traffic.
+
+      - alert: GCEReconcilerLoadBalancerDown
+        expr: max(gce_reconciler_degraded_load_balancers{job="gce-reconciler", reason="NoForwardingRule"}) > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Some Services have no forwarding rule for their published IP, so their traffic is dropped.

@@ -171,3 +171,19 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: Some Nodes are Ready although the VM in their providerID does not exist, and get no load-balancer traffic.
+
+  - name: a missing forwarding rule fires once it lasts, and another problem does not
+    interval: 1m
+    input_series:
+      - series: gce_reconciler_degraded_load_balancers{job="gce-reconciler", pod="a", reason="NoForwardingRule"}
+        values: 0 1 0x3 1x5
+      - series: gce_reconciler_degraded_load_balancers{job="gce-reconciler", pod="a", reason="IPv4Only"}
+        values: 1x11
+    alert_rule_test:
+      - {alertname: GCEReconcilerLoadBalancerDown, eval_time: 1m}
+      - {alertname: GCEReconcilerLoadBalancerDown, eval_time: 5m}
+      - alertname: GCEReconcilerLoadBalancerDown
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Some Services have no forwarding rule for their published IP, so their traffic is dropped."}
