@@ -24,8 +24,8 @@ func FirewallDescription(namespacedName, ip string) string {
 func (id ClusterID) Description() string { return fmt.Sprintf(`{"kubernetes.io/cluster-id":%q}`, id) }
 
 // DescribesService reports whether a resource that has one of a Service's names
-// is that Service's. An empty description is no claim by anybody else, and some
-// of our resources have none.
+// is that Service's. An empty description counts as ours, since cloud-provider-gcp
+// gives some of its resources none.
 func DescribesService(text, namespacedName string) bool {
 	return text == "" || parse(text).Service == namespacedName
 }

@@ -23,7 +23,8 @@ func Of(uid types.UID) LB {
 	return LB(name[:min(len(name), 32)])
 }
 
-// Second is for a Service that has both TCP and UDP: its other rule, and an address that it moves to.
+// Second names the second forwarding rule of a Service that has both TCP and UDP.
+// It also names a Service's new address, while the old one still exists.
 func (lb LB) Second() string { return string(lb) + "-2" }
 
 // SparePool takes the traffic while the target pool is made anew.

@@ -47,8 +47,8 @@ func WantedKind(service *corev1.Service) Kind {
 
 // ReadKind is WantedKind, and also returns the key of an annotation that leaves the kind unclear.
 //
-// cloud-provider-gcp takes every value but two for external. A slip of the pen must neither make
-// a load balancer public nor change one that has been external all along, so we do not guess.
+// cloud-provider-gcp takes only "Internal" and "internal" for internal. To read "INTERNAL" as external would make a
+// new load balancer public, and to read it as internal would change one that has been external all along.
 func ReadKind(service *corev1.Service) (kind Kind, unclearKey string) {
 	held := External
 	if Internal.Holds(service) && !External.Holds(service) {
@@ -56,15 +56,16 @@ func ReadKind(service *corev1.Service) (kind Kind, unclearKey string) {
 	}
 	for _, key := range TypeAnnotations() {
 		value, present := service.Annotations[key]
+		if !present {
+			continue
+		}
 		switch plain := strings.ToLower(Unquote(value)); {
-		case !present:
 		case value == "Internal" || value == "internal":
 			return Internal, ""
 		case plain == "internal", held == Internal && plain != "" && plain != "external":
 			return held, key
-		default:
-			return External, ""
 		}
+		break
 	}
 	if key := MiscasedKey(service, TypeAnnotations()...); key != "" {
 		return held, key
@@ -74,14 +75,15 @@ func ReadKind(service *corev1.Service) (kind Kind, unclearKey string) {
 
 // Unquote drops the whitespace and quotes that a template can leave around an annotation's value.
 func Unquote(value string) string {
-	return strings.TrimFunc(value, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'\ufeff", r) })
+	stray := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'\ufeff", r) }
+	return strings.TrimFunc(value, stray)
 }
 
 // MiscasedKey returns a key of the Service's annotations that differs from one of these only by letter case, or "".
 func MiscasedKey(service *corev1.Service, keys ...string) (miscased string) {
 	for typed := range service.Annotations {
 		if slices.ContainsFunc(keys, func(key string) bool { return typed != key && strings.EqualFold(typed, key) }) {
-			miscased = max(miscased, typed)
+			miscased = max(miscased, typed) // Any one will do, if it is the same each time.
 		}
 	}
 	return miscased
@@ -110,7 +112,8 @@ type Ownership struct {
 
 // Serves reports whether the Service asks us for a load balancer.
 func (o Ownership) Serves(service *corev1.Service) bool {
-	if service.Spec.Type != corev1.ServiceTypeLoadBalancer || service.Spec.LoadBalancerClass != nil || service.DeletionTimestamp != nil {
+	if service.Spec.Type != corev1.ServiceTypeLoadBalancer || service.Spec.LoadBalancerClass != nil ||
+		service.DeletionTimestamp != nil {
 		return false
 	}
 	kind := WantedKind(service)
@@ -139,8 +142,9 @@ func (o Ownership) Dismantles(service *corev1.Service) bool {
 		return false
 	}
 	// cloud-provider-gcp puts the cleanup finalizer even on the Services that it leaves to ingress-gce.
-	over := service.DeletionTimestamp != nil || service.Spec.Type != corev1.ServiceTypeLoadBalancer
-	return External.Holds(service) || Internal.Holds(service) || (over && class == nil && hasFinalizer(service, CleanupFinalizer))
+	unwanted := service.DeletionTimestamp != nil || service.Spec.Type != corev1.ServiceTypeLoadBalancer
+	return External.Holds(service) || Internal.Holds(service) ||
+		(unwanted && class == nil && hasFinalizer(service, CleanupFinalizer))
 }
 
 // MayHaveLeftParts reports whether GCE resources that are named after the Service can only be leftovers of ours.

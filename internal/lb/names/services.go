@@ -52,13 +52,14 @@ func (s *Services) AnyUses(kind Kind) bool {
 // RecordAnnotation holds what a load balancer's next leader must know. Only we write it.
 const RecordAnnotation = "gce-reconciler.dev/load-balancer-state"
 
-// Edited tells a user's change to a Service, which deserves a fresh attempt, from our own patches.
+// Edited reports whether a user has changed the Service. Our own patches do not count.
 func Edited(before, after *corev1.Service) bool {
 	usersAnnotations := func(service *corev1.Service) map[string]string {
 		annotations := maps.Clone(service.Annotations)
 		delete(annotations, RecordAnnotation)
 		return annotations
 	}
-	return !before.DeletionTimestamp.Equal(after.DeletionTimestamp) || !equality.Semantic.DeepEqual(before.Spec, after.Spec) ||
+	return !before.DeletionTimestamp.Equal(after.DeletionTimestamp) ||
+		!equality.Semantic.DeepEqual(before.Spec, after.Spec) ||
 		!maps.Equal(usersAnnotations(before), usersAnnotations(after))
 }
