@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -18,6 +19,6 @@ func Eligible(node *corev1.Node) bool {
 
 func excluded(node *corev1.Node) bool {
 	value, labelled := node.Labels[corev1.LabelNodeExcludeBalancers]
-	exclude, err := strconv.ParseBool(value)
+	exclude, err := strconv.ParseBool(strings.ToLower(value))
 	return labelled && (exclude || err != nil)
 }

@@ -1,15 +1,19 @@
 package hosts
 
 import (
+	"cmp"
 	"maps"
+	"math"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// A VM that GCE refused is left out for shortestExclusion, and for longer after each
-// further refusal. The first may have been about the group, and not about the VM.
+// A VM that GCE refused is left out for longer after each refusal. The first
+// exclusion is short, since the fault may have been the group's and not the VM's.
 const shortestExclusion, longestExclusion = 30 * time.Second, 10 * time.Minute
 
 // Exclusion is why a VM is kept out of its zone's instance group.
@@ -19,7 +23,8 @@ type Exclusion struct {
 	// Evicted means that the VM was a member already, and must leave.
 	Evicted bool
 
-	length time.Duration
+	// backoff gives the length of the next exclusion.
+	backoff wait.Backoff
 }
 
 // Exclusions holds the VMs that GCE will not have in a load-balanced group of ours. A VM can be in only
@@ -42,8 +47,10 @@ func (e *Exclusions) Refuse(vm gce.Key, reason error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	maps.DeleteFunc(e.byVM, func(_ gce.Key, old Exclusion) bool { return time.Since(old.Until) > longestExclusion })
-	length := min(max(4*e.byVM[vm].length, shortestExclusion), longestExclusion)
-	e.byVM[vm] = Exclusion{Reason: reason, Until: time.Now().Add(length), length: length}
+	first := wait.Backoff{Duration: shortestExclusion, Factor: 4, Cap: longestExclusion, Steps: math.MaxInt}
+	backoff := cmp.Or(e.byVM[vm].backoff, first)
+	until := time.Now().Add(backoff.Step())
+	e.byVM[vm] = Exclusion{Reason: reason, Until: until, backoff: backoff}
 }
 
 // Evict records that a member keeps its group from becoming a backend.
@@ -57,14 +64,31 @@ func (e *Exclusions) Evict(vm gce.Key, reason error) {
 			e.byVM[other] = old
 		}
 	}
-	e.byVM[vm] = Exclusion{Reason: reason, Until: until, Evicted: true, length: longestExclusion}
+	e.byVM[vm] = Exclusion{Reason: reason, Until: until, Evicted: true, backoff: wait.Backoff{Duration: longestExclusion}}
 	e.mu.Unlock()
 	if evicted != nil {
 		evicted(vm.Zone)
 	}
 }
 
-// Of returns a VM's exclusion, if it has one now.
+// Admit forgets the ended exclusions of VMs that GCE has added to their group.
+func (e *Exclusions) Admit(vms []gce.Key) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, vm := range vms {
+		if !time.Now().Before(e.byVM[vm].Until) {
+			delete(e.byVM, vm)
+		}
+	}
+}
+
+// Remembers reports whether GCE refused a VM, and has not accepted it since.
+func (e *Exclusions) Remembers(vm gce.Key) bool {
+	exclusion, _ := e.Of(vm)
+	return exclusion.Reason != nil
+}
+
+// Of returns a VM's latest exclusion, and whether that still lasts.
 func (e *Exclusions) Of(vm gce.Key) (Exclusion, bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

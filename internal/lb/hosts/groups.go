@@ -14,7 +14,7 @@ const MaxGroupSize = 1000
 
 // GroupRules narrow the choice of a group's members.
 type GroupRules struct {
-	// Borrowed groups serve their members, which so stay out of ours.
+	// Borrowed are somebody else's groups that we use as backends. Their members stay out of our group.
 	Borrowed   []*gce.InstanceGroup
 	Exclusions *Exclusions
 	// Preferred names the Nodes to choose first. It is called only if there are too many.
@@ -35,16 +35,22 @@ type GroupPlan struct {
 	Diff
 	// OtherSubnet holds the hosts that cannot join, since a group spans one subnet.
 	OtherSubnet []Host
+	// Excluded holds the hosts that GCE has refused to have in the group. Those that are due for another try are in Add too.
+	Excluded []ExcludedHost
 	// Full means that some hosts are left out for lack of room.
 	Full bool
 }
 
-// PlanGroup compares a group with its zone's hosts. Where they are too many, a
-// member gives way only to a preferred host, so the choice is stable.
+// ExcludedHost is a host, and why it is kept out of its group.
+type ExcludedHost struct {
+	Host
+	Exclusion
+}
+
+// PlanGroup compares a group with its zone's hosts. If they do not all fit, a member is
+// removed only to make room for a preferred host, so that the choice is stable.
 func (s *Set) PlanGroup(group *gce.InstanceGroup, rules GroupRules) GroupPlan {
-	var plan GroupPlan
-	var fit []Host
-	fit, plan.OtherSubnet = s.candidates(group, rules)
+	fit, plan := s.candidates(group, rules)
 	room := MaxGroupSize
 	for vm := range group.Members.All() {
 		if !s.keeps(vm) || rules.borrowed(vm) || rules.evicted(vm) {
@@ -53,7 +59,8 @@ func (s *Set) PlanGroup(group *gce.InstanceGroup, rules GroupRules) GroupPlan {
 			room = max(room-1, 0)
 		}
 	}
-	if plan.Full = len(fit) > room; plan.Full {
+	plan.Full = len(fit) > room
+	if plan.Full {
 		rank(fit, group.Members, rules.Preferred())
 	}
 	for i, host := range fit {
@@ -66,28 +73,33 @@ func (s *Set) PlanGroup(group *gce.InstanceGroup, rules GroupRules) GroupPlan {
 	return plan
 }
 
-// candidates returns the hosts that are in the group or could be.
-func (s *Set) candidates(group *gce.InstanceGroup, rules GroupRules) (fit, otherSubnet []Host) {
-	hosts := slices.DeleteFunc(slices.Clone(s.InZone(group.Zone)), func(h Host) bool { return rules.borrowed(h.VM.Key) })
+// candidates returns the hosts that are in the group or could be, and a plan that lists the others.
+func (s *Set) candidates(group *gce.InstanceGroup, rules GroupRules) (fit []Host, plan GroupPlan) {
+	borrowed := func(h Host) bool { return rules.borrowed(h.VM.Key) }
+	hosts := slices.DeleteFunc(slices.Clone(s.InZone(group.Zone)), borrowed)
 	subnet := groupSubnet(group, hosts)
 	for _, host := range hosts {
-		switch exclusion, excluded := rules.Exclusions.Of(host.VM.Key); {
-		case excluded && exclusion.Evicted:
-		case group.Members.Has(host.VM.Key):
+		exclusion, excluded := rules.Exclusions.Of(host.VM.Key)
+		stays := group.Members.Has(host.VM.Key) && !rules.evicted(host.VM.Key)
+		if !stays && exclusion.Reason != nil {
+			plan.Excluded = append(plan.Excluded, ExcludedHost{host, exclusion})
+		}
+		switch {
+		case stays:
 			fit = append(fit, host)
 		case excluded:
 		case subnetOf(host.VM) != subnet:
-			otherSubnet = append(otherSubnet, host)
+			plan.OtherSubnet = append(plan.OtherSubnet, host)
 		default:
 			fit = append(fit, host)
 		}
 	}
-	return fit, otherSubnet
+	return fit, plan
 }
 
 // rank puts preferred hosts first, and among equals the members.
 func rank(hosts []Host, members *gce.Members, preferred sets.Set[string]) {
-	claim := func(host Host) (weight int) {
+	priority := func(host Host) (weight int) {
 		if preferred.Has(host.Node) {
 			weight += 2
 		}
@@ -96,7 +108,7 @@ func rank(hosts []Host, members *gce.Members, preferred sets.Set[string]) {
 		}
 		return weight
 	}
-	slices.SortStableFunc(hosts, func(a, b Host) int { return claim(b) - claim(a) })
+	slices.SortStableFunc(hosts, func(a, b Host) int { return priority(b) - priority(a) })
 }
 
 // groupSubnet returns the subnet that the group is bound to, or else the one with most hosts.
@@ -111,7 +123,8 @@ func groupSubnet(group *gce.InstanceGroup, hosts []Host) gce.Key {
 	counts := map[gce.Key]int{}
 	for _, host := range hosts {
 		subnet := subnetOf(host.VM)
-		if counts[subnet]++; counts[subnet] > counts[commonest] {
+		counts[subnet]++
+		if counts[subnet] > counts[commonest] {
 			commonest = subnet
 		}
 	}
@@ -128,5 +141,6 @@ func subnetOf(vm *gce.Instance) gce.Key {
 // Borrow returns those of somebody else's groups that hold a host. A VM can be in
 // only one load-balanced group, so these must serve as backends as they are.
 func (s *Set) Borrow(groups []*gce.InstanceGroup) []*gce.InstanceGroup {
-	return slices.DeleteFunc(slices.Clone(groups), func(group *gce.InstanceGroup) bool { return s.Count(group.Members) == 0 })
+	lacksHosts := func(group *gce.InstanceGroup) bool { return s.Count(group.Members) == 0 }
+	return slices.DeleteFunc(slices.Clone(groups), lacksHosts)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
 
-// Problem is a change of members or target tags that cannot be made.
+// Problem is why the members or target tags of load balancers cannot be kept right.
 type Problem struct {
 	// Service is the key of the one Service that it concerns. If that is empty, it concerns
 	// every Service of Kind, and if that is empty too, every Service.
@@ -20,7 +20,7 @@ type Problem struct {
 	Reason, Message string
 }
 
-// Problems carries them from the controller that writes hosts to the one that writes Services' conditions.
+// Problems carries each Problem from the controller that writes hosts to the one that writes Services' conditions.
 type Problems struct {
 	mu       sync.Mutex
 	bySource map[string]Problem

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// quietTime ends a burst. It outlasts the gap between two of the cache's
-	// batches, so that Nodes that join together reach each pool in one write.
+	// A burst ends after quietTime without a change. That is longer than the gap between two of
+	// the cache's reads of new VMs, so Nodes that join together reach each pool in one write.
 	quietTime = 1500 * time.Millisecond
 	// longestBurst bounds the delay while changes keep coming.
 	longestBurst = 5 * time.Second
@@ -95,9 +95,10 @@ func (p *publisher) signal() {
 }
 
 func (p *publisher) publishBursts(ctx context.Context) {
-	// The first burst is the cache filling up. A Set from before it would have
-	// members to remove and none to add.
-	for p.signal(); p.awaitBurst(ctx); {
+	// The first Set waits for a burst too, in which the cache reads the VMs. One that
+	// was published sooner would remove old members before it knew which to add.
+	p.signal()
+	for p.awaitBurst(ctx) {
 		p.publish()
 	}
 }
@@ -108,7 +109,8 @@ func (p *publisher) awaitBurst(ctx context.Context) bool {
 	for {
 		select {
 		case <-p.changed:
-			if quiet = time.After(quietTime); deadline == nil {
+			quiet = time.After(quietTime)
+			if deadline == nil {
 				deadline = time.After(longestBurst)
 			}
 		case <-quiet:

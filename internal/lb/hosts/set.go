@@ -3,6 +3,7 @@
 package hosts
 
 import (
+	"errors"
 	"hash/maphash"
 	"maps"
 	"slices"
@@ -21,10 +22,14 @@ type Host struct {
 	VM *gce.Instance
 	// Tag is the VM's firewall target tag, if it has one that we can use.
 	Tag string
-	// Likely is the name that an unknown VM probably has. Empty means any name.
-	Likely string
-	// Refused means that the VM will stay unknown until somebody acts.
-	Refused bool
+	// LikelyVMName is the name that an unknown VM probably has. Empty means that it could have any.
+	LikelyVMName string
+	// Unresolvable means that the VM will stay unknown until somebody acts, as when the providerID is malformed.
+	Unresolvable bool
+	// ReadError is set if the VM is unknown because GCE's reads fail. It is text so that Hosts can be compared.
+	ReadError string
+	// SlowRead means that the VM is unknown because a read takes long.
+	SlowRead bool
 }
 
 // Set is an immutable snapshot of the hosts.
@@ -34,26 +39,31 @@ type Set struct {
 	// ReplacedAt is when a host's VM was last seen to have been replaced.
 	ReplacedAt time.Time
 
-	vms       sets.Set[gce.Key]
-	undecided sets.Set[string]
-	partial   bool
-	zones     map[string][]Host
-	subnets   sets.Set[gce.Key]
-	networks  sets.Set[string]
-	tags      tagChoice
+	vms sets.Set[gce.Key]
+	// unknownVMs holds the LikelyVMName of each host whose VM is not known.
+	unknownVMs sets.Set[string]
+	partial    bool
+	slowRead   bool
+	readError  string
+	zones      map[string][]Host
+	subnets    sets.Set[gce.Key]
+	networks   sets.Set[string]
+	tags       tagChoice
 
 	mu sync.Mutex
-	// diffs makes a change cost Nodes plus Services: equal pools share their Members.
+	// diffs caches Diff. Pools with equal members share one *gce.Members, so it is computed once for all of them.
 	diffs map[*gce.Members]Diff
 }
 
 // NewSet returns the Set of these hosts. fixedTags, if any, replace those of the VMs.
 func NewSet(hosts []Host, fixedTags []string) *Set {
-	s := &Set{vms: sets.New[gce.Key](), undecided: sets.New[string](), diffs: map[*gce.Members]Diff{}}
+	s := &Set{vms: sets.New[gce.Key](), unknownVMs: sets.New[string](), diffs: map[*gce.Members]Diff{}}
 	for _, host := range hosts {
 		if host.VM == nil {
-			s.undecided.Insert(host.Likely)
-			s.partial = s.partial || !host.Refused
+			s.unknownVMs.Insert(host.LikelyVMName)
+			s.partial = s.partial || !host.Unresolvable
+			s.slowRead = s.slowRead || host.SlowRead
+			s.readError = max(s.readError, host.ReadError) // Any one will do, if it is the same each time.
 		} else if !s.vms.Has(host.VM.Key) {
 			s.vms.Insert(host.VM.Key)
 			s.Hosts = append(s.Hosts, host)
@@ -75,16 +85,27 @@ func NewSet(hosts []Host, fixedTags []string) *Set {
 // Partial reports whether some Node's VM has yet to be read.
 func (s *Set) Partial() bool { return s.partial }
 
+// ReadErr returns why some Node's VM cannot be read, or nil.
+func (s *Set) ReadErr() error {
+	if s.readError == "" {
+		return nil
+	}
+	return errors.New(s.readError)
+}
+
+// SlowRead reports whether some Node's VM is unknown because a read takes long.
+func (s *Set) SlowRead() bool { return s.slowRead }
+
 // Subnets returns the hosts' subnets, sorted. The zero Key stands for a legacy network.
 func (s *Set) Subnets() []gce.Key { return slices.SortedFunc(maps.Keys(s.subnets), gce.Key.Compare) }
 
 // InNetwork reports whether some host has a NIC in the network of this name.
 func (s *Set) InNetwork(name string) bool { return s.networks.Has(name) }
 
-// keeps reports whether a member stays: it is a host, or it may yet prove to be
-// one, or those that would take its place are all still unread.
+// keeps reports whether a member stays in its pool or group. It does if it is a host, if it may
+// be the VM of a Node whose VM is not known yet, or if no host is known that could take its place.
 func (s *Set) keeps(vm gce.Key) bool {
-	return s.vms.Has(vm) || s.undecided.Has(vm.Name) || s.undecided.Has("") || (s.partial && len(s.Hosts) == 0)
+	return s.vms.Has(vm) || s.unknownVMs.Has(vm.Name) || s.unknownVMs.Has("") || (s.partial && len(s.Hosts) == 0)
 }
 
 // InZone returns the hosts of one zone.

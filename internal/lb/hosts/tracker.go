@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -15,14 +16,6 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
-
-// TagRule says where firewall target tags come from.
-type TagRule struct {
-	// Fixed tags are used as they are, and the VMs' own are ignored.
-	Fixed []string
-	// Fallback lets a VM use a tag that its name does not start with.
-	Fallback bool
-}
 
 // Tracker follows Nodes and their VMs, and publishes a Set after each burst of changes.
 // It also holds what the two load-balancer controllers tell each other about hosts.
@@ -56,9 +49,10 @@ func (t *Tracker) Run(ctx context.Context) error {
 	if !cache.WaitForCacheSync(ctx.Done(), t.informer.HasSynced) {
 		return nil
 	}
-	queue := runner.New(runner.Options{Name: "lb-hosts", Workers: 1, Log: t.env.Log, Metrics: t.env.QueueMetrics}, t.sync)
+	options := runner.Options{Name: "lb-hosts", Workers: 1, Log: t.env.Log, Metrics: t.env.QueueMetrics}
+	queue := runner.New(options, t.sync)
 	t.watcher = gcecache.NewWatcher(t.env.Cache, queue.Wake)
-	// A Set that lacked a Node only because its turn had not come would remove a member.
+	// Every Node is looked at before the first Set is published, or else the VMs of the rest would be removed.
 	names := t.informer.GetStore().ListKeys()
 	for _, name := range names {
 		t.follow(name)
@@ -72,7 +66,7 @@ func (t *Tracker) Run(ctx context.Context) error {
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("watching Nodes: %w", err)
 	}
-	// The handler does not hear of a Node that was deleted just before it was added.
+	// A Node may have been deleted between the list above and the start of the handler.
 	for _, name := range names {
 		queue.Wake(name)
 	}
@@ -85,11 +79,13 @@ func (t *Tracker) sync(_ context.Context, name string) error {
 	return nil
 }
 
+// follow updates a Node's Host, and has the Node synced again when its VM changes.
 func (t *Tracker) follow(name string) {
 	view := t.watcher.View(name)
 	defer view.Close()
 	if node, err := t.nodes.Get(name); err == nil && Eligible(node) {
-		if host, ok := t.hostOf(node, nodevm.Find(view, t.env.Cluster.Project, node, time.Time{})); ok {
+		match := nodevm.Find(view, t.env.Cluster.Project, node, time.Time{})
+		if host, ok := t.hostOf(node, match); ok {
 			t.put(host)
 			return
 		}
@@ -100,18 +96,25 @@ func (t *Tracker) follow(name string) {
 func (t *Tracker) hostOf(node *corev1.Node, match nodevm.Match) (Host, bool) {
 	located := match.Key != gce.Key{}
 	// A load balancer reaches only its own project and region.
-	foreign := located && (match.Key.Project != t.env.Cluster.Project || match.Key.Region != t.env.Cluster.Region)
+	cluster := t.env.Cluster
+	foreign := located && (match.Key.Project != cluster.Project || match.Key.Region != cluster.Region)
+	host := Host{Node: node.Name}
 	switch {
 	case foreign || match.State == gcecache.Absent:
 		return Host{}, false
 	case match.State == gcecache.Present:
-		return Host{Node: node.Name, VM: match.VM, Tag: targetTag(match.VM, t.rule.Fallback)}, true
+		host.VM, host.Tag = match.VM, targetTag(match.VM, t.rule.Fallback)
+		return host, true
 	case located:
-		return Host{Node: node.Name, Likely: match.Key.Name}, true
+		host.LikelyVMName = match.Key.Name
 	case match.Refusal != nil || nodevm.Uninitialized(node):
-		return Host{Node: node.Name, Likely: nodevm.ShortName(node.Name), Refused: match.Refusal != nil}, true
+		host.LikelyVMName, host.Unresolvable = nodevm.ShortName(node.Name), match.Refusal != nil
 	default:
-		// An established Node may be a member through its hostname, under any name.
-		return Host{Node: node.Name}, true
+		// An initialised Node without a providerID may be named after its VM's hostname, so the VM may have any name.
 	}
+	if gcecache.Failed(match.Err) {
+		host.ReadError = match.Err.Error()
+	}
+	host.SlowRead = errors.Is(match.Err, gcecache.ErrSlow)
+	return host, true
 }

@@ -185,6 +185,9 @@ type backends struct {
 
 func (instanceGroups) readBackends(p *planner) backends {
 	b := backends{partial: p.Hosts.Partial(), waitExpired: p.hostWaitExpired(), emptying: p.emptyingGroups()}
+	for _, group := range b.emptying {
+		b.readErr = cmp.Or(b.readErr, p.lookUp(p.groupRef(group.Zone), anyAge).Err)
+	}
 	for _, zone := range p.Hosts.Zones() {
 		ref, others := p.groupRef(zone), p.othersGroups(zone)
 		b.present = append(b.present, others.Value...)

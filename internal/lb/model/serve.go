@@ -232,6 +232,9 @@ func (p *servicePlanner) awaitHosts() error {
 var errNoHosts = Problem{ReasonNoHosts, "there are no Nodes to send traffic to"}
 
 func (p *planner) noHosts() error {
+	if err := p.Hosts.ReadErr(); err != nil {
+		return waiting{on: "the VMs of some Nodes", reading: true, readErr: err}
+	}
 	if p.Hosts.Partial() && !p.hostWaitExpired() {
 		return p.waitForHosts("the VMs of the Nodes to be read")
 	}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
 
@@ -81,7 +82,8 @@ func (p *servicePlanner) setStatus(failureEvent string, err error) {
 	}
 	// During a short wait the condition stays as it is, unless it is of a kind that progress outdates.
 	outdated := m.observed && (said.Reason == ReasonWaiting || said.Reason == ReasonNoRule)
-	if err != nil && len(problems) == 0 && !outdated {
+	unsaid := func(problem hosts.Problem) bool { return !strings.Contains(said.Message, problem.Message) }
+	if err != nil && len(problems) == 0 && !outdated && !slices.ContainsFunc(p.in.HostProblems, unsaid) {
 		return
 	}
 	// An Event is raised only for what the condition did not say before, so a restart repeats none.

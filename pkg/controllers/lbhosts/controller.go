@@ -56,7 +56,7 @@ type Controller struct {
 	warnings      *warnings.Board[item]
 	failures      *failures
 	denied        *denials
-	onNodes       *nodeWarnings
+	nodeWarnings  *nodeWarnings
 	rivals        *rivals.Tracker
 	pacedWarnings *warnings.Board[item]
 
@@ -81,7 +81,7 @@ func New(env controllers.Env, opts Options) *Controller {
 		warnings:      warnings.NewBoard[item](env.Events),
 		failures:      newFailures(env.Events, &tracker.Problems),
 		denied:        newDenials(),
-		onNodes:       newNodeWarnings(env),
+		nodeWarnings:  newNodeWarnings(env),
 		rivals:        rivals.NewTracker(env, "lbhosts"),
 		pacedWarnings: warnings.NewBoard[item](env.Events),
 	}
@@ -95,12 +95,14 @@ func (c *Controller) Run(ctx context.Context) error {
 	if !cache.WaitForCacheSync(ctx.Done(), c.services.Informer.HasSynced, c.clusterID.Informer.HasSynced) {
 		return nil
 	}
+	c.failures.started = time.Now()
 	c.queue = runner.New(runner.Options{
 		Name: "lb-members", Workers: workers, FirstRetry: time.Second, LongestRetry: time.Minute,
 		Log: c.log, Metrics: c.env.QueueMetrics,
 	}, c.sync)
 	c.watcher = gcecache.NewWatcher(c.env.Cache, c.queue.Wake)
-	c.endpoints = newLocalEndpoints(ctx, c.env.Informers, c.services, func() { c.queue.Wake(item{part: partZones}) })
+	wakeZones := func() { c.queue.Wake(item{part: partZones}) }
+	c.endpoints = newLocalEndpoints(ctx, c.env.Informers, c.services, wakeZones)
 	c.gate = settings.NewGate(c.env.Settings, c.queue.Wake)
 	c.orphans = orphans.NewPacer(c.env, "members", c.queue.Wake)
 	c.hosts.Subscribe(c.hostsChanged)

@@ -17,14 +17,16 @@ import (
 
 const byService = "service"
 
-// localEndpoints knows which Nodes an internal load balancer cannot do without.
-// It watches EndpointSlices only once asked: few clusters ever fill a group.
+// localEndpoints knows which Nodes run the Pods of internal Services with the Local traffic policy. Those are chosen
+// first when a group is full. Few clusters ever fill one, so EndpointSlices are watched only from the first question.
 type localEndpoints struct {
 	services *names.Services
 	slices   func() cache.Indexer
 }
 
-func newLocalEndpoints(ctx context.Context, factory informers.SharedInformerFactory, services *names.Services, changed func()) *localEndpoints {
+func newLocalEndpoints(
+	ctx context.Context, factory informers.SharedInformerFactory, services *names.Services, changed func(),
+) *localEndpoints {
 	e := &localEndpoints{services: services}
 	e.slices = sync.OnceValue(func() cache.Indexer {
 		informer := factory.Discovery().V1().EndpointSlices().Informer()
@@ -42,8 +44,8 @@ func newLocalEndpoints(ctx context.Context, factory informers.SharedInformerFact
 	return e
 }
 
-// nodes answers from what has arrived so far. Waiting would leave a group
-// unfilled for good where our role may not list EndpointSlices.
+// nodes does not wait for the informer to sync. If RBAC does not let us list
+// EndpointSlices, it never would, and the group would never be filled.
 func (e *localEndpoints) nodes() sets.Set[string] {
 	nodes := sets.New[string]()
 	for _, service := range e.services.Matching(e.local) {
@@ -63,7 +65,8 @@ func (e *localEndpoints) matters(slice *discoveryv1.EndpointSlice) bool {
 }
 
 func (e *localEndpoints) local(service *corev1.Service) bool {
-	return service != nil && service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal && e.services.Uses(service, names.Internal)
+	return service != nil && service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal &&
+		e.services.Uses(service, names.Internal)
 }
 
 func serviceOf(slice *discoveryv1.EndpointSlice) string {

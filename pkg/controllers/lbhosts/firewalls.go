@@ -28,7 +28,7 @@ import (
 type ruleOwner struct {
 	item      item
 	describes func(description string) bool
-	// service hears of a change that we may not make.
+	// service gets the Events about the rules.
 	service *corev1.Service
 }
 
@@ -37,8 +37,8 @@ func (c *Controller) syncFirewalls(ctx context.Context, view *gcecache.View, ser
 		return nil
 	}
 	lb, key := names.Of(service.UID), names.Key(service)
-	owner := ruleOwner{item{partFirewalls, key}, func(description string) bool { return names.DescribesService(description, key) }, service}
-	return c.retag(ctx, view, owner,
+	describes := func(description string) bool { return names.DescribesService(description, key) }
+	return c.retag(ctx, view, ruleOwner{item{partFirewalls, key}, describes, service},
 		lb.TrafficFirewall(), lb.NextFirewall(), lb.DenyFirewall(), lb.ExternalCheckFirewall(), lb.InternalCheckFirewall())
 }
 
@@ -52,12 +52,14 @@ func (c *Controller) syncSharedFirewalls(ctx context.Context, view *gcecache.Vie
 	if !found {
 		return nil
 	}
-	return c.retag(ctx, view, ruleOwner{item{part: partSharedFirewalls}, id.Describes, service}, id.ExternalCheckFirewall(), id.InternalCheckFirewall())
+	owner := ruleOwner{item{part: partSharedFirewalls}, id.Describes, service}
+	return c.retag(ctx, view, owner, id.ExternalCheckFirewall(), id.InternalCheckFirewall())
 }
 
 // retag sets the target tags of each named rule that exists and is ours.
 func (c *Controller) retag(ctx context.Context, view *gcecache.View, owner ruleOwner, names ...string) error {
-	rules, waiting := readExisting[*gce.Firewall](view, gce.KindFirewall, gce.Global(c.env.Cluster.NetworkProject), names...)
+	project := gce.Global(c.env.Cluster.NetworkProject)
+	rules, waiting := readExisting[*gce.Firewall](view, gce.KindFirewall, project, names...)
 	var failures []error
 	var commands []string
 	for _, rule := range rules {
@@ -65,12 +67,13 @@ func (c *Controller) retag(ctx context.Context, view *gcecache.View, owner ruleO
 			continue
 		}
 		command, err := c.retagRule(ctx, view, owner, rule)
-		if failures = append(failures, err); command != "" {
+		failures = append(failures, err)
+		if command != "" {
 			commands = append(commands, command)
 		}
 	}
 	err := cmp.Or(errors.Join(failures...), waiting)
-	// A refused write leaves its rule unknown for a moment, which must not withdraw the request.
+	// After a refused write, the rule is unknown until it has been read again. The request must stand meanwhile.
 	if err == nil {
 		c.askAdministrator(owner.item, owner.service, commands)
 	}
@@ -78,7 +81,9 @@ func (c *Controller) retag(ctx context.Context, view *gcecache.View, owner ruleO
 }
 
 // retagRule returns a command if the change is one for the administrator of a shared VPC.
-func (c *Controller) retagRule(ctx context.Context, view *gcecache.View, owner ruleOwner, rule *gce.Firewall) (string, error) {
+func (c *Controller) retagRule(
+	ctx context.Context, view *gcecache.View, owner ruleOwner, rule *gce.Firewall,
+) (string, error) {
 	tags := c.hosts.Current().Tags(rule.TargetTags)
 	drops := slices.ContainsFunc(rule.TargetTags, func(tag string) bool { return !slices.Contains(tags, tag) })
 	if drops && len(c.opts.NodeTags) == 0 {
@@ -101,12 +106,15 @@ func (c *Controller) retagRule(ctx context.Context, view *gcecache.View, owner r
 		c.queue.WakeAfter(owner.item, wait)
 		return command, nil
 	}
-	write := rivals.Write{Object: owner.service, Field: "the target tags of " + rule.Ref().String(), Value: strings.Join(tags, ",")}
+	field := "the target tags of " + rule.Ref().String()
+	write := rivals.Write{Object: owner.service, Field: field, Value: strings.Join(tags, ",")}
 	if wait := c.rivals.Wait(write); wait > 0 {
 		c.queue.WakeAfter(owner.item, wait)
 		return "", nil
 	}
-	err := c.env.Cache.SetFirewallTags(ctx, rule.Key, tags)
+	err := c.failures.reportIfSlow(owner.item, field, func() error {
+		return c.env.Cache.SetFirewallTags(ctx, rule.Key, tags)
+	})
 	if gce.LacksPermission(err) && c.env.Cluster.NetworkProject != c.env.Cluster.Project {
 		c.denied.add(owner.item, command)
 		return command, nil
@@ -120,17 +128,19 @@ func (c *Controller) retagRule(ctx context.Context, view *gcecache.View, owner r
 }
 
 // hasLeavingMembers reports whether a VM that is no longer a host may still get traffic.
-// Taking its tag off the rules would cut it off before its turn to be removed.
+// Taking its tag off the rules would drop that traffic, until the VM has been removed from its pool or group.
 func (c *Controller) hasLeavingMembers(view *gcecache.View, service *corev1.Service) (leaving bool, waiting error) {
 	hosts := c.hosts.Current()
 	pools, waiting := c.readPools(view, service)
-	leaving = slices.ContainsFunc(pools, func(pool *gce.TargetPool) bool { return len(hosts.Diff(pool.Members).Remove) > 0 })
+	for _, pool := range pools {
+		leaving = leaving || len(hosts.Diff(pool.Members).Remove) > 0
+	}
 	id, found := c.clusterID.Get()
 	if !found || !c.managesGroups() {
 		return leaving, waiting
 	}
 	zones := view.Zones(c.env.Cluster.Project)
-	// What cannot be read is not waited for, since a new tag may be needed meanwhile.
+	// We wait for a slow read but not for a failing one, which could keep a new tag off the rule for long.
 	if zones.State == gcecache.Unknown && !gcecache.Failed(zones.Err) {
 		waiting = runner.ErrWaiting
 	}
@@ -158,5 +168,5 @@ func (c *Controller) reportUntagged() {
 					"Set node-tags in gce.conf, add such a tag to the VM, or start with --node-tag-fallback.", host.VM.Name)}
 		}
 	}
-	c.onNodes.set(item{part: partSharedFirewalls}, untagged)
+	c.nodeWarnings.set(item{part: partSharedFirewalls}, untagged)
 }

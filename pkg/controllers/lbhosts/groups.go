@@ -1,6 +1,7 @@
 package lbhosts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,19 +16,24 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// maxRefusedCalls bounds one sync's search for the VMs that GCE will not add. One in 1,000 takes ten.
+// maxRefusedCalls bounds one sync's search for the VMs that GCE will not add. Finding one among 1,000 takes ten.
 const maxRefusedCalls = 24
 
-// wakeGroups covers every zone of the region: one that has lost its last Node
-// still has a group to empty.
-func (c *Controller) wakeGroups(view *gcecache.View) {
+// wakeGroups wakes the group of every zone in the region, since a zone that has
+// lost its last Node still has a group to empty.
+func (c *Controller) wakeGroups(view *gcecache.View) (err error) {
 	zones := c.hosts.Current().Zones()
 	if c.managesGroups() {
-		zones = append(zones, view.Zones(c.env.Cluster.Project).Value...)
+		all := view.Zones(c.env.Cluster.Project)
+		zones = append(zones, all.Value...)
+		if all.State == gcecache.Unknown {
+			err = unread("the zones", all.Err)
+		}
 	}
 	for _, zone := range zones {
 		c.queue.Wake(item{partGroup, zone})
 	}
+	return err
 }
 
 func (c *Controller) managesGroups() bool {
@@ -41,68 +47,85 @@ func (c *Controller) syncGroup(ctx context.Context, view *gcecache.View, zone st
 	}
 	current := c.hosts.Current()
 	key := gce.Zonal(c.env.Cluster.Project, zone).Key(id.InstanceGroup())
-	// GCE drops a VM from its group when it is replaced, so that calls for a fresh look.
+	// GCE drops a VM from its group when the VM is replaced, so a read from before that does not count.
 	group := gcecache.Read[*gce.InstanceGroup](view, gce.Ref{Kind: gce.KindInstanceGroup, Key: key}, current.ReplacedAt)
-	if group.State == gcecache.Unknown {
+	switch hasHosts := len(current.InZone(zone)) > 0; {
+	case group.State == gcecache.Unknown && hasHosts:
+		return unread("the instance group in "+zone, group.Err)
+	case group.State == gcecache.Unknown:
+		// Such a group matters only while it is a backend, and then the loadbalancers controller reports it.
+		c.failures.clear(item{partGroup, zone})
 		return runner.ErrWaiting
-	}
-	if len(current.InZone(zone)) == 0 && (group.State == gcecache.Absent || group.Value.Members.Len() == 0) {
+	case !hasHosts && (group.State == gcecache.Absent || group.Value.Members.Len() == 0):
 		return c.unfollowEmptyGroup(view, zone, group)
-	}
-	if group.State == gcecache.Absent {
+	case group.State == gcecache.Absent:
 		return nil
 	}
-	borrowed, known := c.borrowedGroups(view, current, key)
-	if !known {
-		return runner.ErrWaiting
+	borrowed, err := c.borrowedGroups(view, key)
+	if err != nil {
+		return err
 	}
-	return c.fillGroup(ctx, service, group.Value, hosts.GroupRules{Borrowed: borrowed, Exclusions: &c.hosts.Exclusions, Preferred: c.endpoints.nodes})
+	rules := hosts.GroupRules{Borrowed: borrowed, Exclusions: &c.hosts.Exclusions, Preferred: c.endpoints.nodes}
+	return c.fillGroup(ctx, service, group.Value, rules)
 }
 
 // unfollowEmptyGroup stops polling the group of a zone without hosts, once no write can still add a member.
-func (c *Controller) unfollowEmptyGroup(view *gcecache.View, zone string, group gcecache.Answer[*gce.InstanceGroup]) error {
+func (c *Controller) unfollowEmptyGroup(
+	view *gcecache.View, zone string, group gcecache.Answer[*gce.InstanceGroup],
+) error {
 	switch {
 	case group.Writing:
 		return runner.ErrWaiting
 	case group.State == gcecache.Present && !group.UnseenWrite.IsZero():
-		c.queue.WakeAfter(item{partGroup, zone}, max(time.Until(group.UnseenWrite.Add(gcecache.LongestWrite)), time.Minute))
+		untilEnded := time.Until(group.UnseenWrite.Add(gcecache.LongestWrite))
+		c.queue.WakeAfter(item{partGroup, zone}, max(untilEnded, time.Minute))
 	default:
 		view.Unfollow()
 	}
 	return nil
 }
 
-func (c *Controller) borrowedGroups(view *gcecache.View, hosts *hosts.Set, own gce.Key) (groups []*gce.InstanceGroup, known bool) {
+func (c *Controller) borrowedGroups(view *gcecache.View, own gce.Key) ([]*gce.InstanceGroup, error) {
 	if c.opts.BorrowedGroupPrefix == "" {
-		return nil, true
+		return nil, nil
 	}
-	family := view.GroupsByPrefix(own.Scope, c.opts.BorrowedGroupPrefix)
+	groups := view.GroupsByPrefix(own.Scope, c.opts.BorrowedGroupPrefix)
+	if groups.State == gcecache.Unknown {
+		return nil, unread("the instance groups in "+own.Zone, groups.Err)
+	}
 	// A short prefix may match our own group too.
 	isOwn := func(group *gce.InstanceGroup) bool { return group.Key == own }
-	return slices.DeleteFunc(hosts.Borrow(family.Value), isOwn), family.State != gcecache.Unknown
+	return slices.DeleteFunc(c.hosts.Current().Borrow(groups.Value), isOwn), nil
 }
 
-func (c *Controller) fillGroup(ctx context.Context, service *corev1.Service, group *gce.InstanceGroup, rules hosts.GroupRules) error {
-	budget := maxRefusedCalls
+func (c *Controller) fillGroup(
+	ctx context.Context, service *corev1.Service, group *gce.InstanceGroup, rules hosts.GroupRules,
+) error {
+	it, budget := item{partGroup, group.Zone}, maxRefusedCalls
+	add := c.reported(it, group.Ref(), "Added members", c.env.Cache.AddGroupMembers)
 	err := c.syncMembers(ctx, membership{
-		item: item{partGroup, group.Zone}, service: service, resource: group.Ref(), members: group.Members,
+		item: it, service: service, resource: group.Ref(), members: group.Members,
 		diff: func(hosts *hosts.Set) hosts.Diff { return hosts.PlanGroup(group, rules).Diff },
 		add: func(ctx context.Context, group gce.Key, vms []gce.Key) error {
-			return c.addAroundRefusals(ctx, group, vms, &budget)
+			return c.addAroundRefusals(ctx, add, group, vms, &budget)
 		},
-		remove: c.env.Cache.RemoveGroupMembers,
+		remove: c.reported(it, group.Ref(), "Removed members", c.env.Cache.RemoveGroupMembers),
 	})
-	hosts := c.hosts.Current()
-	plan := hosts.PlanGroup(group, rules)
-	c.reportLeftOut(group.Key, hosts, plan)
+	plan := c.hosts.Current().PlanGroup(group, rules)
+	c.reportLeftOut(group.Key, plan)
 	c.reportFull(group.Key, plan.Full)
-	return err
+	return cmp.Or(err, c.checkExcluded(plan))
 }
 
 // addAroundRefusals halves a batch that GCE refuses, so that one VM that cannot
 // join, such as one in another load-balanced group, does not keep the rest out.
-func (c *Controller) addAroundRefusals(ctx context.Context, group gce.Key, vms []gce.Key, budget *int) error {
-	err := c.env.Cache.AddGroupMembers(ctx, group, vms)
+func (c *Controller) addAroundRefusals(
+	ctx context.Context, add memberWrite, group gce.Key, vms []gce.Key, budget *int,
+) error {
+	err := add(ctx, group, vms)
+	if err == nil {
+		c.hosts.Exclusions.Admit(vms)
+	}
 	if !errors.Is(err, gce.ErrInvalid) {
 		return err
 	}
@@ -110,11 +133,19 @@ func (c *Controller) addAroundRefusals(ctx context.Context, group gce.Key, vms [
 		c.hosts.Exclusions.Refuse(vms[0], err)
 		return nil
 	}
-	if *budget--; *budget < 0 {
+	// GCE names only the first VM that is in another load-balanced group, and there may be more.
+	if named, found := gce.BalancedTwice(err); found && slices.Contains(vms, named) {
+		c.hosts.Exclusions.Refuse(named, err)
+		vms = slices.DeleteFunc(slices.Clone(vms), func(vm gce.Key) bool { return vm == named })
+	}
+	*budget--
+	if *budget < 0 {
 		return err
 	}
-	if err := c.addAroundRefusals(ctx, group, vms[:len(vms)/2], budget); err != nil {
-		return err
+	for half := range slices.Chunk(vms, (len(vms)+1)/2) {
+		if err := c.addAroundRefusals(ctx, add, group, half, budget); err != nil {
+			return err
+		}
 	}
-	return c.addAroundRefusals(ctx, group, vms[len(vms)/2:], budget)
+	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -29,8 +29,13 @@ const (
 	partPool            part = "pool"
 	partFirewalls       part = "firewalls"
 	partSharedFirewalls part = "shared-firewalls"
-	partZones           part = "zones"
 	partGroup           part = "group"
+
+	// These write nothing. partZones wakes the group of each zone, partVMs reports
+	// VMs that cannot be read, and partFailures reports failures once they have lasted.
+	partZones    part = "zones"
+	partVMs      part = "vms"
+	partFailures part = "failures"
 )
 
 // dependsOn returns the settings that say where the item's resources are, and who belongs in them.
@@ -48,7 +53,7 @@ func (it item) problem(reason, message string) hosts.Problem {
 	switch it.part {
 	case partPool, partFirewalls:
 		problem.Service = it.name
-	case partGroup:
+	case partGroup, partZones:
 		problem.Kind = names.Internal
 	}
 	return problem
@@ -83,26 +88,31 @@ func (c *Controller) wakeService(service *corev1.Service) {
 func (c *Controller) wakeShared() {
 	c.queue.Wake(item{part: partSharedFirewalls})
 	c.queue.Wake(item{part: partZones})
+	c.queue.Wake(item{part: partVMs})
 }
 
 func (c *Controller) sync(ctx context.Context, it item) error {
-	if c.hosts.Current() == nil {
+	switch current := c.hosts.Current(); {
+	case current == nil:
 		return runner.ErrWaiting
-	}
-	if c.gate.Check(it, it.dependsOn()...) != nil {
+	case it.part == partFailures:
+		c.remindOfFailures(c.failures.publishDue()...)
+		return nil
+	case it.part == partVMs:
+		return c.report(ctx, it, c.anyEventTarget(), checkReadable(current))
+	case c.gate.Check(it, it.dependsOn()...) != nil:
 		return runner.ErrWaiting // The loadbalancers controller tells each Service why.
 	}
 	view := c.watcher.View(it)
 	defer view.Close()
 	switch it.part {
 	case partZones:
-		c.wakeGroups(view)
-		return nil
+		return c.report(ctx, it, c.eventTarget(names.Internal), c.wakeGroups(view))
 	case partGroup:
 		service := c.eventTarget(names.Internal)
 		return c.report(ctx, it, service, c.syncGroup(ctx, view, it.name, service))
 	case partSharedFirewalls:
-		service := cmp.Or(c.eventTarget(names.External), c.eventTarget(names.Internal))
+		service := c.anyEventTarget()
 		return c.report(ctx, it, service, c.syncSharedFirewalls(ctx, view, service))
 	default:
 		return c.syncService(ctx, view, it)
@@ -123,17 +133,45 @@ func (c *Controller) syncService(ctx context.Context, view *gcecache.View, it it
 	}
 }
 
+// checkReadable fails while GCE will not tell us about some Node's VM, which so cannot join any load balancer.
+func checkReadable(current *hosts.Set) error {
+	const what = "the VMs of some Nodes"
+	switch err := current.ReadErr(); {
+	case err != nil:
+		return unread(what, err)
+	case current.SlowRead():
+		return unread(what, gcecache.ErrSlow)
+	default:
+		return nil
+	}
+}
+
 // report tells a Service how an item's sync ended.
 func (c *Controller) report(ctx context.Context, it item, service *corev1.Service, err error) error {
-	if err == nil || service == nil {
+	switch _, isBlocked := errors.AsType[blocked](err); {
+	case err == nil || service == nil:
 		c.failures.clear(it)
-	} else if !errors.Is(err, runner.ErrWaiting) && ctx.Err() == nil {
-		c.failures.report(it, service, err)
+		return nil
+	case ctx.Err() == nil && (isBlocked || !errors.Is(err, runner.ErrWaiting)):
+		c.remindOfFailures(c.failures.add(it, service, err))
 	}
 	if settings.IsContradiction(err) {
 		return runner.ErrWaiting
 	}
 	return err
+}
+
+// remindOfFailures has failures reported on time, since a failing item's next retry may come much later.
+func (c *Controller) remindOfFailures(delays ...time.Duration) {
+	for _, delay := range delays {
+		if delay > 0 {
+			c.queue.RemindAfter(item{part: partFailures}, delay)
+		}
+	}
+}
+
+func (c *Controller) anyEventTarget() *corev1.Service {
+	return cmp.Or(c.eventTarget(names.External), c.eventTarget(names.Internal))
 }
 
 // eventTarget returns the one Service that gets the Events about a shared part, or nil if none has this kind.
@@ -142,5 +180,5 @@ func (c *Controller) eventTarget(kind names.Kind) *corev1.Service {
 	if len(users) == 0 {
 		return nil
 	}
-	return slices.MinFunc(users, func(a, b *corev1.Service) int { return strings.Compare(names.Key(a), names.Key(b)) })
+	return slices.MinFunc(users, func(a, b *corev1.Service) int { return cmp.Compare(names.Key(a), names.Key(b)) })
 }

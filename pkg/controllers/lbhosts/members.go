@@ -20,7 +20,7 @@ import (
 // membership is a pool or an instance group whose members are being synced.
 type membership struct {
 	item item
-	// service hears of removals that wait, and of another writer.
+	// service gets the Events about delayed removals, and about another writer of the members.
 	service  *corev1.Service
 	resource gce.Ref
 	members  *gce.Members
@@ -31,35 +31,45 @@ type membership struct {
 
 type memberWrite func(ctx context.Context, resource gce.Key, vms []gce.Key) error
 
-// syncMembers adds first, which keeps capacity up.
+// syncMembers adds before it removes, so that the load balancer never has fewer hosts than it needs.
 func (c *Controller) syncMembers(ctx context.Context, m membership) error {
 	hosts := c.hosts.Current()
 	diff := m.diff(hosts)
-	diff.Remove = c.removable(m, diff.Remove)
 	if len(diff.Add)+len(diff.Remove) == 0 {
+		c.pacedWarnings.Clear(m.item)
 		return nil
 	}
-	// GCE drops a replaced VM from its group, and adding it again is not a repair of a rival's change.
-	write := rivals.Write{Object: m.service, Field: "the members of " + m.resource.String(), Value: fmt.Sprint(diff.Digest(), hosts.ReplacedAt)}
+	diff.Remove = c.removable(m, diff.Remove)
+	if len(diff.Add)+len(diff.Remove) == 0 {
+		return runner.ErrWaiting // This is no success, which would withdraw the report of a removal that keeps failing.
+	}
+	// To make the same change again and again means that another writer undoes it. But GCE itself
+	// drops a replaced VM from its group, so ReplacedAt makes the change after that count as a new one.
+	change := fmt.Sprint(diff.Digest(), hosts.ReplacedAt)
+	write := rivals.Write{Object: m.service, Field: membersOf(m.resource), Value: change}
 	if delay := c.rivals.Wait(write); delay > 0 {
 		c.queue.WakeAfter(m.item, delay)
 		return runner.ErrWaiting
 	}
 
-	err := c.inChunks(ctx, "Added members", m.resource, diff.Add, m.add)
+	err := inChunks(ctx, m.resource.Key, diff.Add, m.add)
 	hosts = c.hosts.Current()
-	// If the additions failed, removals go on only where a host stays.
+	// If the additions failed, we remove members only if at least one host would be left.
 	if err != nil && hosts.Count(m.members) == 0 {
 		return err
 	}
-	err = errors.Join(err, c.inChunks(ctx, "Removed members", m.resource, c.removable(m, m.diff(hosts).Remove), m.remove))
-	if err == nil {
+	unwanted := c.removable(m, m.diff(hosts).Remove)
+	err = errors.Join(err, inChunks(ctx, m.resource.Key, unwanted, m.remove))
+	// An addition that GCE refused is repeated too, but nobody has undone it.
+	refused := m.resource.Kind == gce.KindInstanceGroup && slices.ContainsFunc(diff.Add, c.hosts.Exclusions.Remembers)
+	if err == nil && !refused {
 		c.rivals.Wrote(write)
 	}
 	return err
 }
 
-// removable returns those of the unwanted members whose turn it is.
+// removable returns the unwanted members that may be removed now. If many Nodes vanish while
+// their VMs still run, that may be an accident, so those VMs are removed a few at a time.
 func (c *Controller) removable(m membership, unwanted []gce.Key) []gce.Key {
 	allowed, paced := c.orphans.Allow(m.item, unwanted)
 	if paced {
@@ -73,12 +83,27 @@ func (c *Controller) removable(m membership, unwanted []gce.Key) []gce.Key {
 }
 
 // inChunks writes one chunk after another: GCE may refuse two at once on one resource.
-func (c *Controller) inChunks(ctx context.Context, done string, resource gce.Ref, vms []gce.Key, write memberWrite) error {
+func inChunks(ctx context.Context, resource gce.Key, vms []gce.Key, write memberWrite) error {
 	for chunk := range slices.Chunk(vms, gce.MaxMembersPerCall) {
-		if err := write(ctx, resource.Key, chunk); err != nil {
+		if err := write(ctx, resource, chunk); err != nil {
 			return err
 		}
-		c.log.Info(done, zap.String("kind", string(resource.Kind)), zap.Stringer("resource", resource.Key), zap.Int("count", len(chunk)))
 	}
 	return nil
+}
+
+// reported makes a write log its success, and tell Services if it takes long.
+func (c *Controller) reported(it item, resource gce.Ref, logMessage string, write memberWrite) memberWrite {
+	return func(ctx context.Context, key gce.Key, vms []gce.Key) error {
+		err := c.failures.reportIfSlow(it, membersOf(resource), func() error { return write(ctx, key, vms) })
+		if err == nil {
+			c.log.Info(logMessage,
+				zap.String("kind", string(resource.Kind)), zap.Stringer("resource", key), zap.Int("count", len(vms)))
+		}
+		return err
+	}
+}
+
+func membersOf(resource gce.Ref) string {
+	return fmt.Sprintf("the members of %s in %s", resource, resource.Location())
 }

@@ -16,12 +16,13 @@ type nodeWarnings struct {
 	nodes  corelisters.NodeLister
 	events record.EventRecorder
 
-	mu       sync.Mutex
-	standing map[item]map[string]warnings.Warning
+	mu     sync.Mutex
+	raised map[item]map[string]warnings.Warning
 }
 
 func newNodeWarnings(env controllers.Env) *nodeWarnings {
-	return &nodeWarnings{nodes: env.Informers.Core().V1().Nodes().Lister(), events: env.Events, standing: map[item]map[string]warnings.Warning{}}
+	nodes := env.Informers.Core().V1().Nodes().Lister()
+	return &nodeWarnings{nodes: nodes, events: env.Events, raised: map[item]map[string]warnings.Warning{}}
 }
 
 // set replaces the warnings, by Node name, that an item has found.
@@ -29,9 +30,9 @@ func (w *nodeWarnings) set(it item, current map[string]warnings.Warning) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for name, warning := range current {
-		if node, err := w.nodes.Get(name); err == nil && w.standing[it][name] != warning {
+		if node, err := w.nodes.Get(name); err == nil && w.raised[it][name] != warning {
 			w.events.Event(node, corev1.EventTypeWarning, warning.Reason, warning.Message)
 		}
 	}
-	w.standing[it] = current
+	w.raised[it] = current
 }

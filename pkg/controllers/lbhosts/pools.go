@@ -18,12 +18,14 @@ import (
 
 func (c *Controller) syncPool(ctx context.Context, view *gcecache.View, service *corev1.Service) error {
 	pools, waiting := c.readPools(view, service)
+	it := item{partPool, names.Key(service)}
 	var failures []error
 	for _, pool := range pools {
 		err := c.syncMembers(ctx, membership{
-			item: item{partPool, names.Key(service)}, service: service, resource: pool.Ref(), members: pool.Members,
-			diff: func(hosts *hosts.Set) hosts.Diff { return hosts.Diff(pool.Members) },
-			add:  c.env.Cache.AddPoolMembers, remove: c.env.Cache.RemovePoolMembers,
+			item: it, service: service, resource: pool.Ref(), members: pool.Members,
+			diff:   func(hosts *hosts.Set) hosts.Diff { return hosts.Diff(pool.Members) },
+			add:    c.reported(it, pool.Ref(), "Added members", c.env.Cache.AddPoolMembers),
+			remove: c.reported(it, pool.Ref(), "Removed members", c.env.Cache.RemovePoolMembers),
 		})
 		failures = append(failures, err)
 	}
@@ -43,7 +45,10 @@ func (c *Controller) readPools(view *gcecache.View, service *corev1.Service) (po
 }
 
 // readExisting returns those of the named resources that exist, and ErrWaiting if there may be more.
-func readExisting[R gce.Resource](view *gcecache.View, kind gce.Kind, scope gce.Scope, names ...string) (found []R, waiting error) {
+// The loadbalancers controller reads the same pools and firewall rules, and reports it if that fails.
+func readExisting[R gce.Resource](
+	view *gcecache.View, kind gce.Kind, scope gce.Scope, names ...string,
+) (found []R, waiting error) {
 	for _, name := range names {
 		switch answer := gcecache.Read[R](view, gce.Ref{Kind: kind, Key: scope.Key(name)}, time.Time{}); answer.State {
 		case gcecache.Unknown:

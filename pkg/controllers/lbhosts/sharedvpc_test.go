@@ -20,8 +20,8 @@ func TestAForbiddenTagChangeOnASharedVPCIsAskedForOnceAndRetriedHourly(t *testin
 		w.Pass(150 * time.Minute)
 		w.ExpectEvent("web", "LoadBalancerManualChange", "`gcloud compute firewall-rules update "+rule+" --target-tags=gpu --project=host`")
 		w.expectEvents(1)
-		if calls, event := w.GCE.Counts().Of("firewalls.patch", ""), w.Events("")[0]; calls != 3 || event.Type != corev1.EventTypeNormal {
-			t.Errorf("%d patches and a %s Event, want 3 and a Normal one", calls, event.Type)
+		if calls, event := w.GCE.Counts().Of("firewalls.patch", ""), w.Events("")[0]; calls != 3 || event.Type != corev1.EventTypeWarning {
+			t.Errorf("%d patches and a %s Event, want 3 and a Warning", calls, event.Type)
 		}
 
 		w.ResetCounts()

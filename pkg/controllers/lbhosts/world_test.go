@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/lbhosts"
@@ -83,7 +84,7 @@ func internal(s *corev1.Service) {
 // putGroup makes somebody else's group.
 func (w world) putGroup(name string, members ...emulator.VM) {
 	w.Must(w.GCE.InstanceGroups.Put(&compute.InstanceGroup{Name: name, Zone: zoneA}))
-	w.Must(w.GCE.SetGroupMembers(zoneA, name, names(members)...))
+	w.Must(w.GCE.SetGroupMembers(zoneA, name, namesOf(members)...))
 }
 
 // balance makes a group the backend of a load balancer.
@@ -137,10 +138,10 @@ func (w world) expectGroup(zone string, vms ...emulator.VM) {
 	w.T.Helper()
 	got, err := w.GCE.GroupMembers(zone, groupName)
 	w.Must(err)
-	w.expectSame("group members", names(vms), got)
+	w.expectSame("group members", namesOf(vms), got)
 }
 
-func names(vms []emulator.VM) []string {
+func namesOf(vms []emulator.VM) []string {
 	var names []string
 	for _, vm := range vms {
 		names = append(names, vm.Name)
