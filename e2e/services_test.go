@@ -39,7 +39,7 @@ func TestAServiceKeepsItsIPThroughItsLifeAndLeavesNothing(t *testing.T) {
 	t.Log("TCP and UDP share the IP")
 	speak(corev1.ProtocolTCP, corev1.ProtocolUDP)
 	update()
-	s.eventually(serving, s.degraded(external, ""), s.degraded(internal, ""))
+	s.eventually(serving, s.degraded(external, ""), s.degraded(internal, ""), s.ChangesFinished())
 
 	t.Log("the type changes to ClusterIP")
 	external.Withdrawn, internal.Withdrawn = true, true

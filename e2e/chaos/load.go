@@ -93,7 +93,7 @@ func (l *load) deleteService(ctx context.Context, i int) error {
 
 func (l *load) converge(ctx context.Context) error {
 	return harness.Eventually(ctx, l.env.NodesMatch(l.vms), l.env.Ranged(clusterCIDR), l.env.Routed("kubernetes", l.vms),
-		l.env.VolumesMatch(l.disks), l.env.LoadBalancersServe(l.balancers, l.vms))
+		l.env.VolumesMatch(l.disks), l.env.LoadBalancersServe(l.balancers, l.vms), l.env.ChangesFinished())
 }
 
 // finish deletes every Service, which must take all parts of every load balancer that there ever was.

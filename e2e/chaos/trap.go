@@ -20,7 +20,8 @@ const (
 
 // trap times a fault for when an IP is most at risk: its forwarding rule is
 // being deleted, and the one that replaces it does not exist yet. That
-// operation, and any that begin just after it, are slow.
+// operation, and any that begin just after it, are slow. The deletion of a
+// trial rule does not spring it, since no traffic depends on that.
 type trap struct {
 	gce *emulator.Remote
 

@@ -48,7 +48,6 @@ func (s *story) steps() []step {
 		{"A Spot VM comes back under the same name, unseen by Kubernetes", "1 replaced VM's addresses and pools", s.replaceSpotVM},
 		{fmt.Sprintf("%d more Nodes join", laterNodes), fmt.Sprintf("%d Nodes added to every pool", laterNodes), s.join(laterNodes)},
 		{"The Services are deleted", fmt.Sprintf("%d load balancers deleted, nothing left", externalLBs+internalLBs), s.deleteServices},
-		// After the deletions, which a new leader would hold back for 20 s.
 		{fmt.Sprintf("The leader gets SIGTERM and %d more Nodes join", laterNodes), fmt.Sprintf("failover, %d Nodes initialised", laterNodes), s.failOver},
 		{fmt.Sprintf("kubectl scales a NodeGroup from 0 to %d", groupNodes), fmt.Sprintf("%d VMs created by name, Nodes Ready", groupNodes), s.growNodeGroup},
 		{"A Node is annotated with a limit of " + attachLimit + " volumes", "1 attach limit published", s.limitAttachments},
@@ -81,7 +80,7 @@ func (s *story) take(ctx context.Context, step step) (row, error) {
 		return row{}, err
 	}
 	err := harness.Eventually(ctx, s.env.NodesMatch(s.vms), s.env.Ranged(clusterCIDR), s.env.Routed("kubernetes", s.vms),
-		s.env.VolumesMatch(s.disks), s.env.LoadBalancersServe(s.balancers, s.vms))
+		s.env.VolumesMatch(s.disks), s.env.LoadBalancersServe(s.balancers, s.vms), s.env.ChangesFinished())
 	if err != nil {
 		return row{}, err
 	}

@@ -71,7 +71,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.connect(); err != nil {
 		return err
 	}
-	if err := c.applyManifest(ctx); err != nil {
+	if err := c.applyManifest(ctx, c.root); err != nil {
 		return err
 	}
 	return c.apply(ctx, strings.NewReader(accounts))

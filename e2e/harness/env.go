@@ -39,6 +39,8 @@ type Env struct {
 	components   []*Process
 	cleanups     []func(context.Context) error
 	vmCount      int
+	// expectedRefusals are the GCE methods that the granted role is known to lack.
+	expectedRefusals []string
 }
 
 // NewEnv empties the cluster and starts an emulator with no VMs.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // The IAM roles that the project ships, as paths in the repository.
@@ -42,7 +43,7 @@ func (e *Env) checkIAM(ctx context.Context) error {
 	}
 	refused := map[string]int{}
 	for _, count := range counts.ByMethod {
-		if count.Status == http.StatusForbidden {
+		if count.Status == http.StatusForbidden && !slices.Contains(e.expectedRefusals, count.Method) {
 			refused[count.Method] += count.Calls
 		}
 	}

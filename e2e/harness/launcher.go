@@ -15,6 +15,8 @@ import (
 // binaryVariable names a reconciler to run in place of this tree's, to see a new test fail on an old build.
 const binaryVariable = "E2E_BINARY"
 
+const buildTags = "-tags=grpcnotrace"
+
 // A launcher runs the emulator and the replicas: as local processes, or as Pods on kind.
 type launcher interface {
 	// freePort returns a loopback port that is the same for the programs and for us.
@@ -41,7 +43,7 @@ type localLauncher struct {
 // buildLocal builds into a lasting directory, so that an unchanged binary is not linked again.
 func buildLocal(ctx context.Context, c *Cluster) (*localLauncher, error) {
 	bin := filepath.Join(c.root, "bin")
-	build := exec.CommandContext(ctx, "go", "build", "-tags=grpcnotrace", "-o", bin+string(filepath.Separator), "./cmd/reconciler", "./cmd/gce-emulator")
+	build := exec.CommandContext(ctx, "go", "build", buildTags, "-o", bin+string(filepath.Separator), "./cmd/reconciler", "./cmd/gce-emulator")
 	build.Dir = c.root
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building the binaries: %w\n%s", err, output)

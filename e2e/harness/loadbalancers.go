@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
 
 // LoadBalancersServe follows each Service's published IP through GCE, as a
@@ -20,6 +21,32 @@ func (e *Env) LoadBalancersServe(balancers []*LoadBalancer, hosts []VM) Check {
 		for _, lb := range balancers {
 			if err := e.checkLoadBalancer(ctx, lb, hosts); err != nil {
 				return fmt.Errorf("the Service %s: %w", lb.Service, err)
+			}
+		}
+		return nil
+	}
+}
+
+// ChangesFinished checks that nothing is left of the replacement of a forwarding
+// rule: no trial rule, no second firewall rule, and no record on a Service.
+func (e *Env) ChangesFinished() Check {
+	return func(ctx context.Context) error {
+		parts, err := e.GCE.LoadBalancerResources(ctx)
+		if err != nil {
+			return err
+		}
+		for _, part := range parts {
+			if strings.HasSuffix(part, "-trial") || strings.HasSuffix(part, "-next") {
+				return fmt.Errorf("%s is left over from a change", part)
+			}
+		}
+		services, err := e.services().List(ctx, scenarioObjects())
+		if err != nil {
+			return err
+		}
+		for _, service := range services.Items {
+			if record := service.Annotations[names.RecordAnnotation]; record != "" {
+				return fmt.Errorf("the Service %s still has the record %s", service.Name, record)
 			}
 		}
 		return nil

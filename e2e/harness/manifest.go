@@ -32,8 +32,8 @@ func (m manifest) container() corev1.Container {
 	return m.deployment.Spec.Template.Spec.Containers[0]
 }
 
-func (c *Cluster) applyManifest(ctx context.Context) error {
-	file, err := os.Open(filepath.Join(c.root, "deploy", "gce-reconciler.yaml"))
+func (c *Cluster) applyManifest(ctx context.Context, tree string) error {
+	file, err := os.Open(filepath.Join(tree, "deploy", "gce-reconciler.yaml"))
 	if err != nil {
 		return err
 	}

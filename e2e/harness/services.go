@@ -20,6 +20,8 @@ type LoadBalancer struct {
 	Protocols []corev1.Protocol
 	// Local is the external traffic policy.
 	Local bool
+	// SharesBackend asks for the backend service that internal load balancers can share.
+	SharesBackend bool
 	// Withdrawn makes the Service a ClusterIP one.
 	Withdrawn bool
 	// Tags are the targets that its firewall rules must have, if not the hosts' usual tags.
@@ -87,7 +89,10 @@ func (lb *LoadBalancer) onto(service *corev1.Service) *corev1.Service {
 		spec.Ports = append(spec.Ports, corev1.ServicePort{Name: strings.ToLower(string(protocol)), Protocol: protocol, Port: lb.Port})
 	}
 	if lb.Internal {
-		service.Annotations = map[string]string{"networking.gke.io/load-balancer-type": "Internal"}
+		metav1.SetMetaDataAnnotation(&service.ObjectMeta, "networking.gke.io/load-balancer-type", "Internal")
+	}
+	if lb.SharesBackend {
+		metav1.SetMetaDataAnnotation(&service.ObjectMeta, "cloud.google.com/load-balancer-backend-share", "true")
 	}
 	return service
 }
