@@ -13,6 +13,7 @@ export GOFLAGS += -tags=grpcnotrace
 GO_TEST := go test -vet=off
 REALISTIC_FLAG := $(if $(filter-out 0,$(REALISTIC)),-realistic)
 E2E_TIMEOUT := $(if $(REALISTIC_FLAG),4h,20m)
+GROUP_CLIENT := internal/kube/groupclient
 HELM := .tools/helm/bin/helm
 RENDER := { echo '\# Rendered from deploy/chart by `make manifest`.'; \
 	$(HELM) template gce-reconciler deploy/chart --namespace kube-system; }
@@ -74,9 +75,13 @@ lint: tool-golangci-lint check-manifest ## Run go vet, golangci-lint and the cha
 	go vet ./...
 	.tools/golangci-lint/bin/golangci-lint run --allow-serial-runners ./...
 
-generate: tool-controller-gen ## Generate deploy/crds from pkg/apis, and the IAM roles from pkg/gce.
+# There is one API group, so the clientset that would gather the groups' clients is dropped.
+generate: tool-controller-gen tool-client-gen ## Generate deploy/crds, deep copies and a client from pkg/apis, and the IAM roles from pkg/gce.
+	.tools/controller-gen/bin/controller-gen object crd paths=./pkg/apis/... output:crd:dir=deploy/crds
+	.tools/client-gen/bin/client-gen --input-base="$$(go list -m)/pkg" --input=apis/v1alpha1 --fake-clientset=false \
+		--output-dir=$(GROUP_CLIENT) --output-pkg="$$(go list -m)/$(GROUP_CLIENT)" --clientset-name=generated
+	rm $(GROUP_CLIENT)/generated/clientset.go
 	go run ./hack/iamroles
-	.tools/controller-gen/bin/controller-gen crd paths=./pkg/apis/... output:crd:dir=deploy/crds
 
 manifest: tool-helm ## Render deploy/gce-reconciler.yaml from the chart.
 	$(RENDER) > .tools/manifest.yaml

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs one tool under .tools/NAME/bin, unless this version is there already.
-# Usage: hack/tools.sh control-plane|helm|golangci-lint|prometheus|promtool|kind|controller-gen|apidiff
+# Usage: hack/tools.sh control-plane|helm|golangci-lint|prometheus|promtool|kind|controller-gen|client-gen|apidiff
 set -euo pipefail
 
 kubernetes=1.34
@@ -10,6 +10,7 @@ golangci_lint=2.12.2
 prometheus=2.34.0
 kind=v0.30.0
 controller_gen=v0.19.0
+client_gen=v0.37.2
 apidiff=v0.0.0-20261211212107-2c960c75c82f
 
 name=${1:-}
@@ -102,12 +103,16 @@ controller-gen)
   begin $controller_gen
   from_go "sigs.k8s.io/controller-tools/cmd/controller-gen@$controller_gen"
   ;;
+client-gen)
+  begin $client_gen
+  from_go "k8s.io/code-generator/cmd/client-gen@$client_gen"
+  ;;
 apidiff)
   begin $apidiff
   from_go "golang.org/x/exp/cmd/apidiff@$apidiff"
   ;;
 *)
-  echo "usage: $0 control-plane|helm|golangci-lint|prometheus|promtool|kind|controller-gen|apidiff" >&2
+  echo "usage: $0 control-plane|helm|golangci-lint|prometheus|promtool|kind|controller-gen|client-gen|apidiff" >&2
   exit 2
   ;;
 esac

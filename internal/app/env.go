@@ -23,9 +23,10 @@ func (p *process) newEnv(ctx context.Context) (controllers.Env, error) {
 		return controllers.Env{}, err
 	}
 	return controllers.Env{
-		Kube:      p.kube.controllers,
-		Dynamic:   p.kube.dynamic,
-		Informers: informers.NewSharedInformerFactoryWithOptions(trim.Pages(p.kube.controllers), 0, informers.WithTransform(trim.Object)),
+		Kube:       p.kube.controllers,
+		NodeGroups: p.kube.nodeGroups,
+		Dynamic:    p.kube.dynamic,
+		Informers:  informers.NewSharedInformerFactoryWithOptions(trim.Pages(p.kube.controllers), 0, informers.WithTransform(trim.Object)),
 		Cache: gcecache.New(client, gcecache.Options{
 			Region:         cluster.Region,
 			InstancePrefix: p.conf.InstancePrefix,

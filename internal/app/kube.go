@@ -19,6 +19,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/app/election"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/catchup"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/groupclient"
 )
 
 // kubeClients have a rate limit each, so that neither the controllers nor a
@@ -27,6 +28,7 @@ type kubeClients struct {
 	config      *rest.Config
 	controllers kubernetes.Interface
 	dynamic     dynamic.Interface
+	nodeGroups  groupclient.Client
 	events      typedcore.EventsGetter
 	leases      typedcoordination.LeasesGetter
 	// rewatch ends the open watches of all these clients.
@@ -51,6 +53,9 @@ func newKubeClients(o *options) (clients kubeClients, err error) {
 		return clients, err
 	}
 	if clients.dynamic, err = dynamic.NewForConfig(config); err != nil {
+		return clients, err
+	}
+	if clients.nodeGroups, err = groupclient.New(config); err != nil {
 		return clients, err
 	}
 	if clients.events, err = typedcore.NewForConfig(config); err != nil {

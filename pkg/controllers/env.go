@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/groupclient"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
@@ -23,12 +24,13 @@ type Env struct {
 	Kube kubernetes.Interface
 	// ClusterIDKube, if set, reads and creates the cluster ID's ConfigMap in place of Kube.
 	ClusterIDKube kubernetes.Interface
-	// Dynamic reaches the custom resources, whose CRDs may not be installed.
-	Dynamic   dynamic.Interface
-	Informers informers.SharedInformerFactory
-	Cache     *gcecache.Cache
-	Events    record.EventRecorder
-	Log       *zap.Logger
+	// NodeGroups reaches the NodeGroups, whose CRD may not be installed. If it is nil, Dynamic is used.
+	NodeGroups groupclient.Client
+	Dynamic    dynamic.Interface
+	Informers  informers.SharedInformerFactory
+	Cache      *gcecache.Cache
+	Events     record.EventRecorder
+	Log        *zap.Logger
 	// Metrics and QueueMetrics may be nil.
 	Metrics      prometheus.Registerer
 	QueueMetrics workqueue.MetricsProvider

@@ -196,6 +196,8 @@ func Groups() []Group {
 				{GroupUnreadable, Warning, "NodeGroup", "Reading it fails."},
 				{Autoscaled, Warning, "NodeGroup", "It has a GCE autoscaler. Delete that or the NodeGroup."},
 				{ClaimedTwice, Warning, "NodeGroup", "Several NodeGroups name it. Delete all but one."},
+				{MalformedNodeGroup, Warning, "NodeGroup",
+					"The stored object cannot be decoded. Correct the field that the message names."},
 				{AsDesired, Condition, "NodeGroup",
 					"Every VM has a Ready Node. It is the only reason for which `Ready` is " +
 						"true."},

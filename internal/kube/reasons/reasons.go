@@ -95,6 +95,7 @@ const (
 	GroupUnreadable     = "GroupUnreadable"
 	Autoscaled          = "Autoscaled"
 	ClaimedTwice        = "ClaimedTwice"
+	MalformedNodeGroup  = "MalformedNodeGroup"
 	AsDesired           = "AsDesired"
 	Creating            = "Creating"
 	WaitingForNodes     = "WaitingForNodes"

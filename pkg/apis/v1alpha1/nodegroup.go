@@ -7,6 +7,9 @@ const ConditionReady = "Ready"
 
 // NodeGroup sets the size of a managed instance group. Deleting it deletes no VM.
 //
+// +genclient
+// +genclient:nonNamespaced
+// +genclient:onlyVerbs=list,watch,updateStatus
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster
 // +kubebuilder:subresource:status
@@ -24,6 +27,16 @@ type NodeGroup struct {
 	Spec NodeGroupSpec `json:"spec"`
 	// +optional
 	Status NodeGroupStatus `json:"status,omitzero"`
+}
+
+// NodeGroupList is a list of NodeGroups.
+//
+// +kubebuilder:object:root=true
+type NodeGroupList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []NodeGroup `json:"items"`
 }
 
 // NodeGroupSpec names a managed instance group and its size.

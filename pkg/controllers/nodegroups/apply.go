@@ -15,49 +15,51 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-func (j *job) apply(ctx context.Context, p plan) error {
+func (s *groupSync) apply(ctx context.Context, p plan) error {
 	ctx = gce.WithCaller(ctx, "nodegroups", gce.Normal)
 	// GCE comes first, while the read behind the plan is fresh.
-	err := errors.Join(j.create(ctx, p.create), j.remove(ctx, p.delete),
-		j.setCordon(ctx, j.group.Name, p.uncordon, false), j.setCordon(ctx, j.group.Name, p.cordon, true))
-	j.drain(ctx, p.drain)
+	err := errors.Join(s.create(ctx, p.create), s.remove(ctx, p.delete),
+		s.setCordon(ctx, s.group.Name, p.uncordon, false), s.setCordon(ctx, s.group.Name, p.cordon, true))
+	s.drain(ctx, p.drain)
 	return err
 }
 
-func (j *job) create(ctx context.Context, names []string) error {
+func (s *groupSync) create(ctx context.Context, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	err := j.env.Cache.CreateInstances(ctx, j.key, names)
-	j.queue.Wake(j.group.Name)
-	m := j.memory
+	err := s.env.Cache.CreateInstances(ctx, s.key, names)
+	s.queue.Wake(s.group.Name)
+	m := s.memory
 	switch {
 	case err == nil:
-		m.doubtUntil = time.Now().Add(landing)
-		m.resized(j.group, len(names))
-		j.announce(reasons.CreatingInstances, "Asked GCE to create", names)
+		m.lastCreate = time.Now()
+		m.resized(s.group, len(names))
+		s.recordEvent(reasons.CreatingInstances, "Asked GCE to create", names)
 	case isAny(err, gce.ErrAlreadyMember, gce.ErrAlreadyExists):
 		m.refused = true
-		if m.clash(names); m.clashes >= maxClashes {
-			m.refusal = verdict{reasonCreationFailed, fmt.Sprintf("Names clashed %d times in a row: %v", m.clashes, err)}
+		m.clash(names)
+		if m.clashes >= maxClashes {
+			m.createFailure = readiness{reasons.CreationFailed,
+				fmt.Sprintf("Names clashed %d times in a row: %v", m.clashes, err)}
 		}
-		j.log.Info("A name was taken; reading the group again", zap.String("nodeGroup", j.group.Name), zap.Error(err))
+		s.log.Info("A name was taken; reading the group again", zap.String("nodeGroup", s.group.Name), zap.Error(err))
 	case errors.Is(err, gce.ErrQuota):
-		m.refusal = verdict{reasonQuota, err.Error()}
+		m.createFailure = readiness{reasons.QuotaExceeded, err.Error()}
 	case isAny(err, gce.ErrInvalid, gce.ErrForbidden, gce.ErrNotFound, gce.ErrBusy):
-		m.refusal = verdict{reasonCreationFailed, err.Error()}
+		m.createFailure = readiness{reasons.CreationFailed, err.Error()}
 	default:
-		m.doubtUntil, m.refusal = time.Now().Add(landing), verdict{reasonCreationFailed, err.Error()}
+		m.lastCreate, m.createFailure = time.Now(), readiness{reasons.CreationFailed, err.Error()}
 		return err
 	}
-	// Names that no call can still create need not be kept for the next try.
-	m.refused = m.refused || (err != nil && m.doubtUntil.IsZero())
+	// If GCE has accepted no call for these names, the next attempt is free to pick others.
+	m.refused = m.refused || (err != nil && m.lastCreate.IsZero())
 	return nil
 }
 
-// remove abandons a member whose name is taken. GCE knows a member by its VM's
-// URL, and does not promise that deleting it spares another's VM or disk there.
-func (j *job) remove(ctx context.Context, members []member) error {
+// remove deletes members, but only abandons one whose name belongs to a VM or disk outside the group.
+// GCE knows a member by its VM's URL, and does not promise that a deletion would spare that other VM.
+func (s *groupSync) remove(ctx context.Context, members []member) error {
 	var ours, clashed []member
 	for _, m := range members {
 		if m.Failure.NameTaken() {
@@ -66,42 +68,43 @@ func (j *job) remove(ctx context.Context, members []member) error {
 			ours = append(ours, m)
 		}
 	}
-	err := errors.Join(j.delete(ctx, ours), j.abandon(ctx, clashed))
-	if j.memory.deleteFailure = (verdict{}); err != nil {
-		j.memory.deleteFailure = verdict{reasonDeletionFailed, err.Error()}
+	err := errors.Join(s.delete(ctx, ours), s.abandon(ctx, clashed))
+	s.memory.deleteFailure = readiness{}
+	if err != nil {
+		s.memory.deleteFailure = readiness{reasons.DeletionFailed, err.Error()}
 	}
 	return err
 }
 
-func (j *job) delete(ctx context.Context, members []member) error {
+func (s *groupSync) delete(ctx context.Context, members []member) error {
 	if len(members) == 0 {
 		return nil
 	}
-	err := j.env.Cache.DeleteInstances(ctx, j.key, keysOf(members))
+	err := s.env.Cache.DeleteInstances(ctx, s.key, keysOf(members))
 	if err == nil {
-		j.memory.resized(j.group, -len(members))
-		j.announce(reasons.DeletingInstances, "Asked GCE to delete", namesOf(members))
+		s.memory.resized(s.group, -len(members))
+		s.recordEvent(reasons.DeletingInstances, "Asked GCE to delete", namesOf(members))
 	}
 	return err
 }
 
-func (j *job) abandon(ctx context.Context, members []member) error {
+func (s *groupSync) abandon(ctx context.Context, members []member) error {
 	if len(members) == 0 {
 		return nil
 	}
-	err := j.env.Cache.AbandonInstances(ctx, j.key, keysOf(members))
+	err := s.env.Cache.AbandonInstances(ctx, s.key, keysOf(members))
 	if err == nil {
-		j.memory.clash(namesOf(members))
-		j.memory.resized(j.group, -len(members))
-		j.announce(reasons.AbandoningInstances, "Asked GCE to abandon", namesOf(members))
+		s.memory.clash(namesOf(members))
+		s.memory.resized(s.group, -len(members))
+		s.recordEvent(reasons.AbandoningInstances, "Asked GCE to abandon", namesOf(members))
 	}
 	return err
 }
 
-func (j *job) announce(reason, action string, names []string) {
+func (s *groupSync) recordEvent(reason, action string, names []string) {
 	const shown = 5
-	j.env.Events.Event(j.object, corev1.EventTypeNormal, reason, action+" "+prose.Some(names, shown))
-	j.log.Info(action+" VMs", zap.String("nodeGroup", j.group.Name), zap.Strings("names", names))
+	s.env.Events.Event(s.group, corev1.EventTypeNormal, reason, action+" "+prose.Some(names, shown))
+	s.log.Info(action+" VMs", zap.String("nodeGroup", s.group.Name), zap.Strings("names", names))
 }
 
 func isAny(err error, kinds ...gce.ErrorKind) bool {

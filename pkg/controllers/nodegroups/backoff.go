@@ -6,20 +6,22 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
 )
 
 const (
 	firstBackoff   = 30 * time.Second
 	longestBackoff = 10 * time.Minute
-	// maxClashes in a row are no longer bad luck.
+	// maxClashes is how many times in a row a name may turn out to be taken before that counts as a failure.
 	maxClashes = 10
 )
 
 func (p *plan) updateBackoff(o observed, failed []member) {
 	if old := p.status.Backoff; old != nil && o.Generation != o.Status.ObservedGeneration {
-		// An edit asks for another try.
+		// A change of the spec ends the wait.
 		p.status.Backoff = new(*old)
 		p.status.Backoff.Until = metav1.NewTime(o.now.Truncate(time.Second))
 	}
@@ -31,8 +33,8 @@ func (p *plan) updateBackoff(o observed, failed []member) {
 		p.backOff(o, failureOf(failed))
 	case p.status.Replicas >= o.Spec.Replicas:
 		p.status.Backoff = nil
-	case o.memory.refusal != verdict{} && !o.landed():
-		p.backOff(o, o.memory.refusal)
+	case o.memory.createFailure != readiness{} && !o.createApplied():
+		p.backOff(o, o.memory.createFailure)
 	}
 }
 
@@ -40,8 +42,8 @@ func (p *plan) backingOff(o observed) bool {
 	return p.status.Backoff != nil && o.now.Before(p.status.Backoff.Until.Time)
 }
 
-// backOff counts the failures that come during one wait as one.
-func (p *plan) backOff(o observed, why verdict) {
+// backOff starts a wait, twice as long as the last. A failure during a wait only updates its reason.
+func (p *plan) backOff(o observed, why readiness) {
 	if p.backingOff(o) {
 		if waiting := *p.status.Backoff; waiting.Reason != why.reason {
 			waiting.Reason, waiting.Message = why.reason, why.message
@@ -53,16 +55,26 @@ func (p *plan) backOff(o observed, why verdict) {
 	if p.status.Backoff != nil {
 		failures = max(p.status.Backoff.Failures, 0)
 	}
-	until := o.now.Add(min(firstBackoff<<min(failures, 10), longestBackoff)).Truncate(time.Second)
-	p.status.Backoff = &v1alpha1.Backoff{Reason: why.reason, Message: why.message, Failures: failures + 1, Until: metav1.NewTime(until)}
+	until := metav1.NewTime(o.now.Add(delayAfter(failures)).Truncate(time.Second))
+	p.status.Backoff = &v1alpha1.Backoff{Reason: why.reason, Message: why.message, Failures: failures + 1, Until: until}
 }
 
-func failureOf(failed []member) verdict {
-	first, reason := failed[0], reasonCreationFailed
-	if first.Failure.Stockout() {
-		reason = reasonStockout
-	} else if first.Failure.Quota() {
-		reason = reasonQuota
+// delayAfter replays the backoff, since only the count of earlier failures is stored.
+func delayAfter(failures int32) time.Duration {
+	backoff := wait.Backoff{Duration: firstBackoff, Factor: 2, Cap: longestBackoff, Steps: int(failures)}
+	for backoff.Steps > 0 {
+		backoff.Step()
 	}
-	return verdict{reason, fmt.Sprintf("GCE could not create %d of the VMs. %s: %s (%s)", len(failed), first.Name, first.Failure.Message, first.Failure.Code)}
+	return backoff.Duration
+}
+
+func failureOf(failed []member) readiness {
+	first, reason := failed[0], reasons.CreationFailed
+	if first.Failure.Stockout() {
+		reason = reasons.Stockout
+	} else if first.Failure.Quota() {
+		reason = reasons.QuotaExceeded
+	}
+	return readiness{reason, fmt.Sprintf("GCE could not create %d of the VMs. %s: %s (%s)",
+		len(failed), first.Name, first.Failure.Message, first.Failure.Code)}
 }

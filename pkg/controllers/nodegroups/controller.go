@@ -11,27 +11,31 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/groupclient"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
+	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// quickLook is the time between two looks at a group or a drain that is under way.
-const quickLook = 5 * time.Second
+// pollInterval is how often a group is read while it changes, and how often a drain is checked.
+const pollInterval = 5 * time.Second
 
 // Controller reconciles NodeGroups.
 type Controller struct {
 	env    controllers.Env
 	log    *zap.Logger
+	client groupclient.Client
 	nodes  cache.SharedIndexInformer
 	rivals *rivals.Tracker
-	// draw returns a random number below n.
-	draw func(n int) int
+	// randIntN returns a random number below n.
+	randIntN func(n int) int
+
+	ownWrites runner.OwnWrites[*v1alpha1.NodeGroup]
 
 	mu       sync.Mutex
 	memories map[string]*memory
@@ -45,18 +49,23 @@ type Controller struct {
 
 // New returns a Controller.
 func New(env controllers.Env) *Controller {
+	client := env.NodeGroups
+	if client == nil {
+		client = groupclient.FromDynamic(env.Dynamic)
+	}
 	return &Controller{
+		client:   client,
 		env:      env,
 		log:      env.Log.Named("nodegroups"),
 		nodes:    env.Informers.Core().V1().Nodes().Informer(),
 		rivals:   rivals.NewTracker(env, "nodegroups"),
-		draw:     rand.IntN,
+		randIntN: rand.IntN,
 		memories: map[string]*memory{},
 	}
 }
 
-// Run works until ctx ends, and returns once all its writes have. It idles for
-// as long as NodeGroups cannot be listed.
+// Run works until ctx ends, and returns when no write of its own is in flight.
+// It idles for as long as NodeGroups cannot be listed.
 func (c *Controller) Run(ctx context.Context) (err error) {
 	if c.groups, err = c.newGroupInformer(); err != nil {
 		return fmt.Errorf("watching NodeGroups: %w", err)
@@ -97,14 +106,15 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 	view := c.watcher.View(name)
 	defer view.Close()
 	stored, _, _ := c.groups.GetStore().GetByKey(name) // A store has no errors.
-	object, exists := stored.(*unstructured.Unstructured)
-	if !exists || object.GetDeletionTimestamp() != nil {
+	group, exists := stored.(*v1alpha1.NodeGroup)
+	if !exists || group.DeletionTimestamp != nil {
 		c.forget(name)
 		return c.setCordon(ctx, name, c.indexedNodes(byCordoner, name), false)
 	}
-	j, err := c.newJob(object, view)
-	if err != nil {
-		return err
+	if err := groupclient.Malformed(group); err != nil {
+		c.warnMalformed(group, err)
+		return fmt.Errorf("decoding the NodeGroup: %w", err)
 	}
-	return j.run(ctx)
+	s := &groupSync{Controller: c, group: group, key: c.target(group), memory: c.memoryOf(group), view: view}
+	return s.run(ctx)
 }

@@ -2,32 +2,37 @@ package nodegroups
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/patch"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 )
 
-// cordonPatch is a JSON merge patch. Its resource version keeps us from taking
-// for ours a cordon that somebody else has set meanwhile.
-type cordonPatch struct {
-	Metadata struct {
-		ResourceVersion string             `json:"resourceVersion"`
-		Annotations     map[string]*string `json:"annotations"`
-	} `json:"metadata"`
-	Spec struct {
-		Unschedulable bool `json:"unschedulable"`
-	} `json:"spec"`
+// cordonedBy is the annotation that names the NodeGroup which cordoned a Node, and so may uncordon it.
+const cordonedBy = "gce-reconciler.dev/cordoned-by"
+
+// cordoner returns the NodeGroup that cordoned a Node, or "". A person may have edited the annotation, so letter
+// case, spaces and quotes are ignored. No NodeGroup's name has any of those. The exact key wins over any other.
+func cordoner(node *corev1.Node) string {
+	var key string
+	for candidate := range node.Annotations {
+		if strings.EqualFold(candidate, cordonedBy) {
+			key = max(key, candidate) // Lower case sorts last.
+		}
+	}
+	return strings.ToLower(strings.Trim(node.Annotations[key], " \t\r\n\"'"))
 }
 
-// setCordon cordons the Nodes in a group's name, or uncordons them.
+// setCordon cordons the Nodes in a group's name, or uncordons them. The patch fails if a Node has
+// changed since it was read, so a cordon that somebody else has just set is never taken for ours.
 func (c *Controller) setCordon(ctx context.Context, group string, nodes []*corev1.Node, cordon bool) error {
 	var errs []error
 	for _, node := range nodes {
@@ -36,15 +41,13 @@ func (c *Controller) setCordon(ctx context.Context, group string, nodes []*corev
 			c.queue.WakeAfter(group, delay)
 			continue
 		}
-		var patch cordonPatch
-		patch.Metadata.ResourceVersion, patch.Metadata.Annotations = node.ResourceVersion, map[string]*string{cordonedBy: nil}
+		changed := node.DeepCopy()
+		changed.Spec.Unschedulable = cordon
+		maps.DeleteFunc(changed.Annotations, func(key, _ string) bool { return strings.EqualFold(key, cordonedBy) })
 		if cordon {
-			patch.Spec.Unschedulable, patch.Metadata.Annotations[cordonedBy] = true, &group
+			metav1.SetMetaDataAnnotation(&changed.ObjectMeta, cordonedBy, group)
 		}
-		body, err := json.Marshal(patch)
-		if err == nil {
-			_, err = c.env.Kube.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, body, metav1.PatchOptions{})
-		}
+		_, err := patch.Apply(ctx, c.env.Kube.CoreV1().Nodes(), node, changed)
 		if err == nil {
 			c.rivals.Wrote(write)
 		} else if !apierrors.IsNotFound(err) {

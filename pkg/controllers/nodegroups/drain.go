@@ -19,10 +19,11 @@ import (
 const (
 	// nodesPerPass keeps a large shrink from using up the process's API budget.
 	nodesPerPass = 20
-	// These end the client's own retries of an eviction that is told to wait.
+	// When the API server tells an eviction to wait, client-go retries it. These timeouts cut that short.
 	evictionTimeout = 3 * time.Second
 	passTimeout     = 20 * time.Second
-	emptyFor        = 2 * passTimeout
+	// emptyTTL is how long a Node that was found empty counts as drained.
+	emptyTTL = 2 * passTimeout
 )
 
 // drainResult is what the last pass found on a Node.
@@ -34,14 +35,15 @@ type drainResult struct {
 	obstacle string
 }
 
-// emptied expires, since a pinned Pod can still arrive on a cordoned Node.
-func (r drainResult) emptied(node *corev1.Node, now time.Time) bool {
-	return r.empty && r.node == node.UID && now.Sub(r.at) < emptyFor
+// isDrained reports whether the Node was found empty a moment ago.
+// An older result does not count, since a Pod that sets its own nodeName can still arrive on a cordoned Node.
+func (r drainResult) isDrained(node *corev1.Node, now time.Time) bool {
+	return r.empty && r.node == node.UID && now.Sub(r.at) < emptyTTL
 }
 
 // drain makes one pass over the Nodes that have waited longest. It waits for no Pod.
-func (j *job) drain(ctx context.Context, members []member) {
-	m := j.memory
+func (s *groupSync) drain(ctx context.Context, members []member) {
+	m := s.memory
 	if len(members) == 0 || time.Now().Before(m.nextDrain) {
 		return
 	}
@@ -51,16 +53,16 @@ func (j *job) drain(ctx context.Context, members []member) {
 	defer cancel()
 	var passes sync.WaitGroup
 	for i := range results {
-		passes.Go(func() { results[i] = j.drainNode(ctx, members[i].node) })
+		passes.Go(func() { results[i] = s.drainNode(ctx, members[i].node) })
 	}
 	passes.Wait()
 	for i, result := range results {
 		m.drains[members[i].Name] = result
 	}
-	if !j.env.Rehearsal { // The pace only delays evictions, and a plan shows them all.
-		m.nextDrain = time.Now().Add(quickLook)
+	if !s.env.Rehearsal { // The pace only delays evictions, and a plan shows them all.
+		m.nextDrain = time.Now().Add(pollInterval)
 	}
-	j.queue.Wake(j.group.Name)
+	s.queue.Wake(s.group.Name)
 }
 
 func (c *Controller) drainNode(ctx context.Context, node *corev1.Node) drainResult {
@@ -71,7 +73,7 @@ func (c *Controller) drainNode(ctx context.Context, node *corev1.Node) drainResu
 		result.obstacle = fmt.Sprintf("listing its Pods: %v", err)
 		return result
 	}
-	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !holdsUp(&pod, node) })
+	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !blocksDeletion(&pod, node) })
 	for _, pod := range pods {
 		result.obstacle = cmp.Or(result.obstacle, c.evict(ctx, &pod))
 	}
@@ -79,14 +81,14 @@ func (c *Controller) drainNode(ctx context.Context, node *corev1.Node) drainResu
 	return result
 }
 
-// holdsUp reports whether the Pod has to go before its VM does.
-func holdsUp(pod *corev1.Pod, node *corev1.Node) bool {
+// blocksDeletion reports whether the Pod has to go before its VM does.
+func blocksDeletion(pod *corev1.Pod, node *corev1.Node) bool {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	owner := metav1.GetControllerOf(pod)
 	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	// No kubelet will confirm the end of a Pod on a dead Node.
-	stranded := overdue(pod, 0) && !ready(node)
-	return !mirror && !finished && !stranded && (owner == nil || owner.Kind != "DaemonSet")
+	neverConfirmed := overdue(pod, 0) && !ready(node)
+	return !mirror && !finished && !neverConfirmed && (owner == nil || owner.Kind != "DaemonSet")
 }
 
 // overdue reports whether a deleted Pod has outlived its grace period by this much.
@@ -94,7 +96,7 @@ func overdue(pod *corev1.Pod, by time.Duration) bool {
 	return pod.DeletionTimestamp != nil && time.Since(pod.DeletionTimestamp.Time) > by
 }
 
-// evict returns what stands in the way, if anything.
+// evict asks for the Pod to be evicted. It returns why the Pod is stuck, or "".
 func (c *Controller) evict(ctx context.Context, pod *corev1.Pod) (obstacle string) {
 	if overdue(pod, time.Minute) {
 		return fmt.Sprintf("Pod %s/%s is still terminating after its grace period", pod.Namespace, pod.Name)

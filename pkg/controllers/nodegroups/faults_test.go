@@ -2,11 +2,14 @@ package nodegroups
 
 import (
 	"errors"
+	"math"
 	"testing"
 	"time"
 
 	"google.golang.org/api/compute/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
@@ -158,5 +161,35 @@ func TestIdlesQuietlyUntilNodeGroupsCanBeListed(t *testing.T) {
 				w.expectSize(pool, 4)
 			})
 		})
+	}
+}
+
+func TestAMalformedNodeGroupIsReportedAndHarmsNoOther(t *testing.T) {
+	run(t, func(w world) {
+		w.add(pool, 5)
+		other := emulator.ManagedGroup{Name: "other", Location: zoneA, Size: 2}
+		w.add(other, 2)
+		object := w.encode(w.group("other"))
+		// Cut down to 32 bits, this would ask for no VMs.
+		w.Must(unstructured.SetNestedField(object.Object, int64(1<<32), "spec", "replicas"))
+		_, err := w.nodeGroups().Update(t.Context(), object, metav1.UpdateOptions{})
+		w.Must(err)
+		w.start()
+		w.expectStatus("pool", 5, 0, "WaitingForNodes")
+		w.ExpectEvent("other", "MalformedNodeGroup", "replicas")
+		w.expectSize(other, 2)
+
+		w.scale("other", 3)
+		w.expectStatus("other", 3, 0, "WaitingForNodes")
+	})
+}
+
+func TestBackoffDoublesUpToItsLimit(t *testing.T) {
+	for failures, want := range map[int32]time.Duration{
+		0: 30 * time.Second, 1: time.Minute, 4: 8 * time.Minute, 5: 10 * time.Minute, math.MaxInt32: 10 * time.Minute,
+	} {
+		if got := delayAfter(failures); got != want {
+			t.Errorf("the delay after %d failures is %v, want %v", failures, got, want)
+		}
 	}
 }

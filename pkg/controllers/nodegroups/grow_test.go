@@ -71,7 +71,7 @@ func TestAClashCostsOneRetryAndNoBackoff(t *testing.T) {
 		group.Size = 800
 		w.add(group, 900)
 		// The stranger has the first name that the seed gives.
-		first, err := namer{taken: func(string) bool { return false }, draw: rand.New(rand.NewPCG(1, 2)).IntN}.pick(&gce.ManagedGroup{BaseInstanceName: "worker"}, 1)
+		first, err := namer{taken: func(string) bool { return false }, randIntN: rand.New(rand.NewPCG(1, 2)).IntN}.pick(&gce.ManagedGroup{BaseInstanceName: "worker"}, 1)
 		w.Must(err)
 		w.Must(w.GCE.AddVMs(emulator.VM{Name: first[0], Zone: zoneB}))
 		w.startDrawing(w.random.IntN)

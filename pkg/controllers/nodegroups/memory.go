@@ -11,28 +11,29 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
 )
 
-// landing is how long a call whose outcome we missed is thought able to take effect.
-const landing = 15 * time.Minute
-
-// memory is what one leader knows of a NodeGroup beyond its status. Losing it
-// costs time, never safety. Only the group's own sync touches it.
+// memory is what one leader knows of a NodeGroup beyond its status. A new leader starts without it,
+// which can delay work but is safe. Only the group's own sync touches it.
 type memory struct {
 	uid types.UID
-	// outdated is the resource version that our last status write replaced.
-	outdated string
-	// since is the start of the oldest read that will do, and awaited says that the next answer is one we asked for.
-	since   time.Time
-	awaited bool
+	// since is when the read of the group must have begun, at the earliest.
+	since time.Time
+	// rereading means that the last sync asked for a read, so that the next answer is fresh.
+	rereading bool
 
-	// doubtUntil is when no call for status.creating can still take effect.
-	doubtUntil time.Time
-	// refused says that GCE turned the last call for status.creating down.
+	// lastCreate is the last time at which a createInstances call for status.creating may have been running.
+	// It is zero if GCE cannot have accepted any.
+	lastCreate time.Time
+	// refused means that GCE rejected the last call for status.creating.
 	refused bool
-	// refusal is a failure that the status has yet to record.
-	refusal verdict
-	// clashed holds names of which some are taken, and clashes counts such finds in a row.
+	// createFailure is a failure to create VMs that the status has yet to record.
+	createFailure readiness
+	// clashed holds the names of the calls that failed because some name was taken.
+	// clashes counts those failures since the group last had all its VMs.
 	clashed sets.Set[string]
 	clashes int
+
+	// malformedVersion is the last resource version that was reported as malformed.
+	malformedVersion string
 
 	size sizeMemory
 
@@ -40,7 +41,7 @@ type memory struct {
 	drains    map[string]drainResult
 	nextDrain time.Time
 	// deleteFailure is why the last deletion failed, if it did.
-	deleteFailure verdict
+	deleteFailure readiness
 }
 
 func (c *Controller) memoryOf(group *v1alpha1.NodeGroup) *memory {
@@ -48,8 +49,9 @@ func (c *Controller) memoryOf(group *v1alpha1.NodeGroup) *memory {
 	defer c.mu.Unlock()
 	m := c.memories[group.Name]
 	if m == nil || m.uid != group.UID {
-		// An earlier leader's call may be on its way.
-		m = &memory{uid: group.UID, doubtUntil: time.Now().Add(landing), clashed: sets.New[string](), drains: map[string]drainResult{}}
+		m = &memory{uid: group.UID, clashed: sets.New[string](), drains: map[string]drainResult{}}
+		// An earlier leader may have sent the recorded names just before it stopped.
+		m.lastCreate = time.Now()
 		c.memories[group.Name] = m
 	}
 	return m
@@ -62,22 +64,23 @@ func (c *Controller) forget(name string) {
 }
 
 // remember brings the memory in line with a plan whose status has been written.
-func (j *job) remember(o observed, p plan) {
-	m := j.memory
-	m.refusal = verdict{}
+func (s *groupSync) remember(o observed, p plan) {
+	m := s.memory
+	m.createFailure = readiness{}
 	if !slices.Equal(p.status.Creating, o.Status.Creating) {
-		m.refused, m.doubtUntil = false, time.Time{}
+		m.refused, m.lastCreate = false, time.Time{}
 	}
 	if p.status.Replicas >= o.Spec.Replicas {
 		m.clashes = 0
 		clear(m.clashed)
 	}
 	// Pods may arrive on a Node that is spared or uncordoned, so its drain no longer counts.
-	cordoned := sets.New(namesOf(o.where(func(vm member) bool { return vm.node != nil && vm.node.Spec.Unschedulable }))...)
-	draining := cordoned.Intersection(sets.New(p.status.Removing...))
+	cordoned := o.where(func(vm member) bool { return vm.node != nil && vm.node.Spec.Unschedulable })
+	draining := sets.New(namesOf(cordoned)...).Intersection(sets.New(p.status.Removing...))
 	maps.DeleteFunc(m.drains, func(name string, _ drainResult) bool { return !draining.Has(name) })
 }
 
+// clash records a call that failed because one of these names was taken.
 func (m *memory) clash(names []string) {
 	if len(names) > 0 {
 		m.clashes++

@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	// Four of these follow a base name of at most 58 characters, as in GCE's own names.
+	// A name is the base name, of at most 58 characters, a dash and a random suffix, as GCE's own names are.
 	alphabet     = "0123456789abcdefghijklmnopqrstuvwxyz"
 	suffixLength = 4
-	// maxDraws bounds the search for each name.
-	maxDraws = 100_000
+	// maxTries bounds the search for each name.
+	maxTries = 100_000
 )
 
 // sequential matches a base name such as "vm-###" or "vm-###[100]".
@@ -25,8 +25,8 @@ var sequential = regexp.MustCompile(`^([^#]*)(#+)(?:\[([0-9]+)\])?$`)
 // namer makes up names for a group's new VMs.
 type namer struct {
 	// taken reports a name that is in use outside the group.
-	taken func(name string) bool
-	draw  func(n int) int
+	taken    func(name string) bool
+	randIntN func(n int) int
 }
 
 // pick returns count names that differ from each other, from the members' and from all that are taken.
@@ -39,7 +39,7 @@ func (n namer) pick(group *gce.ManagedGroup, count int) ([]string, error) {
 	names := make([]string, 0, count)
 	for misses := 0; len(names) < count; misses++ {
 		name := next()
-		if !gce.ValidName(name) || misses > maxDraws {
+		if !gce.ValidName(name) || misses > maxTries {
 			return nil, fmt.Errorf("baseInstanceName %q leaves no free, valid name", group.BaseInstanceName)
 		}
 		if !used.Has(name) && !n.taken(name) {
@@ -61,13 +61,13 @@ func (n namer) candidates(group *gce.ManagedGroup) func() string {
 	return func() string {
 		var suffix [suffixLength]byte
 		for i := range suffix {
-			suffix[i] = alphabet[n.draw(len(alphabet))]
+			suffix[i] = alphabet[n.randIntN(len(alphabet))]
 		}
 		return group.BaseInstanceName + "-" + string(suffix[:])
 	}
 }
 
-// numbered counts on from the highest member, and so leaves gaps unfilled: a deleted VM's disk may linger.
+// numbered counts on from the highest member. It fills no gaps, since a deleted VM's disk may still hold the name.
 func numbered(prefix string, digits, next int, members []gce.ManagedInstance) func() string {
 	for _, member := range members {
 		if suffix, ok := strings.CutPrefix(member.Name, prefix); ok {

@@ -27,7 +27,7 @@ func TestNames(t *testing.T) {
 			names := namer{
 				taken: func(name string) bool { return name == test.taken },
 				// Every suffix comes up twice.
-				draw: func(n int) int { draws++; return draws / (2 * suffixLength) % n },
+				randIntN: func(n int) int { draws++; return draws / (2 * suffixLength) % n },
 			}
 			got, err := names.pick(&gce.ManagedGroup{BaseInstanceName: test.base, Members: []gce.ManagedInstance{{Key: gce.Key{Name: test.member}}}}, 2)
 			if !slices.Equal(got, test.want) || (err != nil) != (test.want == nil) {

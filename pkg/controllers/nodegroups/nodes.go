@@ -12,19 +12,14 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
+// The indexes of Nodes: by the name of their VM, and by the NodeGroup that cordoned them.
 const (
-	// cordonedBy names the NodeGroup that cordoned a Node, and so may uncordon it.
-	cordonedBy = "gce-reconciler.dev/cordoned-by"
-
 	byVM       = "nodegroups/vm"
 	byCordoner = "nodegroups/cordoner"
 )
 
 func nodeIndexers() cache.Indexers {
-	return cache.Indexers{
-		byVM:       runner.IndexBy(vmName),
-		byCordoner: runner.IndexBy(func(node *corev1.Node) string { return node.Annotations[cordonedBy] }),
-	}
+	return cache.Indexers{byVM: runner.IndexBy(vmName), byCordoner: runner.IndexBy(cordoner)}
 }
 
 func vmName(node *corev1.Node) string {
@@ -39,17 +34,17 @@ func (c *Controller) indexedNodes(index, value string) []*corev1.Node {
 }
 
 // nodeOf returns a VM's Node, or nil. Of several, it is one that is Ready.
-func (j *job) nodeOf(vm gce.Key) (found *corev1.Node) {
-	for _, node := range j.indexedNodes(byVM, vm.Name) {
-		if j.runsOn(node, vm) && (found == nil || ready(node)) {
+func (s *groupSync) nodeOf(vm gce.Key) (found *corev1.Node) {
+	for _, node := range s.indexedNodes(byVM, vm.Name) {
+		if s.runsOn(node, vm) && (found == nil || ready(node)) {
 			found = node
 		}
 	}
 	return found
 }
 
-// runsOn tells apart namesakes. A providerID may give its project by number.
-func (j *job) runsOn(node *corev1.Node, vm gce.Key) bool {
+// runsOn reports whether a Node runs on this VM, and not on one of the same name in another zone or project.
+func (s *groupSync) runsOn(node *corev1.Node, vm gce.Key) bool {
 	id := node.Spec.ProviderID
 	if id == "" || id == nodevm.ProviderID(vm) {
 		return true
@@ -61,10 +56,11 @@ func (j *job) runsOn(node *corev1.Node, vm gce.Key) bool {
 	if !nodevm.ByNumber(named) {
 		return named.Project == vm.Project
 	}
+	// The providerID gives its project by number, which only GCE can resolve.
 	// A wrong guess would either drain another project's Node, or delete a VM undrained.
-	match := nodevm.Find(j.view, vm.Project, node, time.Time{})
+	match := nodevm.Find(s.view, vm.Project, node, time.Time{})
 	if match.Key == vm && match.State == gcecache.Unknown {
-		j.unmatched = &match
+		s.unmatched = &match
 	}
 	return match.Key == vm
 }

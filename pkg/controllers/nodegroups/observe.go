@@ -12,6 +12,9 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
+// memberListLag is how long a read of a group may go on missingPrerequisite members whose operation has ended.
+const memberListLag = time.Minute
+
 // observed is all that a plan is made from.
 type observed struct {
 	*v1alpha1.NodeGroup
@@ -19,10 +22,13 @@ type observed struct {
 	// managed is nil if there is no such group. asOf is when the read of it began.
 	managed   *gce.ManagedGroup
 	asOf, now time.Time
+	// writing means that an operation which nobody awaits, such as an earlier leader's, is running on the group.
+	// maybeWriting means that one could be, and that the cache cannot find out.
+	writing, maybeWriting bool
 	// members leaves out those that are leaving or on standby.
 	members []member
-	// rivals are the other NodeGroups that claim the group.
-	rivals []string
+	// otherClaims names the other NodeGroups that point at the same managed group.
+	otherClaims []string
 	// sizeContested means that somebody else keeps resizing the group, and that our next repair is not yet due.
 	sizeContested bool
 }
@@ -32,8 +38,9 @@ type member struct {
 	node *corev1.Node
 }
 
-// stillborn reports a placeholder that failed. One with a Node has had a VM, and GCE is repairing it.
-func (m member) stillborn() bool {
+// failedPlaceholder reports whether the member is a new one whose VM GCE could not create.
+// A member with a Node does not count: it has had a VM, and GCE is repairing it.
+func (m member) failedPlaceholder() bool {
 	return m.Creating && !m.Exists && m.Failure.Code != "" && m.node == nil
 }
 
@@ -44,20 +51,21 @@ func (c *Controller) target(group *v1alpha1.NodeGroup) gce.Key {
 	return gce.Regional(c.env.Cluster.Project, group.Spec.Region).Key(group.Spec.InstanceGroupManager)
 }
 
-func (j *job) observe(answer gcecache.Answer[*gce.ManagedGroup]) observed {
-	claimants, _ := j.groups.GetIndexer().IndexKeys(byTarget, j.key.String()) // The index exists.
+func (s *groupSync) observe(answer gcecache.Answer[*gce.ManagedGroup]) observed {
+	claimants, _ := s.groups.GetIndexer().IndexKeys(byTarget, s.key.String()) // The index exists.
 	slices.Sort(claimants)
 	o := observed{
-		NodeGroup: j.group, memory: *j.memory, managed: answer.Value, asOf: answer.AsOf, now: time.Now(),
-		rivals: slices.DeleteFunc(claimants, func(name string) bool { return name == j.group.Name }),
+		NodeGroup: s.group, memory: *s.memory, managed: answer.Value, asOf: answer.AsOf, now: time.Now(),
+		writing: answer.Writing, maybeWriting: !answer.UnseenWrite.IsZero(),
+		otherClaims: slices.DeleteFunc(claimants, func(name string) bool { return name == s.group.Name }),
 	}
 	if o.managed != nil {
-		o.members = j.membersOf(o.managed)
+		o.members = s.membersOf(o.managed)
 	}
 	return o
 }
 
-func (j *job) membersOf(group *gce.ManagedGroup) []member {
+func (s *groupSync) membersOf(group *gce.ManagedGroup) []member {
 	members := make([]member, 0, len(group.Members))
 	for _, instance := range group.Members {
 		switch {
@@ -66,13 +74,14 @@ func (j *job) membersOf(group *gce.ManagedGroup) []member {
 			// A Node of this name is the other VM's.
 			members = append(members, member{instance, nil})
 		default:
-			members = append(members, member{instance, j.nodeOf(instance.Key)})
+			members = append(members, member{instance, s.nodeOf(instance.Key)})
 		}
 	}
 	return members
 }
 
-// The target size and the members come from separate calls, so each change goes by the one that asks less of it.
+// The target size and the members are read by separate calls, and may disagree.
+// shortfall and surplus each use whichever leads to the smaller change.
 
 func (o observed) shortfall() int {
 	return max(int(o.Spec.Replicas)-max(o.managed.TargetSize, len(o.members)), 0)
@@ -82,11 +91,18 @@ func (o observed) surplus() int {
 	return max(min(o.managed.TargetSize, len(o.members))-int(o.Spec.Replicas), 0)
 }
 
-// landed reports whether the recorded names are beyond any further call. A call
-// adds all of its names or none, so one member among them is enough.
-func (o observed) landed() bool {
+// createApplied reports whether a call for status.creating has taken effect.
+// A call adds all of its names or none, so one member among them is enough.
+func (o observed) createApplied() bool {
 	recorded := sets.New(o.Status.Creating...)
 	return slices.ContainsFunc(o.managed.Members, func(m gce.ManagedInstance) bool { return recorded.Has(m.Name) })
+}
+
+// createMayApply reports whether a call for status.creating may have added, or may yet add, members that the
+// read does not show.
+func (o observed) createMayApply() bool {
+	last := o.memory.lastCreate
+	return !last.IsZero() && (o.writing || o.maybeWriting || o.asOf.Before(last.Add(memberListLag)))
 }
 
 func (o observed) leaving() bool {

@@ -9,68 +9,72 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// shrink clears the failed placeholders, and takes each surplus VM a step further.
+// shrink deletes the failed placeholders, and takes each surplus VM a step further: cordon, drain, delete.
 func (p *plan) shrink(o observed, failed []member) {
-	victims := chooseVictims(o, o.surplus()-len(failed))
-	p.status.Removing = slices.Sorted(slices.Values(namesOf(victims)))
-	doomed := slices.Clone(failed)
-	for _, m := range victims {
+	toRemove := chooseSurplus(o, o.surplus()-len(failed))
+	p.status.Removing = slices.Sorted(slices.Values(namesOf(toRemove)))
+	toDelete := slices.Clone(failed)
+	for _, m := range toRemove {
 		switch {
 		case m.node != nil && !m.node.Spec.Unschedulable:
 			p.cordon = append(p.cordon, m.node)
-		case m.node != nil && !o.memory.drains[m.Name].emptied(m.node, o.now):
+		case m.node != nil && !o.memory.drains[m.Name].isDrained(m.node, o.now):
 			p.drain = append(p.drain, m)
 		default:
-			doomed = append(doomed, m)
+			toDelete = append(toDelete, m)
 		}
 	}
-	p.delete = oneCall(doomed)
+	p.delete = firstBatch(toDelete)
 }
 
-// chooseVictims stays with those already recorded, and then takes what is least missed.
-func chooseVictims(o observed, count int) []member {
+// chooseSurplus picks the members to remove: first those in status.removing, then the least useful.
+func chooseSurplus(o observed, count int) []member {
 	if count <= 0 {
 		return nil
 	}
 	recorded := sets.New(o.Status.Removing...)
 	rank := func(m member) int {
 		if recorded.Has(m.Name) {
-			return m.worth() - worthReady - 1
+			return m.usefulness() - isReady - 1 // Below every member that is not recorded.
 		}
-		return m.worth()
+		return m.usefulness()
 	}
-	candidates := o.where(func(m member) bool { return !m.stillborn() })
-	slices.SortFunc(candidates, func(a, b member) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), b.Compare(a.Key)) })
+	candidates := o.where(func(m member) bool { return !m.failedPlaceholder() })
+	slices.SortFunc(candidates, func(a, b member) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), b.Compare(a.Key))
+	})
 	return candidates[:count]
 }
 
+// How useful a member is, from least to most.
 const (
-	worthPlaceholder = iota
-	worthNoNode
-	worthNotReady
-	worthCordoned
-	worthReady
+	isPlaceholder = iota
+	hasNoNode
+	isNotReady
+	isCordoned
+	isReady
 )
 
-func (m member) worth() int {
+func (m member) usefulness() int {
 	switch {
 	case !m.Exists:
-		return worthPlaceholder
+		return isPlaceholder
 	case m.node == nil:
-		return worthNoNode
+		return hasNoNode
 	case !ready(m.node):
-		return worthNotReady
+		return isNotReady
 	case m.node.Spec.Unschedulable:
-		return worthCordoned
+		return isCordoned
 	default:
-		return worthReady
+		return isReady
 	}
 }
 
-// oneCall returns the members that can go with the first: GCE takes names or URLs, but no mixture.
-func oneCall(doomed []member) (batch []member) {
-	for _, m := range doomed {
-		if (m.Zone == "") == (doomed[0].Zone == "") && len(batch) < gce.MaxInstancesPerCall {
+// firstBatch returns the members that one call can delete together with the first.
+// A member that has no zone yet is given by name and the others by URL, and GCE takes no mixture.
+func firstBatch(toDelete []member) (batch []member) {
+	for _, m := range toDelete {
+		if (m.Zone == "") == (toDelete[0].Zone == "") && len(batch) < gce.MaxInstancesPerCall {
 			batch = append(batch, m)
 		}
 	}

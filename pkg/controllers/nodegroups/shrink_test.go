@@ -77,7 +77,7 @@ func TestShrinkEvictsWhatMustMoveAndThenDeletes(t *testing.T) {
 		w.expectCalls(deletions, 0)
 
 		w.InterceptWrites(nil)
-		w.Pass(prompt + quickLook)
+		w.Pass(prompt + pollInterval)
 		expect(w, "members", w.names(serial), []string{"vm-001", "vm-002"})
 		expect(w, "Pods", w.pods(), []string{"daemon", "mirror", "on-vm-001", "on-vm-002"})
 		expect(w, "cordoned Nodes", w.cordoned(), []string{"vm-003"})
@@ -188,4 +188,28 @@ func TestPodThatArrivesWhileDeletionFailsIsEvictedFirst(t *testing.T) {
 		w.Pass(3 * time.Minute)
 		expect(w, "Pods", w.pods(), nil)
 	})
+}
+
+func TestANearlyRightCordonAnnotationCountsAsOurs(t *testing.T) {
+	for _, annotation := range [][2]string{
+		{cordonedBy, "Pool"}, {cordonedBy, " pool\n"}, {cordonedBy, `"pool"`},
+		{"gce-reconciler.dev/Cordoned-By", "pool"}, {"GCE-Reconciler.dev/cordoned-by", "pool"},
+	} {
+		t.Run(annotation[0]+"="+annotation[1], func(t *testing.T) {
+			run(t, func(w world) {
+				w.add(serial, 2)
+				w.addGuardedNodes()
+				w.EditNode("vm-003", func(node *corev1.Node) {
+					node.Spec.Unschedulable = true
+					node.Annotations = map[string]string{annotation[0]: annotation[1], "example.com/other": "kept"}
+				})
+				w.start()
+				expect(w, "patches of Nodes", w.countWrites("patch nodes"), 0)
+
+				w.scale("pool", 3)
+				expect(w, "cordoned Nodes", w.cordoned(), nil)
+				expect(w, "annotations", w.Node("vm-003").Annotations, map[string]string{"example.com/other": "kept"})
+			})
+		})
+	}
 }

@@ -7,14 +7,15 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
 )
 
-// A resize takes several calls, and failed creations are tried again. Neither is the
-// work of a rival. A repair is only the first step away from a size that was right.
+// If somebody else keeps resizing a group, the rivals package slows down our repairs. But a large resize takes
+// several calls, and failed creations are tried again, without any other writer being involved. So a call counts
+// as a repair only if the size was right for this generation of the NodeGroup, and has changed since.
 
 // sizeMemory follows a managed group's target size.
 type sizeMemory struct {
 	// target is the size that was last read, plus our changes since.
 	target int
-	// reached is the NodeGroup's generation if the size has been as it asks, and no repair has begun since.
+	// reached is the generation of the NodeGroup whose size the group has had. It is zero once a repair has begun.
 	reached int64
 }
 
@@ -28,11 +29,11 @@ func (m *memory) resized(group *v1alpha1.NodeGroup, by int) {
 }
 
 // resizedByAnother notes the size that was read, and reports whether somebody else has changed it.
-func (j *job) resizedByAnother(o observed) bool {
+func (s *groupSync) resizedByAnother(o observed) bool {
 	if o.managed == nil {
 		return false
 	}
-	size := &j.memory.size
+	size := &s.memory.size
 	size.target = o.managed.TargetSize
 	if size.target == int(o.Spec.Replicas) {
 		size.reached = o.Generation
@@ -41,9 +42,9 @@ func (j *job) resizedByAnother(o observed) bool {
 	return size.reached != 0 && size.reached == o.Generation
 }
 
-func (j *job) sizeRepair() rivals.Write {
+func (s *groupSync) sizeRepair() rivals.Write {
 	return rivals.Write{
-		Object: j.object, Field: "the size of managed instance group " + j.key.Name,
-		Value: strconv.FormatInt(j.group.Generation, 10),
+		Object: s.group, Field: "the size of managed instance group " + s.key.Name,
+		Value: strconv.FormatInt(s.group.Generation, 10),
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
@@ -18,48 +18,57 @@ import (
 
 // writeStatus fails if the NodeGroup has changed since it was read, which keeps
 // two leaders from each recording names of their own.
-func (j *job) writeStatus(ctx context.Context, status v1alpha1.NodeGroupStatus, v verdict) error {
+func (s *groupSync) writeStatus(ctx context.Context, status v1alpha1.NodeGroupStatus, r readiness) error {
 	status.Conditions = slices.Clone(status.Conditions)
-	meta.SetStatusCondition(&status.Conditions, v.condition(j.group.Generation))
-	if equality.Semantic.DeepEqual(status, j.group.Status) {
+	meta.SetStatusCondition(&status.Conditions, r.condition(s.group.Generation))
+	if equality.Semantic.DeepEqual(status, s.group.Status) {
 		return nil
 	}
-	write := rivals.Write{Object: j.object, Field: "the status", Value: fmt.Sprint(
-		j.group.Generation, status.Replicas, status.ReadyReplicas, status.Creating, status.Removing, status.Backoff, v)}
-	if delay := j.rivals.Wait(write); delay > 0 {
+	write := rivals.Write{Object: s.group, Field: "the status", Value: fmt.Sprint(
+		s.group.Generation, status.Replicas, status.ReadyReplicas, status.Creating, status.Removing, status.Backoff, r)}
+	if delay := s.rivals.Wait(write); delay > 0 {
 		// The rest of the plan waits too, since it rests on names being recorded first.
-		j.queue.WakeAfter(j.group.Name, delay)
+		s.queue.WakeAfter(s.group.Name, delay)
 		return runner.ErrWaiting
 	}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&status)
-	if err != nil {
-		return err
-	}
-	object := j.object.DeepCopy()
-	object.Object["status"] = fields
-	written, err := j.env.Dynamic.Resource(v1alpha1.NodeGroups).UpdateStatus(ctx, object, metav1.UpdateOptions{})
+	// This is an update and not a patch because the role grants only that. The informer holds NodeGroups whole.
+	changed := s.group.DeepCopy()
+	changed.Status = status
+	written, err := s.client.UpdateStatus(ctx, changed, metav1.UpdateOptions{})
 	if err != nil {
 		return fmt.Errorf("writing the status: %w", err)
 	}
-	if written.GetResourceVersion() != j.group.ResourceVersion {
-		j.rivals.Wrote(write)
-		j.memory.outdated = j.group.ResourceVersion
+	if written.ResourceVersion != s.group.ResourceVersion {
+		s.rivals.Wrote(write)
+		s.ownWrites.Wrote(s.group, written)
 	}
-	j.warnIfNew(v)
+	s.warnIfNew(r)
 	return nil
 }
 
-func (v verdict) condition(generation int64) metav1.Condition {
+func (r readiness) condition(generation int64) metav1.Condition {
 	status := metav1.ConditionFalse
-	if v.reason == reasonAsDesired {
+	if r.reason == reasons.AsDesired {
 		status = metav1.ConditionTrue
 	}
-	return metav1.Condition{Type: v1alpha1.ConditionReady, Status: status, Reason: v.reason, Message: v.message, ObservedGeneration: generation}
+	return metav1.Condition{
+		Type: v1alpha1.ConditionReady, Status: status, Reason: r.reason, Message: r.message,
+		ObservedGeneration: generation,
+	}
 }
 
-func (j *job) warnIfNew(v verdict) {
-	old := meta.FindStatusCondition(j.group.Status.Conditions, v1alpha1.ConditionReady)
-	if v.troubled() && (old == nil || v != verdict{old.Reason, old.Message}) {
-		j.env.Events.Event(j.object, corev1.EventTypeWarning, v.reason, v.message)
+func (s *groupSync) warnIfNew(r readiness) {
+	old := meta.FindStatusCondition(s.group.Status.Conditions, v1alpha1.ConditionReady)
+	if r.isWarning() && (old == nil || r != readiness{old.Reason, old.Message}) {
+		s.env.Events.Event(s.group, corev1.EventTypeWarning, r.reason, r.message)
+	}
+}
+
+// warnMalformed sends only an Event. A write of the status would erase the names that may be recorded there.
+func (c *Controller) warnMalformed(group *v1alpha1.NodeGroup, err error) {
+	if m := c.memoryOf(group); m.malformedVersion != group.ResourceVersion {
+		m.malformedVersion = group.ResourceVersion
+		c.env.Events.Eventf(group, corev1.EventTypeWarning, reasons.MalformedNodeGroup,
+			"The NodeGroup cannot be decoded, and is left alone: %v", err)
 	}
 }

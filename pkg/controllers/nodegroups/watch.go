@@ -8,44 +8,45 @@ import (
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/groupclient"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
 )
 
 const (
+	// byTarget indexes NodeGroups by their managed group.
 	byTarget = "target"
-	// gather lets one sync count a burst of Node changes.
-	gather = 250 * time.Millisecond
+	// nodeDebounce lets one sync count a burst of Node changes.
+	nodeDebounce = 250 * time.Millisecond
 )
 
-// newGroupInformer keeps out of the shared factory, whose informers must all
-// sync before the process is ready. Its own retries find a CRD that comes later.
+// newGroupInformer does not use the shared factory, whose informers must all sync before the process
+// is ready: the CRD is optional. The informer keeps retrying, and so finds a CRD that is installed later.
 func (c *Controller) newGroupInformer() (cache.SharedIndexInformer, error) {
-	indexers := cache.Indexers{byTarget: runner.IndexBy(func(object *unstructured.Unstructured) string {
-		group, err := decode(object)
-		if err != nil {
+	informer, err := c.client.NewInformer(cache.Indexers{byTarget: runner.IndexBy(func(group *v1alpha1.NodeGroup) string {
+		if groupclient.Malformed(group) != nil {
 			return "" // The group's sync reports it.
 		}
 		return c.target(group).String()
-	})}
-	informer := dynamicinformer.NewFilteredDynamicInformer(c.env.Dynamic, v1alpha1.NodeGroups, metav1.NamespaceAll, 0, indexers, nil).Informer()
-	var said string
+	})})
+	if err != nil {
+		return nil, err
+	}
+	var logged string
 	return informer, informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *cache.Reflector, err error) {
-		if lack := lacking(err); lack == "" {
+		if missing := missingPrerequisite(err); missing == "" {
 			cache.DefaultWatchErrorHandler(ctx, r, err)
-		} else if lack != said {
-			said = lack
-			c.log.Info("Node groups are idle until what is missing is installed", zap.String("missing", lack))
+		} else if missing != logged {
+			logged = missing
+			c.log.Info("Node groups are idle until what is missing is installed", zap.String("missing", missing))
 		}
 	})
 }
 
-func lacking(err error) string {
+// missingPrerequisite names what must be installed to end an error of the informer, or returns "".
+func missingPrerequisite(err error) string {
 	switch {
 	case apierrors.IsNotFound(err):
 		return "the NodeGroup CRD in deploy/crds"
@@ -56,28 +57,31 @@ func lacking(err error) string {
 	}
 }
 
-func (c *Controller) groupChanged(before, after *unstructured.Unstructured) {
+func (c *Controller) groupChanged(before, after *v1alpha1.NodeGroup) {
 	switch {
-	case before == nil || after == nil || before.GetUID() != after.GetUID():
-		// A rival claim may have begun or ended.
+	case before == nil || after == nil || before.UID != after.UID:
+		if before != nil {
+			c.ownWrites.Forget(before.UID)
+		}
+		// Another NodeGroup may point at the same managed group.
 		c.wakeAll(0)
-		c.queue.Add(cmp.Or(after, before).GetName())
-	case before.GetGeneration() != after.GetGeneration():
-		c.queue.Add(after.GetName())
+		c.queue.Add(cmp.Or(after, before).Name)
+	case before.Generation != after.Generation:
+		c.queue.Add(after.Name)
 	default:
-		c.queue.Wake(after.GetName())
+		c.queue.Wake(after.Name)
 	}
 }
 
 func (c *Controller) nodeChanged(before, after *corev1.Node) {
-	if before != nil && after != nil && ready(before) == ready(after) && before.Annotations[cordonedBy] == after.Annotations[cordonedBy] &&
+	if before != nil && after != nil && ready(before) == ready(after) && cordoner(before) == cordoner(after) &&
 		before.Spec.Unschedulable == after.Spec.Unschedulable && before.Spec.ProviderID == after.Spec.ProviderID {
 		return
 	}
-	c.wakeAll(gather)
-	if after != nil && after.Annotations[cordonedBy] != "" {
-		// That NodeGroup may have been deleted while no leader ran.
-		c.queue.WakeAfter(after.Annotations[cordonedBy], gather)
+	c.wakeAll(nodeDebounce)
+	if after != nil && cordoner(after) != "" {
+		// That NodeGroup may have been deleted while no leader ran, and its sync then lifts the cordon.
+		c.queue.WakeAfter(cordoner(after), nodeDebounce)
 	}
 }
 

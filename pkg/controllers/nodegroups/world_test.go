@@ -45,10 +45,10 @@ func run(t *testing.T, test func(world)) {
 // start leaves names to chance, since several groups may draw at once.
 func (w world) start() (stop func()) { return w.startDrawing(rand.IntN) }
 
-func (w world) startDrawing(draw func(int) int) (stop func()) {
+func (w world) startDrawing(randIntN func(int) int) (stop func()) {
 	stop = w.Start(func(env controllers.Env) []testbed.Controller {
 		c := New(env)
-		c.draw = draw
+		c.randIntN = randIntN
 		return []testbed.Controller{c}
 	})
 	w.Pass(prompt)
@@ -85,8 +85,8 @@ func (w world) encode(group *v1alpha1.NodeGroup) *unstructured.Unstructured {
 func (w world) group(name string) *v1alpha1.NodeGroup {
 	object, err := w.nodeGroups().Get(w.T.Context(), name, metav1.GetOptions{})
 	w.Must(err)
-	group, err := decode(object)
-	w.Must(err)
+	group := &v1alpha1.NodeGroup{}
+	w.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, group))
 	return group
 }
 
