@@ -38,8 +38,8 @@ func (c *Cache) storeResize(group gce.Key, err error) error {
 	s := c.managedGroups.shard(group.Scope)
 	s.storeWrite(group.Name, func(e *entry[*gce.ManagedGroup]) {
 		e.forget()
-		// Here a name that is taken is a VM's, so it does not suggest that an insert of the group is running.
-		if !errors.Is(err, gce.ErrAlreadyExists) {
+		// A plain ErrAlreadyExists is about a VM's name, and does not suggest that an operation is running.
+		if _, unknown := errors.AsType[*gce.UnknownOutcome](err); unknown {
 			s.noteUnknownOutcome(group.Name, err)
 		}
 	})

@@ -31,9 +31,12 @@ func (s *groupSync) create(ctx context.Context, names []string) error {
 	err := s.env.Cache.CreateInstances(ctx, s.key, names)
 	s.queue.Wake(s.group.Name)
 	m := s.memory
+	// GCE may have accepted an attempt whose reply was lost, even if it rejected the retry.
+	if _, unknown := errors.AsType[*gce.UnknownOutcome](err); err == nil || unknown {
+		m.lastCreate = time.Now()
+	}
 	switch {
 	case err == nil:
-		m.lastCreate = time.Now()
 		m.resized(s.group, len(names))
 		s.recordEvent(reasons.CreatingInstances, "Asked GCE to create", names)
 	case isAny(err, gce.ErrAlreadyMember, gce.ErrAlreadyExists):

@@ -84,6 +84,20 @@ func TestNewNamesWaitForTheEndOfAStoppedLeadersCall(t *testing.T) {
 	})
 }
 
+func TestARejectedRetryDoesNotHideACallWhoseReplyWasLost(t *testing.T) {
+	for _, status := range []int{400, 409} {
+		withAndWithoutListing(t, func(w world, group emulator.ManagedGroup, _ bool) {
+			w.add(group, 13)
+			w.GCE.Inject(emulator.Fault{Method: creations, LoseReply: true, DelayOperation: 4 * time.Minute, Count: 1})
+			w.GCE.Inject(emulator.Fault{Method: creations, Status: status, Count: 1})
+			w.start()
+			w.expectCalls(creations, 2)
+			w.passWithin(6*time.Minute, group, 13)
+			w.expectStatus("pool", 13, 0, "WaitingForNodes")
+		})
+	}
+}
+
 func TestGrowthDoesNotWaitIfNoCallCanBeRunning(t *testing.T) {
 	withAndWithoutListing(t, func(w world, group emulator.ManagedGroup, _ bool) {
 		w.add(group, 13)
