@@ -41,13 +41,17 @@ func (c *Controller) setCordon(ctx context.Context, group string, nodes []*corev
 			c.queue.WakeAfter(group, delay)
 			continue
 		}
-		changed := node.DeepCopy()
+		// The informer trims annotations. If ours were the last one left, its removal would be sent as
+		// "annotations": null, and erase the others. An entry that both versions share prevents that.
+		before := node.DeepCopy()
+		metav1.SetMetaDataAnnotation(&before.ObjectMeta, "(unchanged)", "")
+		changed := before.DeepCopy()
 		changed.Spec.Unschedulable = cordon
 		maps.DeleteFunc(changed.Annotations, func(key, _ string) bool { return strings.EqualFold(key, cordonedBy) })
 		if cordon {
 			metav1.SetMetaDataAnnotation(&changed.ObjectMeta, cordonedBy, group)
 		}
-		_, err := patch.Apply(ctx, c.env.Kube.CoreV1().Nodes(), node, changed)
+		_, err := patch.Apply(ctx, c.env.Kube.CoreV1().Nodes(), before, changed)
 		if err == nil {
 			c.rivals.Wrote(write)
 		} else if !apierrors.IsNotFound(err) {
