@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/app/election"
@@ -21,7 +20,7 @@ type process struct {
 	kube    kubeClients
 	elector *election.Elector
 	log     *zap.Logger
-	metrics *prometheus.Registry
+	metrics registry
 	mux     *http.ServeMux
 	synced  atomic.Bool
 }

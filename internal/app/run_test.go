@@ -37,11 +37,11 @@ type testReplica struct {
 	googleCalls atomic.Int32
 }
 
-func startReplica(t *testing.T, kube *fake.Clientset, config string) *testReplica {
+// newProcess returns a process whose metadata server and Compute endpoint count requests, and answer none.
+func newProcess(t *testing.T, kube *fake.Clientset, config string, googleCalls *atomic.Int32) *process {
 	t.Helper()
-	r := &testReplica{}
 	google := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
-		r.googleCalls.Add(1)
+		googleCalls.Add(1)
 		<-request.Context().Done()
 	}))
 	t.Cleanup(google.Close)
@@ -55,15 +55,23 @@ func startReplica(t *testing.T, kube *fake.Clientset, config string) *testReplic
 	if err != nil {
 		t.Fatal(err)
 	}
+	return &process{
+		options: mustParse(t, "--leader-elect-retry-period=50ms", "--authorization-always-allow-paths=/metrics"),
+		conf:    conf, log: zap.NewNop(), metrics: newRegistry(),
+		kube: kubeClients{config: &rest.Config{}, controllers: kube, events: kube.CoreV1(), leases: kube.CoordinationV1()},
+	}
+}
+
+func startReplica(t *testing.T, kube *fake.Clientset, config string) *testReplica {
+	t.Helper()
+	r := &testReplica{}
+	p := newProcess(t, kube, config, &r.googleCalls)
 	// This account has none of the extra controllers' rights.
 	kube.PrependReactor("create", "selfsubjectaccessreviews", func(clienttesting.Action) (bool, runtime.Object, error) {
 		return true, &authorizationv1.SelfSubjectAccessReview{}, nil
 	})
 	core, logs := observer.New(zap.InfoLevel)
-	p := &process{
-		options: mustParse(t, "--leader-elect-retry-period=50ms", "--authorization-always-allow-paths=/metrics"), conf: conf, log: zap.New(core), metrics: newRegistry(),
-		kube: kubeClients{config: &rest.Config{}, controllers: kube, events: kube.CoreV1(), leases: kube.CoordinationV1()},
-	}
+	p.log = zap.New(core)
 	ctx, cancel := context.WithCancel(t.Context())
 	exit := make(chan error, 1)
 	r.get, r.logs, r.stop = listen(t, p.options), logs, func() error { cancel(); return <-exit }

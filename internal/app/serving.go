@@ -23,15 +23,25 @@ const (
 	maxScrapes   = 10
 )
 
+// registry is an interface so that the generator of the reference can see each registration.
+type registry interface {
+	prometheus.Registerer
+	prometheus.Gatherer
+}
+
 func newRegistry() *prometheus.Registry {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registerBuildInfo(registry)
+	return registry
+}
+
+func registerBuildInfo(registry prometheus.Registerer) {
 	promauto.With(registry).NewGauge(prometheus.GaugeOpts{
 		Name:        "gce_reconciler_build_info",
 		Help:        "Always 1; the labels describe the binary.",
 		ConstLabels: prometheus.Labels{"version": version(), "go_version": runtime.Version()},
 	}).Set(1)
-	return registry
 }
 
 // newOpenHandler needs no credentials. It leaves GCE out of both probes: a restart cures no outage there.

@@ -1,90 +1,115 @@
 package reference
 
 import (
+	"errors"
 	"fmt"
-	"go/ast"
-	"io/fs"
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
 )
 
-type metric struct {
-	name, kind, help string
-	labels           []string
+// Metric describes a family of series.
+type Metric struct {
+	Name, Type, Help string
+	Labels           []string
 }
 
-var constructor = regexp.MustCompile(`^New(Counter|Gauge|Histogram|Summary)(Vec|Func)?$`)
+// Registry remembers the description of each metric that is registered with it.
+// Gather would not do, because it omits a metric with labels until its first use.
+type Registry struct {
+	*prometheus.Registry
 
-// findMetrics reads the source, since a registry shows no family that has yet to be used.
-func findMetrics(repository fs.FS) (metrics []metric, err error) {
-	err = parse(repository, []string{"internal", "pkg"}, func(path string, file *ast.File) error {
-		for _, m := range metricsIn(file) {
-			if m.name == "" || m.help == "" || slices.Contains(m.labels, "") {
-				return fmt.Errorf("%s: write the name, help and labels of the %s %q as literals in the function that makes it", path, m.kind, m.name)
-			}
-			metrics = append(metrics, m)
+	mu      sync.Mutex
+	metrics map[string]Metric
+	err     error
+}
+
+// NewRegistry returns an empty Registry.
+func NewRegistry() *Registry {
+	return &Registry{Registry: prometheus.NewRegistry(), metrics: map[string]Metric{}}
+}
+
+// MustRegister is Register, and panics on an error.
+func (r *Registry) MustRegister(collectors ...prometheus.Collector) {
+	for _, collector := range collectors {
+		if err := r.Register(collector); err != nil {
+			panic(err)
 		}
-		return nil
-	})
-	slices.SortFunc(metrics, func(a, b metric) int { return strings.Compare(a.name, b.name) })
-	return metrics, err
+	}
 }
 
-func metricsIn(file *ast.File) (metrics []metric) {
-	if !slices.ContainsFunc(file.Imports, func(i *ast.ImportSpec) bool { return strings.HasSuffix(literal(i.Path), "client_golang/prometheus") }) {
-		return nil
+// Register records the collector's descriptions, and registers it.
+func (r *Registry) Register(collector prometheus.Collector) error {
+	descs := make(chan *prometheus.Desc)
+	go func() {
+		defer close(descs)
+		collector.Describe(descs)
+	}()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for desc := range descs {
+		metric, err := parseDesc(desc)
+		metric.Type = typeOf(collector, metric.Name)
+		r.metrics[metric.Name], r.err = metric, errors.Join(r.err, err)
 	}
-	for _, declaration := range file.Decls {
-		b := bindings{}
-		b.calls(declaration, func(call *ast.CallExpr) {
-			if match := constructor.FindStringSubmatch(name(call.Fun)); match != nil && len(call.Args) > 0 {
-				metrics = append(metrics, b.constructed(strings.ToLower(match[1]), match[2] == "Vec", call.Args))
-			} else if name(call.Fun) == "NewDesc" && len(call.Args) == 4 {
-				metrics = append(metrics, b.described(call.Args))
-			}
-		})
-	}
-	return metrics
+	return r.Registry.Register(collector)
 }
 
-func (b bindings) constructed(kind string, vector bool, arguments []ast.Expr) metric {
-	options := b.fields(arguments[0])
-	m := metric{name: literal(options["Name"]), kind: kind, help: literal(options["Help"])}
-	if vector {
-		m.labels = b.labels(arguments[1])
-	}
-	m.labels = append(m.labels, slices.Sorted(maps.Keys(b.fields(options["ConstLabels"])))...)
-	return m
+// Metrics returns what has been registered, sorted by name.
+func (r *Registry) Metrics() ([]Metric, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	byName := func(a, b Metric) int { return strings.Compare(a.Name, b.Name) }
+	return slices.SortedFunc(maps.Values(r.metrics), byName), r.err
 }
 
-// described takes a collector's metric for a gauge, unless it is named as a counter.
-func (b bindings) described(arguments []ast.Expr) metric {
-	m := metric{name: literal(b.resolve(arguments[0])), kind: "gauge", help: literal(b.resolve(arguments[1])), labels: b.labels(arguments[2])}
-	if strings.HasSuffix(m.name, "_total") {
-		m.kind = "counter"
+// A Desc shows its fields only through String.
+var (
+	descText   = regexp.MustCompile(`fqName: "(\w+)", help: (".+?"), (?:unit: .*)?constLabels: \{(.*)\}, variableLabels: \{(.*)\}\}`)
+	constLabel = regexp.MustCompile(`(\w+)="`)
+)
+
+func parseDesc(desc *prometheus.Desc) (Metric, error) {
+	match := descText.FindStringSubmatch(desc.String())
+	if match == nil {
+		return Metric{}, fmt.Errorf("cannot find the name, help text and labels in %s", desc)
 	}
-	return m
+	help, err := strconv.Unquote(match[2])
+	labels := strings.FieldsFunc(match[4], func(r rune) bool { return r == ',' })
+	for _, label := range constLabel.FindAllStringSubmatch(match[3], -1) {
+		labels = append(labels, label[1])
+	}
+	return Metric{Name: match[1], Help: help, Labels: labels}, err
 }
 
-// labels gives "" for what it cannot read.
-func (b bindings) labels(list ast.Expr) (labels []string) {
-	for _, element := range b.elements(list) {
-		labels = append(labels, literal(element))
+// typeOf goes by the collector, since a Desc has no type. A custom collector's metric goes by its name.
+func typeOf(collector prometheus.Collector, name string) string {
+	switch collector.(type) {
+	case *prometheus.GaugeVec, prometheus.Gauge: // A Gauge has a Counter's methods too, so it comes first.
+		return "gauge"
+	case *prometheus.CounterVec, prometheus.Counter:
+		return "counter"
+	case *prometheus.HistogramVec, prometheus.Histogram:
+		return "histogram"
 	}
-	if labels == nil && name(list) != "nil" {
-		return []string{""}
+	if strings.HasSuffix(name, "_total") {
+		return "counter"
 	}
-	return labels
+	return "gauge"
 }
 
-func (p *page) metrics(metrics []metric) {
+func (p *page) metrics(metrics []Metric) {
 	p.paragraph("## Metrics")
-	p.paragraph("[Operating](operating.md#scraping) says how to scrape them. The Go client's `go_*` and `process_*` are served too. " +
+	p.paragraph("[Operating](operating.md#scraping) says how to scrape them. " +
+		"The Go client's `go_*` and `process_*` are served too. " +
 		"Calls, the cache, queues and attach limits are measured by the leader.")
 	p.table("Name", "Type", "Labels", "Meaning")
 	for _, m := range metrics {
-		p.row(code(m.name), m.kind, code(m.labels...), plain(m.help))
+		p.row(code(m.Name), m.Type, code(m.Labels...), plain(m.Help))
 	}
 }

@@ -3,31 +3,49 @@ package reference
 
 import (
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
 
 const preface = "# Reference\n\n" +
-	"Every [flag](#flags), [metric](#metrics) and [Event](#events). This page is generated from the code, by `go test ./internal/app -run Reference -update`.\n"
+	"Every [flag](#flags), [metric](#metrics) and [Event](#events), and the [state on a Service](#state-on-a-service). " +
+	"This page is generated from the code, by `go test ./internal/app -run Reference -update`.\n"
 
-// Page renders the reference of a command and of the repository's source.
-func Page(root *cobra.Command, repository fs.FS) (string, error) {
-	metrics, err := findMetrics(repository)
-	if err != nil {
-		return "", err
-	}
-	controllers, err := findEvents(repository, eventTable, eventSources...)
-	if err != nil {
-		return "", err
-	}
+// Page renders the reference of a command and of the metrics that it registers.
+func Page(root *cobra.Command, metrics []Metric) string {
 	var p page
 	p.WriteString(preface)
 	p.flags(root)
 	p.metrics(metrics)
-	p.events(controllers)
-	return p.String(), nil
+	p.events()
+	p.serviceState()
+	return p.String()
+}
+
+func (p *page) events() {
+	p.paragraph("## Events")
+	p.paragraph("A Warning is raised once while its cause lasts, though a new leader may raise it again. " +
+		"A reason of the type Condition is found on a condition, and has no Event of its own.")
+	for _, group := range reasons.Groups() {
+		p.paragraph("### " + group.Title)
+		p.paragraph(group.Note)
+		p.table("Reason", "Type", "On", "Meaning")
+		for _, d := range group.Reasons {
+			p.row(code(d.Reason), string(d.Type), d.Objects, d.Meaning)
+		}
+	}
+}
+
+func (p *page) serviceState() {
+	p.paragraph("## State on a Service")
+	p.paragraph("[Load balancers](load-balancers.md) has the annotations that you can set. This one is ours to write.")
+	p.table("Annotation", "Meaning")
+	p.row(code(names.RecordAnnotation), "What the next leader must know, as JSON: above all, the forwarding rules to "+
+		"restore if their replacement fails, and a change that GCE has refused. It is removed once it has nothing to say.")
 }
 
 // page builds Markdown.

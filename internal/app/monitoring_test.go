@@ -1,4 +1,4 @@
-package reference
+package app
 
 import (
 	"io/fs"
@@ -9,13 +9,13 @@ import (
 	"testing"
 )
 
-var repository = os.DirFS("../../..")
+var repository = os.DirFS("../..")
 
 // Prometheus takes a wrong name for an empty result, and an alert on it never fires.
 func TestQueriesUseOnlyMetricsAndLabelsThatExist(t *testing.T) {
 	labelsOf := servedSeries(t)
-	for _, query := range slices.Concat(matches(read(t, "deploy/monitoring/alerts.yaml"), `expr: (.*)`),
-		matches(read(t, "deploy/monitoring/dashboard.json"), `"expr": (.*)`)) {
+	for _, query := range slices.Concat(matches(readFile(t, "deploy/monitoring/alerts.yaml"), `expr: (.*)`),
+		matches(readFile(t, "deploy/monitoring/dashboard.json"), `"expr": (.*)`)) {
 		known := []string{"job", "pod"}
 		selected := matches(query, `(\w+)\{job=`)
 		if len(selected) == 0 {
@@ -38,31 +38,27 @@ func TestQueriesUseOnlyMetricsAndLabelsThatExist(t *testing.T) {
 }
 
 func TestEveryAlertHasARunbookEntry(t *testing.T) {
-	alerts := matches(read(t, "deploy/monitoring/alerts.yaml"), `- alert: (\w+)`)
-	entries := matches(read(t, "docs/operating.md"), `### (GCEReconciler\w+)`)
+	alerts := matches(readFile(t, "deploy/monitoring/alerts.yaml"), `- alert: (\w+)`)
+	entries := matches(readFile(t, "docs/operating.md"), `### (GCEReconciler\w+)`)
 	if len(alerts) == 0 || !slices.Equal(alerts, entries) {
 		t.Errorf("the alerts are %v, and the runbook has %v", alerts, entries)
 	}
 }
 
 func servedSeries(t *testing.T) (labelsOf map[string][]string) {
-	metrics, err := findMetrics(repository)
-	if err != nil {
-		t.Fatal(err)
-	}
 	labelsOf = map[string][]string{}
-	for _, m := range metrics {
-		if m.kind != "histogram" {
-			labelsOf[m.name] = m.labels
+	for _, m := range registeredMetrics(t) {
+		if m.Type != "histogram" {
+			labelsOf[m.Name] = m.Labels
 			continue
 		}
-		labelsOf[m.name+"_count"], labelsOf[m.name+"_sum"] = m.labels, m.labels
-		labelsOf[m.name+"_bucket"] = append(slices.Clone(m.labels), "le")
+		labelsOf[m.Name+"_count"], labelsOf[m.Name+"_sum"] = m.Labels, m.Labels
+		labelsOf[m.Name+"_bucket"] = append(slices.Clone(m.Labels), "le")
 	}
 	return labelsOf
 }
 
-func read(t *testing.T, path string) string {
+func readFile(t *testing.T, path string) string {
 	text, err := fs.ReadFile(repository, path)
 	if err != nil {
 		t.Fatal(err)
