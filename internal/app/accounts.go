@@ -9,7 +9,7 @@ import (
 	"k8s.io/controller-manager/pkg/clientbuilder"
 )
 
-// The accounts in kube-system for which every cluster has roles.
+// Kubernetes gives these ServiceAccounts of kube-system their roles in every cluster.
 const (
 	nodeAccount      = "node-controller"
 	serviceAccount   = "service-controller"
@@ -29,8 +29,9 @@ func (p *process) newAccounts(selected selection) (accounts, error) {
 		clusterIDAccount: selected.has(serviceController),
 		routeAccount:     network.routes,
 	}
-	// The builder adds a token only to requests that have none, so it must not get the Pod's.
-	builder := clientbuilder.NewDynamicClientBuilder(rest.AnonymousClientConfig(p.kube.config), p.kube.controllers.CoreV1(), metav1.NamespaceSystem)
+	// The builder adds an account's token only to requests that have none, so remove our own from its config.
+	anonymous := rest.AnonymousClientConfig(p.kube.config)
+	builder := clientbuilder.NewDynamicClientBuilder(anonymous, p.kube.controllers.CoreV1(), metav1.NamespaceSystem)
 	clients := accounts{}
 	for name := range needed {
 		clients[name] = p.kube.controllers

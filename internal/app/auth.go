@@ -47,6 +47,7 @@ func (a auth) protect(handler http.Handler, serving *server.SecureServingInfo) (
 		return nil, fmt.Errorf("setting up authorisation: %w", err)
 	}
 	handler = filters.WithAuthorization(handler, may.Authorizer, scheme.Codecs)
-	handler = filters.WithAuthentication(handler, who.Authenticator, filters.Unauthorized(scheme.Codecs), who.APIAudiences, who.RequestHeaderConfig)
+	handler = filters.WithAuthentication(handler, who.Authenticator, filters.Unauthorized(scheme.Codecs),
+		who.APIAudiences, who.RequestHeaderConfig)
 	return filters.WithRequestInfo(handler, &request.RequestInfoFactory{}), nil
 }

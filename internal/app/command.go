@@ -33,7 +33,7 @@ func NewCommand() *cobra.Command {
 				return err
 			}
 			log := logging.New(cmd.ErrOrStderr(), o.verbosity)
-			collectEagerly()
+			lowerGCPercent()
 			cmd.SilenceErrors = true // From here on, every line is JSON.
 			if err := run(cmd.Context(), o, log); err != nil {
 				log.Error("Exiting", zap.Error(err))
@@ -49,8 +49,8 @@ func NewCommand() *cobra.Command {
 	return cmd
 }
 
-// collectEagerly trades CPU, of which we use little, for memory on the control plane's Nodes.
-func collectEagerly() {
+// lowerGCPercent trades CPU, of which we use little, for memory, which is scarce on control-plane Nodes.
+func lowerGCPercent() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(25)
 	}
@@ -58,7 +58,8 @@ func collectEagerly() {
 
 func noArguments(_ *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		return fmt.Errorf("unexpected argument %q; the commands are plan and doctor; write a switch as --flag=false, and a list without spaces", args[0])
+		return fmt.Errorf("unexpected argument %q; the commands are plan and doctor; "+
+			"write a switch as --flag=false, and a list without spaces", args[0])
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func (p *process) newControllers(ctx context.Context, env controllers.Env) (lead
 	return w.build(), nil
 }
 
-// build returns all that only the leader does.
+// build makes the selected controllers, and returns the function that runs them once this replica leads.
 func (w wiring) build() (lead func(context.Context) error) {
 	all := w.controllers()
 	informers := catchup.NewWaiter(w.env.Log, w.env.Metrics, w.rewatch)
@@ -61,7 +61,7 @@ func (w wiring) build() (lead func(context.Context) error) {
 func (w wiring) controllers() []controller {
 	w.env.Settings = cmp.Or(w.env.Settings, &settings.Status{})
 	checks := w.options.crosscheckOptions(w.selected).With(w.conf)
-	all := []controller{crosscheck.NewMonitor(w.as(serviceAccount), checks, w.options.ignoreContradictions)}
+	all := []controller{crosscheck.NewMonitor(w.envFor(serviceAccount), checks, w.options.ignoreContradictions)}
 	all = slices.Concat(all, w.nodeControllers(), w.podNetworkControllers(), w.serviceControllers())
 	if w.selected.has(volumeController) {
 		all = append(all, volumes.New(w.env))
@@ -82,7 +82,7 @@ func (o *options) crosscheckOptions(selected selection) crosscheck.Options {
 	}
 }
 
-func (w wiring) as(account string) controllers.Env {
+func (w wiring) envFor(account string) controllers.Env {
 	env := w.env
 	if w.accounts != nil {
 		env.Kube, env.ClusterIDKube = w.accounts[account], w.accounts[clusterIDAccount]
@@ -95,13 +95,17 @@ func (w wiring) nodeControllers() (built []controller) {
 	initialize, lifecycle := w.selected.has(nodeController), w.selected.has(lifecycleController)
 	var joining nodes.JoiningFunc
 	if w.selected.has(attachLimitController) {
-		limits := attachlimits.New(w.env, attachlimits.Options{Limit: int(o.maxAttachedVolumes), AfterJoining: initialize, NodeMetrics: o.attachNodeMetrics})
+		limits := attachlimits.New(w.env, attachlimits.Options{
+			Limit:        int(o.maxAttachedVolumes),
+			AfterJoining: initialize,
+			NodeMetrics:  o.attachNodeMetrics,
+		})
 		built, joining = append(built, limits), limits.Joining
 	}
 	if !initialize && !lifecycle {
 		return built
 	}
-	return append(built, nodes.New(w.as(nodeAccount), nodes.Options{
+	return append(built, nodes.New(w.envFor(nodeAccount), nodes.Options{
 		Initialize:         initialize,
 		Lifecycle:          lifecycle,
 		IPv6First:          w.conf.IPv6First,
@@ -116,14 +120,14 @@ func (w wiring) nodeControllers() (built []controller) {
 func (w wiring) podNetworkControllers() (built []controller) {
 	network := w.options.podNetwork
 	if network.uses(rangeAllocator) {
-		built = append(built, ipam.NewRangeAllocator(w.as(nodeAccount), network.rangeOptions()))
+		built = append(built, ipam.NewRangeAllocator(w.envFor(nodeAccount), network.rangeOptions()))
 	}
 	if network.uses(cloudAllocator) {
 		opts := ipam.CloudOptions{ServiceCIDRs: network.serviceCIDRs, Routes: network.makesRoutes()}
-		built = append(built, ipam.NewCloudAllocator(w.as(nodeAccount), opts))
+		built = append(built, ipam.NewCloudAllocator(w.envFor(nodeAccount), opts))
 	}
 	if network.makesRoutes() {
-		built = append(built, routes.New(w.as(routeAccount), routes.Options{
+		built = append(built, routes.New(w.envFor(routeAccount), routes.Options{
 			ClusterName:    w.options.clusterName,
 			ClusterCIDRs:   network.clusterCIDRs,
 			CloudAllocator: network.uses(cloudAllocator),
@@ -136,7 +140,7 @@ func (w wiring) serviceControllers() []controller {
 	if !w.selected.has(serviceController) {
 		return nil
 	}
-	env, conf, probes := w.as(serviceAccount), w.conf, w.options.probes
+	env, conf, probes := w.envFor(serviceAccount), w.conf, w.options.probes
 	hosts := lbhosts.New(env, lbhosts.Options{
 		NodeTags:            conf.NodeTags,
 		TagFallback:         w.options.tagFallback,

@@ -15,7 +15,8 @@ type guardOptions struct {
 }
 
 func (g *guardOptions) addFlags(fs *pflag.FlagSet) {
-	fs.BoolVar(&g.enabled, "attach-guard", false, "Serve the admission webhook that refuses a VolumeAttachment on a full Node. Needs --tls-cert-file.")
+	fs.BoolVar(&g.enabled, "attach-guard", false,
+		"Serve the admission webhook that refuses a VolumeAttachment on a full Node. Needs --tls-cert-file.")
 }
 
 func (g *guardOptions) validate(serving *serveroptions.SecureServingOptions) (errs []error) {
@@ -23,7 +24,8 @@ func (g *guardOptions) validate(serving *serveroptions.SecureServingOptions) (er
 		errs = append(errs, errors.New("--attach-guard is served on --secure-port, which must not be 0"))
 	}
 	if files := serving.ServerCert.CertKey; g.enabled && (files.CertFile == "" || files.KeyFile == "") {
-		errs = append(errs, errors.New("--attach-guard needs --tls-cert-file and --tls-private-key-file, with a certificate that the API server trusts"))
+		errs = append(errs,
+			errors.New("--attach-guard needs --tls-cert-file and --tls-private-key-file, with a certificate that the API server trusts"))
 	}
 	return errs
 }

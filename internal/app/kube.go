@@ -67,11 +67,11 @@ func newKubeClients(o *options) (clients kubeClients, err error) {
 
 func leaseConfig(base *rest.Config, renewDeadline time.Duration) *rest.Config {
 	config := rest.CopyConfig(base)
-	// The election paces itself.
+	// The retry period already limits the election's requests.
 	config.QPS = -1
 	// One hung request must leave time for another.
 	config.Timeout = max(time.Second, renewDeadline/2)
-	// A dialer of its own gives the client a connection of its own.
+	// client-go shares connections between clients unless Dial is set, and a renewal must not queue behind other traffic.
 	config.Dial = (&net.Dialer{}).DialContext
 	return config
 }

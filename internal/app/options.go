@@ -24,13 +24,13 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// maxVolumesVariable set the limit in kube-scheduler, until CSI took over.
+// maxVolumesVariable is the environment variable that sets kube-scheduler's attach limit for in-tree volumes.
 const maxVolumesVariable = "KUBE_MAX_PD_VOLS"
 
 type options struct {
 	flags *pflag.FlagSet
-	// unneeded names the flags that were given to no effect.
-	unneeded []string
+	// ignoredFlags names the flags that were given and have no effect.
+	ignoredFlags []string
 
 	cloudProvider string
 	cloudConfig   string
@@ -71,7 +71,7 @@ type options struct {
 func newOptions() *options {
 	serving := serveroptions.NewSecureServingOptions()
 	serving.BindPort, serving.Required = 10258, false
-	// No directory keeps the self-signed certificate in memory.
+	// With no CertDirectory, the self-signed certificate stays in memory.
 	serving.ServerCert = serveroptions.GeneratableKeyCert{PairName: component}
 	return &options{
 		budgets: budgets{named: map[gce.Bucket]int{}},
@@ -97,7 +97,8 @@ func (o *options) addFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.cloudProvider, "cloud-provider", "gce", "The cloud provider. Only gce is valid.")
 	fs.StringVar(&o.cloudConfig, "cloud-config", "", "Path to gce.conf. The metadata server supplies what it leaves out.")
 	fs.StringVar(&o.clusterName, "cluster-name", "kubernetes", "The cluster's name, which starts the names of its routes.")
-	fs.Var(&o.controllers, "controllers", "Controllers to run: * for all, name to add one, -name to leave one out. Names: "+availableControllers()+".")
+	fs.Var(&o.controllers, "controllers",
+		"Controllers to run: * for all, name to add one, -name to leave one out. Names: "+availableControllers()+".")
 	o.podNetwork.addFlags(fs)
 	fs.BoolVar(&o.ignoreContradictions, "ignore-contradictions", false,
 		"Write even where the Nodes, their VMs or live resources contradict a setting. It is for a deliberate move.")
@@ -105,9 +106,11 @@ func (o *options) addFlags(fs *pflag.FlagSet) {
 
 	fs.StringVar(&o.kubeconfig, "kubeconfig", "", "Path to a kubeconfig. Without it, the Pod's ServiceAccount is used.")
 	fs.StringVar(&o.master, "master", "", "Address of the API server, overriding the kubeconfig's.")
-	fs.Float32Var(&o.kubeQPS, "kube-api-qps", 1000, "Requests a second that the controllers may send to the API server. Below 0, there is no limit.")
+	fs.Float32Var(&o.kubeQPS, "kube-api-qps", 1000,
+		"Requests a second that the controllers may send to the API server. Below 0, there is no limit.")
 	fs.IntVar(&o.kubeBurst, "kube-api-burst", 2000, "Requests that the controllers may send to the API server in a burst.")
-	fs.BoolVar(&o.useAccounts, "use-service-account-credentials", false, "Write as the node-controller, service-controller, route-controller and cloud-provider accounts of kube-system.")
+	fs.BoolVar(&o.useAccounts, "use-service-account-credentials", false,
+		"Write as the node-controller, service-controller, route-controller and cloud-provider accounts of kube-system.")
 
 	configoptions.BindLeaderElectionFlags(&o.election, fs)
 	o.serving.AddFlags(fs)
@@ -116,18 +119,27 @@ func (o *options) addFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&o.profiling, "profiling", true, "Serve /debug/pprof/ to authorised callers.")
 	addLegacyFlags(fs)
 
-	fs.Var(&o.budgets, "gce-budget", "Compute calls a minute: a number for every quota bucket, bucket=number pairs, or both. Buckets: "+bucketNames()+".")
-	fs.BoolVar(&o.filterLocally, "gce-filter-locally", false, "List without filters, for projects so large that filtered lists exhaust their own quota.")
-	fs.DurationVar(&o.refreshInterval, "gce-refresh-interval", gcecache.DefaultRefresh, "How often the cache reads GCE again. At least 1s.")
+	fs.Var(&o.budgets, "gce-budget",
+		"Compute calls a minute: a number for every quota bucket, bucket=number pairs, or both. Buckets: "+bucketNames()+".")
+	fs.BoolVar(&o.filterLocally, "gce-filter-locally", false,
+		"List without filters, for projects so large that filtered lists exhaust their own quota.")
+	fs.DurationVar(&o.refreshInterval, "gce-refresh-interval", gcecache.DefaultRefresh,
+		"How often the cache reads GCE again. At least 1s.")
 
 	fs.BoolVar(&o.internalDNS, "node-internal-dns", false, "Add the VM's internal DNS name to each Node's addresses.")
-	fs.BoolVar(&o.outOfServiceTaint, "node-out-of-service-taint", false, "Also put the out-of-service taint on a NotReady Node whose VM is stopped.")
-	fs.BoolVar(&o.deleteReplaced, "delete-replaced-nodes", false, "Delete a Node whose VM was replaced by another of the same name.")
-	fs.IntVar(&o.deletionsPerMinute, "node-deletions-per-minute", nodes.DefaultDeletionsPerMinute, "The most Nodes whose deletion may begin in a minute.")
-	fs.BoolVar(&o.tagFallback, "node-tag-fallback", false, "Use a VM's longest network tag as a firewall target if none is a prefix of its name.")
+	fs.BoolVar(&o.outOfServiceTaint, "node-out-of-service-taint", false,
+		"Also put the out-of-service taint on a NotReady Node whose VM is stopped.")
+	fs.BoolVar(&o.deleteReplaced, "delete-replaced-nodes", false,
+		"Delete a Node whose VM was replaced by another of the same name.")
+	fs.IntVar(&o.deletionsPerMinute, "node-deletions-per-minute", nodes.DefaultDeletionsPerMinute,
+		"The most Nodes whose deletion may begin in a minute.")
+	fs.BoolVar(&o.tagFallback, "node-tag-fallback", false,
+		"Use a VM's longest network tag as a firewall target if none is a prefix of its name.")
 
-	fs.Var(&o.maxAttachedVolumes, "max-attached-volumes", "The most Persistent Disk volumes on a Node, or auto for its machine type's maximum. Defaults to $"+maxVolumesVariable+".")
-	fs.BoolVar(&o.attachNodeMetrics, "attach-limit-node-metrics", false, "Also export each limited Node's attachments, as one series for each Node.")
+	fs.Var(&o.maxAttachedVolumes, "max-attached-volumes",
+		"The most Persistent Disk volumes on a Node, or auto for its machine type's maximum. Defaults to $"+maxVolumesVariable+".")
+	fs.BoolVar(&o.attachNodeMetrics, "attach-limit-node-metrics", false,
+		"Also export each limited Node's attachments, as one series for each Node.")
 	o.probes.addFlags(fs)
 	o.guard.addFlags(fs)
 }
@@ -146,9 +158,10 @@ func (o *options) completeAttachLimit() error {
 func (o *options) validate() error {
 	errs := append(o.serving.Validate(), o.probes.validate()...)
 	errs = append(errs, o.guard.validate(o.serving)...)
-	unneeded, lacking := checkLegacyFlags(o.flags)
-	o.unneeded = unneeded
-	errs = slices.Concat(errs, lacking, o.auth.validate(), o.podNetwork.complete(o.controllers, o.flags.Changed("configure-cloud-routes")))
+	ignoredFlags, unsupported := checkLegacyFlags(o.flags)
+	o.ignoredFlags = ignoredFlags
+	errs = slices.Concat(errs, unsupported, o.auth.validate(),
+		o.podNetwork.complete(o.controllers, o.flags.Changed("configure-cloud-routes")))
 	errs = append(errs, o.completeAttachLimit(), election.Validate(o.election))
 	require := func(ok bool, message string) {
 		if !ok {
@@ -161,6 +174,7 @@ func (o *options) validate() error {
 	require(!math.IsNaN(float64(o.kubeQPS)), "--kube-api-qps must be a number")
 	require(o.kubeBurst > 0 || o.kubeQPS <= 0, "--kube-api-burst must be at least 1")
 	require(o.refreshInterval >= time.Second, "--gce-refresh-interval must be at least 1s")
-	require(o.deletionsPerMinute > 0, "--node-deletions-per-minute must be at least 1; to delete none, use --controllers=*,-cloud-node-lifecycle")
+	require(o.deletionsPerMinute > 0,
+		"--node-deletions-per-minute must be at least 1; to delete none, use --controllers=*,-cloud-node-lifecycle")
 	return errors.Join(errs...)
 }

@@ -183,8 +183,8 @@ func TestAttachLimitComesFromTheFlagAndThenTheEnvironment(t *testing.T) {
 
 func TestTuningFlagsAreAcceptedAndNamedAsUnneeded(t *testing.T) {
 	o := mustParse(t, "--concurrent_service_syncs=10", "--node-monitor-period=5s", "--feature-gates=A=true", "--port=0", "--enable-l4-deny-firewall=false")
-	if want := []string{"--concurrent-service-syncs", "--feature-gates", "--node-monitor-period"}; !slices.Equal(o.unneeded, want) {
-		t.Errorf("got %v, want %v", o.unneeded, want)
+	if want := []string{"--concurrent-service-syncs", "--feature-gates", "--node-monitor-period"}; !slices.Equal(o.ignoredFlags, want) {
+		t.Errorf("got %v, want %v", o.ignoredFlags, want)
 	}
 }
 
@@ -216,7 +216,7 @@ func TestAllocatorThatIsLeftOutNeedsNoRange(t *testing.T) {
 func TestHarmlessFlagsOfCloudProviderGCPDoNotStopStartUp(t *testing.T) {
 	o := mustParse(t, "--node-sync-period=0s", "--concurrent-node-lifecycle-syncs=4", "--webhook-secure-port=0",
 		"--webhook-bind-address=127.0.0.1", "--kube-api-qps=-1", "--kube-api-burst=0")
-	if len(o.unneeded) != 4 {
-		t.Errorf("flags reported as unneeded: %v, want four", o.unneeded)
+	if len(o.ignoredFlags) != 4 {
+		t.Errorf("flags reported as unneeded: %v, want four", o.ignoredFlags)
 	}
 }

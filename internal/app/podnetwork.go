@@ -27,10 +27,12 @@ type podNetwork struct {
 
 func (n *podNetwork) addFlags(fs *pflag.FlagSet) {
 	fs.Var(&n.clusterCIDRs, "cluster-cidr", "The range of all Pods' IPs, or one for each family.")
-	fs.Var(&n.serviceCIDRs, "service-cluster-ip-range", "The range of Services' IPs, or one for each family. No Node gets a part of it.")
+	fs.Var(&n.serviceCIDRs, "service-cluster-ip-range",
+		"The range of Services' IPs, or one for each family. No Node gets a part of it.")
 	fs.BoolVar(&n.routes, "configure-cloud-routes", true, "Make a VPC route for each Node's pod range. Needs --cluster-cidr.")
 	fs.BoolVar(&n.allocate, "allocate-node-cidrs", false, "Give each Node its pod range.")
-	fs.StringVar(&n.allocator, "cidr-allocator-type", rangeAllocator, "RangeAllocator cuts ranges from --cluster-cidr; CloudAllocator takes each VM's alias range.")
+	fs.StringVar(&n.allocator, "cidr-allocator-type", rangeAllocator,
+		"RangeAllocator cuts ranges from --cluster-cidr; CloudAllocator takes each VM's alias range.")
 	fs.IntVar(&n.mask, "node-cidr-mask-size", 0, "The prefix length of a Node's range, in a cluster of one family.")
 	fs.IntVar(&n.maskIPv4, "node-cidr-mask-size-ipv4", 0, "The prefix length of a Node's IPv4 range; 24 if not set.")
 	fs.IntVar(&n.maskIPv6, "node-cidr-mask-size-ipv6", 0, "The prefix length of a Node's IPv6 range; 64 if not set.")
@@ -52,21 +54,24 @@ func (n *podNetwork) rangeOptions() ipam.RangeOptions {
 	return o
 }
 
-// complete switches off what the controllers' selection does, and checks the rest.
+// complete switches off allocation and routes if --controllers leaves them out, and validates the rest.
 func (n *podNetwork) complete(selected selection, routesAskedFor bool) (errs []error) {
 	n.allocate = n.allocate && selected.has(ipamController)
 	n.routes = n.routes && selected.has(routeController)
 	if n.routes && routesAskedFor && len(n.clusterCIDRs) == 0 {
-		errs = append(errs, errors.New("--configure-cloud-routes needs --cluster-cidr, which says which routes are this cluster's"))
+		errs = append(errs,
+			errors.New("--configure-cloud-routes needs --cluster-cidr, which says which routes are this cluster's"))
 	}
 	switch {
 	case !n.allocate || n.uses(cloudAllocator):
 	case !n.uses(rangeAllocator):
-		errs = append(errs, fmt.Errorf("--cidr-allocator-type=%.40s is not supported: this build has RangeAllocator and CloudAllocator", n.allocator))
+		errs = append(errs,
+			fmt.Errorf("--cidr-allocator-type=%.40s is not supported: this build has RangeAllocator and CloudAllocator", n.allocator))
 	case len(n.clusterCIDRs) == 0:
 		errs = append(errs, errors.New("--allocate-node-cidrs needs --cluster-cidr to cut ranges from"))
 	case n.mask != 0 && (len(n.clusterCIDRs) > 1 || n.maskIPv4 != 0 || n.maskIPv6 != 0):
-		errs = append(errs, errors.New("--node-cidr-mask-size cannot go with two families, or with --node-cidr-mask-size-ipv4 or -ipv6"))
+		errs = append(errs,
+			errors.New("--node-cidr-mask-size cannot go with two families, or with --node-cidr-mask-size-ipv4 or -ipv6"))
 	default:
 		errs = append(errs, n.rangeOptions().Validate())
 	}

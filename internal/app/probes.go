@@ -20,7 +20,8 @@ type probes struct {
 }
 
 func (p *probes) addFlags(fs *pflag.FlagSet) {
-	fs.IntVar(&p.port, "lb-health-check-port", loadbalancers.DefaultCheckPort, "The port where load balancers probe Nodes, for Services with the Cluster traffic policy.")
+	fs.IntVar(&p.port, "lb-health-check-port", loadbalancers.DefaultCheckPort,
+		"The port where load balancers probe Nodes, for Services with the Cluster traffic policy.")
 	fs.StringVar(&p.path, "lb-health-check-path", loadbalancers.DefaultCheckPath, "The HTTP path of those probes.")
 	fs.Var(&p.sources, "cloud-provider-gce-lb-src-cidrs", "The IPv4 ranges that load balancers' probes come from.")
 }
@@ -35,7 +36,9 @@ func (p *probes) validate() (errs []error) {
 		errs = append(errs, errors.New("--lb-health-check-port must be from 1 to 65535"))
 	}
 	if !requestPath.MatchString(p.path) || len(p.path) > maxPathLength {
-		errs = append(errs, fmt.Errorf("--lb-health-check-path must start with /, have no quote, space or query, and fit in %d bytes; got %.100q", maxPathLength, p.path))
+		errs = append(errs,
+			fmt.Errorf("--lb-health-check-path must start with /, have no quote, space or query, and fit in %d bytes; got %.100q",
+				maxPathLength, p.path))
 	}
 	if len(p.sources) > gce.MaxFirewallSources {
 		errs = append(errs, fmt.Errorf("--cloud-provider-gce-lb-src-cidrs takes at most %d ranges", gce.MaxFirewallSources))

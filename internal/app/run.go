@@ -38,7 +38,7 @@ func run(ctx context.Context, o *options, log *zap.Logger) (err error) {
 }
 
 func (p *process) run(ctx context.Context) (err error) {
-	p.announce()
+	p.logStartup()
 	if p.elector, err = election.New(p.options.election, p.kube.leases, p.log, p.metrics); err != nil {
 		return fmt.Errorf("checking the --leader-elect flags: %w", err)
 	}
@@ -57,22 +57,22 @@ func (p *process) run(ctx context.Context) (err error) {
 	return err
 }
 
-func (p *process) announce() {
+func (p *process) logStartup() {
 	o := p.options
 	p.log.Info("Starting", zap.String("version", version()), zap.String("cluster", o.clusterName),
 		zap.Strings("controllers", o.controllers.enabled()))
 	for _, warning := range p.conf.Warnings {
 		p.log.Warn("Part of gce.conf has no effect", zap.String("file", o.cloudConfig), zap.String("detail", warning))
 	}
-	if len(o.unneeded) > 0 {
-		p.log.Info("Some flags are not needed here, and have no effect", zap.Strings("flags", o.unneeded))
+	if len(o.ignoredFlags) > 0 {
+		p.log.Info("Some flags are not needed here, and have no effect", zap.Strings("flags", o.ignoredFlags))
 	}
 	if o.podNetwork.routes && len(o.podNetwork.clusterCIDRs) == 0 {
 		p.log.Warn("Without --cluster-cidr no routes are made. If Pods need none, set --configure-cloud-routes=false")
 	}
 }
 
-// reconcile warms the informers and only then campaigns, so that whoever wins
+// reconcile syncs the informers before it joins the election, so that whoever wins
 // the Lease can act at once.
 func (p *process) reconcile(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)

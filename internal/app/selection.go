@@ -19,9 +19,9 @@ const (
 
 type controllerName struct {
 	name, alias string
-	// missing marks a controller of cloud-provider-gcp that this build lacks.
+	// unsupported marks a controller of cloud-provider-gcp that this build lacks.
 	// It may be switched off, so that existing command lines still work.
-	missing bool
+	unsupported bool
 }
 
 func controllerNames() []controllerName {
@@ -34,16 +34,16 @@ func controllerNames() []controllerName {
 		{name: volumeController, alias: "volumes"},
 		{name: attachLimitController, alias: "attachlimits"},
 		{name: nodeGroupController, alias: "nodegroups"},
-		{name: "gke-service-lb-controller", alias: "gke-service", missing: true},
-		{name: "gke-tenant-controller-manager", alias: "gke-tenant", missing: true},
-		{name: "gkenetworkparamset", alias: "gkenetworkparamset", missing: true},
+		{name: "gke-service-lb-controller", alias: "gke-service", unsupported: true},
+		{name: "gke-tenant-controller-manager", alias: "gke-tenant", unsupported: true},
+		{name: "gkenetworkparamset", alias: "gkenetworkparamset", unsupported: true},
 	}
 }
 
 func availableControllers() string {
 	var names []string
 	for _, c := range controllerNames() {
-		if !c.missing {
+		if !c.unsupported {
 			names = append(names, fmt.Sprintf("%s (%s)", c.name, c.alias))
 		}
 	}
@@ -88,7 +88,7 @@ func canonical(item string) (string, error) {
 		case name != c.name && name != c.alias:
 		case off:
 			return "-" + c.name, nil
-		case c.missing:
+		case c.unsupported:
 			return "", fmt.Errorf("this build has no %s; it has %s", c.name, availableControllers())
 		default:
 			return c.name, nil
@@ -97,7 +97,8 @@ func canonical(item string) (string, error) {
 	return "", fmt.Errorf("unknown controller %q; this build has %s", name, availableControllers())
 }
 
-// has follows Kubernetes: the first mention of a name decides, and then "*".
+// has reports whether a controller is selected. As in Kubernetes, the first mention of its name decides,
+// and "*" applies only if there is none.
 func (s *selection) has(name string) bool {
 	for _, item := range *s {
 		if mentioned, off := strings.CutPrefix(item, "-"); mentioned == name {
@@ -110,14 +111,14 @@ func (s *selection) has(name string) bool {
 func (s *selection) enabled() []string {
 	var names []string
 	for _, c := range controllerNames() {
-		if !c.missing && s.has(c.name) {
+		if !c.unsupported && s.has(c.name) {
 			names = append(names, c.name)
 		}
 	}
 	return names
 }
 
-// splitList forgives case, spaces, stray commas and the quotes that reach us
+// splitList ignores case, spaces, stray commas and the quotes that reach us
 // when a shell command is pasted into a Pod's args.
 func splitList(value string) []string {
 	var items []string

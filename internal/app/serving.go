@@ -44,7 +44,8 @@ func registerBuildInfo(registry prometheus.Registerer) {
 	}).Set(1)
 }
 
-// newOpenHandler needs no credentials. It leaves GCE out of both probes: a restart cures no outage there.
+// newOpenHandler serves the probes, which need no credentials. Neither checks GCE,
+// because restarting us would not end an outage there.
 func newOpenHandler(watchdog healthz.HealthChecker, synced *atomic.Bool) *http.ServeMux {
 	mux := http.NewServeMux()
 	healthz.InstallHandler(mux, healthz.PingHealthz, watchdog)

@@ -24,7 +24,7 @@ func (w wiring) sources(ctx context.Context) (sources []catchup.Source) {
 		case reflect.TypeFor[*corev1.Service]():
 			source = catchup.SourceOf("services", factory.Core().V1().Services().Informer(), core.Services("").List)
 		case reflect.TypeFor[*corev1.ConfigMap]():
-			id := clusterid.New(w.as(serviceAccount))
+			id := clusterid.New(w.envFor(serviceAccount))
 			source = catchup.SourceOf("configmaps", id.Informer, id.List)
 		case reflect.TypeFor[*corev1.PersistentVolume]():
 			source = catchup.SourceOf("persistentvolumes", factory.Core().V1().PersistentVolumes().Informer(), core.PersistentVolumes().List)

@@ -38,7 +38,7 @@ func (g *Gate[K]) Check(item K, names ...Name) error { return g.hold(item, names
 func (g *Gate[K]) Confirm(item K, names ...Name) error { return g.hold(item, names, ErrUnconfirmed) }
 
 func (g *Gate[K]) hold(item K, names []Name, ifUnconfirmed error) (err error) {
-	// The lock spans the reads, so that a change of the findings cannot miss this item.
+	// Read the findings under the lock. Otherwise they could change before the item is in held, and it would never wake.
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, name := range names {

@@ -1,5 +1,5 @@
-// Package settings tells controllers whether the cluster contradicts a setting that a write
-// depends on. Package crosscheck gathers the evidence.
+// Package settings lets a controller hold back a write that depends on a setting which looks wrong,
+// such as a network that none of the Nodes is in. Package crosscheck does the checking.
 package settings
 
 import (
@@ -36,7 +36,7 @@ const Reason = reasons.SettingContradicted
 // Contradiction is a setting that the cluster shows to be wrong. As an error, it is why a write is held back.
 type Contradiction struct {
 	Setting Name
-	// Claim says what the setting is, and Evidence what speaks against it. Each is a clause.
+	// Claim gives the setting's value, and Evidence what shows it to be wrong. Error joins them into a sentence.
 	Claim, Evidence string
 }
 
@@ -67,11 +67,11 @@ type Finding struct {
 	Err error
 	// Outdated, if set, reports whether the setting or its evidence has changed since the check.
 	Outdated func() bool
-	// Recovered is the value that the live resources give for a setting that has been lost.
+	// Recovered is the cluster ID found in the names of GCE resources, if its ConfigMap is missing.
 	Recovered string
 }
 
-// Status holds the latest findings. One that is nil, or was never Set, holds nothing back.
+// Status holds the latest findings. If it is nil or was never Set, every setting counts as Confirmed.
 type Status struct {
 	mu          sync.Mutex
 	findings    map[Name]Finding
@@ -108,7 +108,7 @@ func (s *Status) Finding(name Name) Finding {
 	return finding
 }
 
-// Contradictions returns those that stand, each once.
+// Contradictions returns the current contradictions. One that affects several settings is returned once.
 func (s *Status) Contradictions() (all []*Contradiction) {
 	for _, name := range Names() {
 		if found := s.Finding(name).Contradiction; found != nil && found.Setting == name {

@@ -31,7 +31,7 @@ const (
 	watchdogSlack = 20 * time.Second
 )
 
-// An Elector campaigns for one term.
+// An Elector acquires the Lease once. After losing it, the process must exit.
 type Elector struct {
 	enabled bool
 	lock    *lock
@@ -63,7 +63,7 @@ func New(c config.LeaderElectionConfiguration, leases coordinationv1.LeasesGette
 		LeaseMeta:  metav1.ObjectMeta{Namespace: c.ResourceNamespace, Name: c.ResourceName},
 		Client:     leases,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: hostname + "_" + uuid.NewString()},
-	}, newFence(fenceTrust(c)))
+	}, newFence(maxRenewalAge(c)))
 	// ReleaseOnCancel stays off: after failed renewals it would try to release
 	// first and report the loss later, leaving writers running past the expiry.
 	e.elector, err = leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
@@ -80,10 +80,10 @@ func New(c config.LeaderElectionConfiguration, leases coordinationv1.LeasesGette
 	return e, err
 }
 
-// Name and Check make the Elector a health check.
+// Name and Check implement healthz.HealthChecker.
 func (e *Elector) Name() string { return "leaderElection" }
 
-// Check fails if this replica still believes in a Lease that expired long ago.
+// Check fails if this replica still acts as the leader although its Lease expired long ago.
 func (e *Elector) Check(*http.Request) error {
 	if !e.enabled {
 		return nil
@@ -112,42 +112,42 @@ func (e *Elector) Run(ctx context.Context, lead func(context.Context) error) err
 	}()
 
 	var err error
-	idle := true
+	stopped := true
 	select {
 	case <-ctx.Done():
 	case <-e.elected:
-		idle, err = e.term(ctx, ended, lead)
+		stopped, err = e.term(ctx, ended, lead)
 	}
 	stopCampaign()
 	<-ended
-	if idle {
+	if stopped {
 		e.release(ctx)
 	}
 	return err
 }
 
-// term runs lead, and reports whether it is known to have returned.
-func (e *Elector) term(ctx context.Context, ended <-chan struct{}, lead func(context.Context) error) (idle bool, err error) {
+// term runs lead until it returns or the Lease is lost. The Lease may be released only if stopped is true.
+func (e *Elector) term(ctx context.Context, ended <-chan struct{}, lead func(context.Context) error) (stopped bool, err error) {
 	e.log.Info("Leading", zap.String("lease", e.lock.Describe()), zap.String("identity", e.lock.Identity()))
 	e.status.Set(1)
-	ctx, cancel := context.WithCancel(e.lock.fence.around(ctx))
+	ctx, cancel := context.WithCancel(e.lock.fence.guard(ctx))
 	defer cancel()
 	done := make(chan error, 1)
 	go func() { done <- lead(ctx) }()
 
 	stopping := ctx.Done()
-	var overdue <-chan time.Time
+	var stopDeadline <-chan time.Time
 	for {
 		select {
 		case err := <-done:
 			return true, err
 		case <-ended:
 			return false, fmt.Errorf("%w %s: it could not be renewed in time", ErrLost, e.lock.Describe())
-		case holder := <-e.lock.usurper:
+		case holder := <-e.lock.newHolder:
 			return false, fmt.Errorf("%w %s to %s", ErrLost, e.lock.Describe(), holder)
 		case <-stopping:
-			stopping, overdue = nil, time.After(stopTimeout)
-		case <-overdue:
+			stopping, stopDeadline = nil, time.After(stopTimeout)
+		case <-stopDeadline:
 			return false, fmt.Errorf("workers did not stop within %s; leaving the Lease to expire", stopTimeout)
 		}
 	}

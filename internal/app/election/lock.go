@@ -11,21 +11,21 @@ import (
 	"k8s.io/client-go/util/retry"
 )
 
-// lock reports at once when someone else has had a Lease that we held. client-go
+// lock notices at once that another replica has taken our Lease. client-go alone
 // would go on leading until its renew deadline. One goroutine uses it at a time.
 type lock struct {
 	resourcelock.Interface
 	fence *fence
-	// attempted covers a write that was cut short but may have landed.
+	// attempted means that we may hold the Lease: even a write that returned an error may have been applied.
 	attempted bool
 	// held is the last record that we wrote, if any.
-	held    *resourcelock.LeaderElectionRecord
-	lost    bool
-	usurper chan string
+	held      *resourcelock.LeaderElectionRecord
+	lost      bool
+	newHolder chan string
 }
 
 func newLock(lease resourcelock.Interface, fence *fence) *lock {
-	return &lock{Interface: lease, fence: fence, usurper: make(chan string, 1)}
+	return &lock{Interface: lease, fence: fence, newHolder: make(chan string, 1)}
 }
 
 // Get fails once the Lease is lost, so that client-go cannot take it again and
@@ -36,9 +36,9 @@ func (l *lock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []b
 		return record, raw, err
 	}
 	l.lost = true
-	l.fence.shut()
+	l.fence.close()
 	select {
-	case l.usurper <- cmp.Or(record.HolderIdentity, "a replica that has since released it"):
+	case l.newHolder <- cmp.Or(record.HolderIdentity, "a replica that has since released it"):
 	default:
 	}
 	return nil, nil, ErrLost
@@ -60,7 +60,8 @@ func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRec
 }
 
 func (l *lock) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
-	// client-go renews without reading, and the last read left it the usurper's resource version.
+	// client-go renews without reading first. Our last Get stored the new holder's
+	// resource version, so this write would succeed and take the Lease back.
 	if l.lost {
 		return ErrLost
 	}
@@ -76,7 +77,7 @@ func (l *lock) write(ctx context.Context, record resourcelock.LeaderElectionReco
 
 // release clears the holder if it is us, so that a standby need not wait.
 func (l *lock) release(ctx context.Context) error {
-	l.fence.shut()
+	l.fence.close()
 	if !l.attempted {
 		return nil
 	}

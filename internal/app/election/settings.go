@@ -31,21 +31,22 @@ func Validate(c config.LeaderElectionConfiguration) error {
 	return errors.Join(errs...)
 }
 
-// fenceTrust is how long a renewal lets requests out, counted from when it was sent.
+// maxRenewalAge is how long a renewal lets requests out, counted from when it was sent.
 //
 // That is the renew deadline, unless the deadline is so close to the retry period
 // that the round trips of two ordinary renewals would hold a healthy leader up.
-func fenceTrust(c config.LeaderElectionConfiguration) time.Duration {
+func maxRenewalAge(c config.LeaderElectionConfiguration) time.Duration {
 	const roundTrips = time.Second
 	return max(c.RenewDeadline.Duration, c.RetryPeriod.Duration+roundTrips)
 }
 
 // storedDuration is the duration to write in the Lease, which is how long standbys wait.
 //
-// A Lease stores whole seconds and client-go would round down, perhaps to less than the fence
-// trusts, so we round up. A standby also compares renewal times in whole seconds. It can thus
+// A Lease stores whole seconds and client-go would round down, perhaps to less than
+// maxRenewalAge, so we round up.
+// A standby also compares renewal times in whole seconds. It can thus
 // miss a renewal that came up to a second after the last that it saw, and must wait that much longer.
 func storedDuration(c config.LeaderElectionConfiguration) time.Duration {
-	needed := max(c.LeaseDuration.Duration, fenceTrust(c)+time.Second)
+	needed := max(c.LeaseDuration.Duration, maxRenewalAge(c)+time.Second)
 	return (needed + time.Second - 1).Truncate(time.Second)
 }

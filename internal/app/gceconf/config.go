@@ -35,7 +35,7 @@ type Config struct {
 	SkipGroups    bool
 	SkipFirewalls bool
 
-	// Warnings describe what the file says to no effect.
+	// Warnings describe the parts of the file that are ignored.
 	Warnings []string
 
 	tokenURL  string
@@ -131,7 +131,7 @@ func (c *Config) setPrefix(value string) {
 }
 
 // setFeatures does not split on commas. cloud-provider-gcp does not either, and
-// a feature that woke up during a migration would change load balancers.
+// a feature that it ignored would change load balancers if we honoured it.
 func (c *Config) setFeatures(features []string) {
 	for _, feature := range features {
 		switch strings.ToLower(strings.TrimSpace(feature)) {

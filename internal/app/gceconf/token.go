@@ -24,7 +24,7 @@ const (
 	maxTokenReply      = 1 << 20
 
 	googleTokenInterval = time.Second
-	// Services behind token-url expect cloud-provider-gcp's pace.
+	// cloud-provider-gcp calls token-url at this rate, and the services behind it may rely on that.
 	tokenURLInterval = 20 * time.Second
 )
 
@@ -38,7 +38,8 @@ func (c *Config) TokenSource(ctx context.Context) (oauth2.TokenSource, error) {
 	if c.tokenURL == defaultCredentials || (c.tokenURL == "" && os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") != "") {
 		fetch, err := fromDefaultCredentials()
 		if err != nil {
-			return nil, fmt.Errorf("token-url = nil or GOOGLE_APPLICATION_CREDENTIALS asks for Application Default Credentials, which are unusable: %w", err)
+			return nil, fmt.Errorf("token-url = nil or GOOGLE_APPLICATION_CREDENTIALS asks for "+
+				"Application Default Credentials, which are unusable: %w", err)
 		}
 		return newTokenCache(ctx, fetch, googleTokenInterval), nil
 	}

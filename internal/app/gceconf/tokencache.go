@@ -17,8 +17,8 @@ const (
 )
 
 // tokenCache shares one token between all callers. It renews early, so that a
-// short outage of the issuer goes unnoticed, and past its rate it fails at once
-// with the last cause instead of queueing callers.
+// short outage of the issuer goes unnoticed, and once its rate limit is
+// reached it returns the last error instead of queueing callers.
 type tokenCache struct {
 	ctx     context.Context // oauth2.TokenSource passes none.
 	fetch   fetcher
@@ -49,7 +49,8 @@ func (c *tokenCache) Token() (*oauth2.Token, error) {
 	}
 }
 
-// due saves the burst for when there is no usable token.
+// due reports whether to fetch a token. An early renewal needs a full rate limiter,
+// which keeps the burst for when there is no usable token.
 func (c *tokenCache) due() bool {
 	if !c.token.Valid() {
 		return true
@@ -61,7 +62,8 @@ func (c *tokenCache) renew() {
 	ctx, cancel := context.WithTimeout(c.ctx, tokenTimeout)
 	defer cancel()
 	token, err := c.fetch(ctx)
-	if c.lastErr = err; err == nil {
+	c.lastErr = err
+	if err == nil {
 		c.token = token
 	}
 }

@@ -12,17 +12,19 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// idUse is a shared part, named after a cluster ID, that one of our load balancers uses.
+// idUse is a shared resource, named after a cluster ID, that one of our load balancers uses.
 type idUse struct {
 	id      names.ClusterID
 	part    gce.Ref
 	service *corev1.Service
 }
 
-// checkClusterID compares the ID with the names of the shared parts in use, and recovers it from them if it is lost.
+// checkClusterID compares the ID with the names of the shared resources in use.
+// If the ID's ConfigMap is missing, it recovers the ID from those names.
 func (e *evidence) checkClusterID() result {
-	groups, checks, progress := e.sharedPartsInUse()
-	// Groups decide, since a VM can be in only one that is load-balanced. A health check is easily swapped.
+	groups, checks, progress := e.sharedResourcesInUse()
+	// Instance groups outrank health checks. A VM can be in only one load-balanced group, so a wrong ID
+	// would break the groups, whereas a health check is easily replaced.
 	uses := groups
 	if len(uses) == 0 {
 		uses = checks
@@ -30,12 +32,12 @@ func (e *evidence) checkClusterID() result {
 	fits := func(use idUse) bool { return e.ClusterID != nil && use.fits(*e.ClusterID) }
 	switch {
 	case slices.ContainsFunc(groups, fits):
-		// No read that is still out can change this, and the groups' members should not wait for one.
+		// No pending read can change this answer, so do not hold up changes to the groups' members.
 		return confirmed
-	case progress == somePending || (progress == someRefused && e.ClusterID == nil):
+	case progress == somePending || (progress == someDenied && e.ClusterID == nil):
 		return unchecked
-	case progress == someRefused && len(groups) == 0:
-		// Each Service goes on to meet the same refusal, and to report it.
+	case progress == someDenied && len(groups) == 0:
+		// Let the Services go on: each one's own read will be denied too, and it reports that on its condition.
 		return unconfirmed
 	case len(uses) == 0:
 		return confirmed
@@ -50,7 +52,7 @@ func (e *evidence) checkClusterID() result {
 		names.Key(uses[0].service), uses[0].part, recoverID(uses, checks)))
 }
 
-// fits allows for the suffix that another controller may give the cluster's groups.
+// fits reports whether the resource is named after id. Another controller may add a suffix to a group's name.
 func (u idUse) fits(id names.ClusterID) bool {
 	return u.id == id || (u.part.Kind == gce.KindInstanceGroup && strings.HasPrefix(u.part.Name, id.InstanceGroup()+"-") && id != "")
 }
@@ -65,25 +67,25 @@ func recoverID(uses, checks []idUse) names.ClusterID {
 	return uses[0].id
 }
 
-func (e *evidence) sharedPartsInUse() (groups, checks []idUse, progress reads) {
+func (e *evidence) sharedResourcesInUse() (groups, checks []idUse, progress readProgress) {
 	note := func(uses *[]idUse, service *corev1.Service, part gce.Ref) {
 		if id, shared := names.ClusterOf(part.Name); shared {
 			*uses = append(*uses, idUse{id, part, service})
 		}
 	}
-	pools, poolReads := readLive[*gce.TargetPool](e, e.started(), named(gce.KindTargetPool, e.region()))
+	pools, poolReads := readLive[*gce.TargetPool](e, e.provisionedServices(), named(gce.KindTargetPool, e.region()))
 	for _, pool := range pools {
 		note(&checks, pool.service, pool.resource.HealthCheck)
 	}
-	backends, backendReads := readLive[*gce.BackendService](e, e.started(), named(gce.KindBackendService, e.region()))
+	backends, backendReads := readLive[*gce.BackendService](e, e.provisionedServices(), named(gce.KindBackendService, e.region()))
 	for _, backend := range backends {
 		note(&checks, backend.service, backend.resource.HealthCheck)
 		for _, group := range backend.resource.Groups {
 			note(&groups, backend.service, gce.Ref{Kind: gce.KindInstanceGroup, Key: group})
 		}
 	}
-	// A shared backend service uses the groups, so its name counts as theirs does.
-	rules, ruleReads := readLive[*gce.ForwardingRule](e, e.started(), named(gce.KindForwardingRule, e.region()))
+	// A shared backend service uses the instance groups, so its name is as strong evidence as theirs.
+	rules, ruleReads := readLive[*gce.ForwardingRule](e, e.provisionedServices(), named(gce.KindForwardingRule, e.region()))
 	for _, rule := range rules {
 		note(&groups, rule.service, rule.resource.Target)
 	}

@@ -1,4 +1,4 @@
-// Package crosscheck holds the settings against the Nodes, their VMs and our live resources.
+// Package crosscheck checks the settings against the Nodes, their VMs and our live resources.
 //
 // A mistyped project, network or tag would otherwise be applied to every load balancer and route
 // within seconds of a restart. A check contradicts a setting only on evidence. Where there is none,
@@ -58,11 +58,11 @@ type evidence struct {
 	view    *gcecache.View
 	// routes is nil until the first list of them has ended.
 	routes map[string]*gce.Route
-	// inAdvance checks the network although no write depends on it yet.
-	inAdvance bool
-	sorted    bool
-	// refused means that GCE has refused one of this round's reads.
-	refused bool
+	// checkUnused checks the network even if no Service needs it yet.
+	checkUnused bool
+	sorted      bool
+	// readDenied means that GCE has denied one of this round's reads; see isDenied.
+	readDenied bool
 	// readErr is the error of one of this round's reads, if any has failed.
 	readErr error
 }
@@ -77,14 +77,15 @@ func (e *evidence) nodes() []*corev1.Node {
 	return e.Nodes
 }
 
-// result is a finding, and the Node or Service that is the evidence for a contradiction.
+// result is a finding, with what the Monitor needs in order to report it.
 type result struct {
 	settings.Finding
-	witness runtime.Object
+	// eventTarget is the Node or Service that shows a contradiction.
+	eventTarget runtime.Object
 	// unused means that the setting is unchecked because no write depends on it, and not for lack of evidence.
 	unused bool
-	// awaitsRefused means that the setting is unconfirmed, and that a read which GCE refuses may yet decide it.
-	awaitsRefused bool
+	// awaitsAccess means that the setting is unconfirmed, and that a denied read could decide it once it is allowed.
+	awaitsAccess bool
 }
 
 var (
@@ -94,9 +95,9 @@ var (
 	confirmed   = result{Finding: settings.Finding{State: settings.Confirmed}}
 )
 
-func (e *evidence) contradicted(name settings.Name, witness runtime.Object, evidence string) result {
+func (e *evidence) contradicted(name settings.Name, eventTarget runtime.Object, evidence string) result {
 	contradiction := &settings.Contradiction{Setting: name, Claim: e.claim(name), Evidence: evidence}
-	return result{Finding: settings.Finding{State: settings.Contradicted, Contradiction: contradiction}, witness: witness}
+	return result{Finding: settings.Finding{State: settings.Contradicted, Contradiction: contradiction}, eventTarget: eventTarget}
 }
 
 // claim says what a setting is, in the operator's terms.
@@ -124,7 +125,7 @@ func (e *evidence) claim(name settings.Name) string {
 }
 
 // check returns the result for each setting. One that was confirmed earlier is not checked again:
-// it cannot change while we run, and a later turn of the cluster must not stop its controllers.
+// it cannot change while we run, and a later change in the cluster must not stop the controllers.
 // The cluster ID can change, so the caller drops its earlier result when it has.
 func (e *evidence) check(earlier map[settings.Name]result) map[settings.Name]result {
 	results := map[settings.Name]result{}
@@ -144,7 +145,7 @@ func (e *evidence) check(earlier map[settings.Name]result) map[settings.Name]res
 			results[name] = check()
 		}
 	}
-	// Without a Shared VPC, a wrong project is one mistake and not two.
+	// Without a Shared VPC, network-project-id follows project-id, so report a wrong project only once.
 	project, network := results[settings.Project], results[settings.NetworkProject]
 	if project.Contradiction != nil && network.Contradiction != nil && e.cluster.NetworkProject == e.cluster.Project {
 		results[settings.NetworkProject] = project
@@ -159,7 +160,7 @@ type nodeVM struct {
 }
 
 // vms returns the VMs of those Nodes that pass a test, and whether it is worth waiting for more.
-// A zone that fails is waited for only while no other has a VM to show.
+// We wait for a zone whose reads fail only if no VM was found in any other.
 func (e *evidence) vms(test func(*corev1.Node) bool) (known []nodeVM, pending bool) {
 	failing := false
 	for _, node := range e.nodes() {
@@ -170,8 +171,8 @@ func (e *evidence) vms(test func(*corev1.Node) bool) (known []nodeVM, pending bo
 		case match.State == gcecache.Present:
 			known = append(known, nodeVM{node, match.VM})
 		case match.State == gcecache.Absent || match.Refusal != nil:
-		case isRefusal(match.Err):
-			e.refused = true
+		case isDenied(match.Err):
+			e.readDenied = true
 		case gcecache.Failed(match.Err):
 			failing, e.readErr = true, match.Err
 		default:
@@ -181,18 +182,19 @@ func (e *evidence) vms(test func(*corev1.Node) bool) (known []nodeVM, pending bo
 	return known, pending || (failing && len(known) == 0)
 }
 
-// isRefusal tells a read that may never succeed, for lack of a permission or of the project, from one that has failed.
-func isRefusal(err error) bool {
+// isDenied reports whether a read has failed in a way that a retry may never cure,
+// such as a missing permission or project.
+func isDenied(err error) bool {
 	return errors.Is(err, gce.ErrForbidden) || errors.Is(err, gce.ErrNotFound) || errors.Is(err, gce.ErrInvalid)
 }
 
-// reads says how far some reads have got. Of several, the greatest value counts.
-type reads int
+// readProgress says how far a set of reads has got. To combine two sets, take the max.
+type readProgress int
 
 const (
-	allRead reads = iota
-	// someRefused may last for good, or only until a new role takes effect.
-	someRefused
+	allRead readProgress = iota
+	// someDenied may last forever, or only until a new role takes effect.
+	someDenied
 	somePending
 )
 
@@ -202,15 +204,15 @@ type live[R gce.Resource] struct {
 	resource R
 }
 
-// readLive returns one resource of each Service that is known to have it.
-func readLive[R gce.Resource](e *evidence, services []*corev1.Service, ref func(names.LB) gce.Ref) (found []live[R], progress reads) {
+// readLive reads the resource that ref names for each Service, and returns those that exist and belong to it.
+func readLive[R gce.Resource](e *evidence, services []*corev1.Service, ref func(names.LB) gce.Ref) (found []live[R], progress readProgress) {
 	for _, service := range services {
 		answer := gcecache.Read[R](e.view, ref(names.Of(service.UID)), time.Time{})
 		switch {
 		case answer.State == gcecache.Present && names.DescribesService(answer.Value.Describe(), names.Key(service)):
 			found = append(found, live[R]{service, answer.Value})
-		case isRefusal(answer.Err):
-			e.refused, e.readErr, progress = true, answer.Err, max(progress, someRefused)
+		case isDenied(answer.Err):
+			e.readDenied, e.readErr, progress = true, answer.Err, max(progress, someDenied)
 		case answer.State == gcecache.Unknown && gcecache.Failed(answer.Err):
 			e.readErr, progress = answer.Err, somePending
 		case answer.State == gcecache.Unknown:
@@ -220,25 +222,25 @@ func readLive[R gce.Resource](e *evidence, services []*corev1.Service, ref func(
 	return found, progress
 }
 
-// named returns the reference to the resource that has a load balancer's own name.
+// named returns a ref for readLive, to the resource of this kind that has the load balancer's name.
 func named(kind gce.Kind, scope gce.Scope) func(names.LB) gce.Ref {
 	return func(lb names.LB) gce.Ref { return gce.Ref{Kind: kind, Key: scope.Key(string(lb))} }
 }
 
 func (e *evidence) region() gce.Scope { return gce.Regional(e.cluster.Project, e.cluster.Region) }
 
-// ours returns the Services whose load balancer is ours to make, change or delete.
-func (e *evidence) ours() []*corev1.Service {
-	ours := slices.DeleteFunc(slices.Clone(e.Services), func(service *corev1.Service) bool {
+// ownedServices returns the Services whose load balancer is ours to make, change or delete.
+func (e *evidence) ownedServices() []*corev1.Service {
+	owned := slices.DeleteFunc(slices.Clone(e.Services), func(service *corev1.Service) bool {
 		return !e.LoadBalancers || (!e.Ownership.Serves(service) && !e.Ownership.Dismantles(service))
 	})
-	slices.SortFunc(ours, func(a, b *corev1.Service) int { return strings.Compare(names.Key(a), names.Key(b)) })
-	return ours
+	slices.SortFunc(owned, func(a, b *corev1.Service) int { return strings.Compare(names.Key(a), names.Key(b)) })
+	return owned
 }
 
-// started returns those of our Services that may have resources already.
-func (e *evidence) started() []*corev1.Service {
-	return slices.DeleteFunc(e.ours(), func(service *corev1.Service) bool {
+// provisionedServices returns those of our Services that may have resources already.
+func (e *evidence) provisionedServices() []*corev1.Service {
+	return slices.DeleteFunc(e.ownedServices(), func(service *corev1.Service) bool {
 		return len(service.Status.LoadBalancer.Ingress) == 0 && !slices.Contains(service.Finalizers, names.CleanupFinalizer)
 	})
 }
@@ -248,10 +250,10 @@ func (e *evidence) firewalls() (found []live[*gce.Firewall], pending bool) {
 	if e.SkipFirewalls {
 		return nil, false
 	}
-	found, progress := readLive[*gce.Firewall](e, e.started(), func(lb names.LB) gce.Ref {
+	found, progress := readLive[*gce.Firewall](e, e.provisionedServices(), func(lb names.LB) gce.Ref {
 		return gce.Ref{Kind: gce.KindFirewall, Key: gce.Global(e.cluster.NetworkProject).Key(lb.TrafficFirewall())}
 	})
 	// Only on a Shared VPC do load balancers work without the permission to read firewall rules.
 	sharedVPC := e.cluster.NetworkProject != e.cluster.Project
-	return found, progress == somePending || (progress == someRefused && !sharedVPC)
+	return found, progress == somePending || (progress == someDenied && !sharedVPC)
 }

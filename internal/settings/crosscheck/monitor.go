@@ -27,8 +27,8 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// roundGap gathers news, since a round may read every Node's VM.
-const roundGap = 50 * time.Millisecond
+// debounce is how long we collect changes before a round of checks, since a round may read every Node's VM.
+const debounce = 50 * time.Millisecond
 
 // Monitor checks the settings for as long as one is not confirmed, and publishes the findings in env.Settings.
 type Monitor struct {
@@ -49,8 +49,8 @@ type Monitor struct {
 	watcher    *gcecache.Watcher[string]
 	results    map[settings.Name]result
 	stopRoutes func()
-	// cacheNews counts the times that the cache has woken us.
-	cacheNews atomic.Uint64
+	// cacheWakeups counts the times that the cache has woken us.
+	cacheWakeups atomic.Uint64
 }
 
 const allSettings = "settings"
@@ -76,7 +76,7 @@ func NewMonitor(env controllers.Env, opts Options, ignore bool) *Monitor {
 func (m *Monitor) Run(ctx context.Context) error {
 	m.queue = runner.New(runner.Options{Name: "settings", Workers: 1, Log: m.log, Metrics: m.env.QueueMetrics}, m.sync)
 	m.watcher = gcecache.NewWatcher(m.env.Cache, func(string) {
-		m.cacheNews.Add(1)
+		m.cacheWakeups.Add(1)
 		m.wake()
 	})
 	routesCtx, stopRoutes := context.WithCancel(ctx)
@@ -102,7 +102,7 @@ func (m *Monitor) wake() {
 		m.queue.Wake(allSettings) // A plan does not wait for timers.
 		return
 	}
-	m.queue.WakeAfter(allSettings, roundGap)
+	m.queue.WakeAfter(allSettings, debounce)
 }
 
 func (m *Monitor) watch() error {
@@ -123,7 +123,7 @@ func (m *Monitor) watch() error {
 	return errors.Join(servicesErr, idErr)
 }
 
-// sameEvidence passes over the kubelet's heartbeats.
+// sameEvidence reports whether two versions of a Node look the same to the checks, as after a heartbeat.
 func sameEvidence(a, b *corev1.Node) bool {
 	return a.Spec.ProviderID == b.Spec.ProviderID && slices.Equal(nodenet.Ranges(a), nodenet.Ranges(b)) &&
 		nodevm.Managed(a) == nodevm.Managed(b) && nodevm.Uninitialized(a) == nodevm.Uninitialized(b) &&
@@ -133,7 +133,7 @@ func sameEvidence(a, b *corev1.Node) bool {
 func (m *Monitor) sync(context.Context, string) error {
 	view := m.watcher.View(allSettings)
 	defer view.Close()
-	news := m.cacheNews.Load()
+	wakeups := m.cacheWakeups.Load()
 	earlier := maps.Clone(m.results)
 	maps.DeleteFunc(earlier, func(_ settings.Name, r result) bool { return r.Outdated != nil && r.Outdated() })
 	e := &evidence{Options: m.opts, Objects: m.objects(), cluster: m.env.Cluster, view: view}
@@ -153,17 +153,18 @@ func (m *Monitor) sync(context.Context, string) error {
 		if found.State == settings.Unchecked && !found.unused {
 			found.Err = e.readErr
 		}
-		found.awaitsRefused = found.State == settings.Unconfirmed && e.refused
-		if found.awaitsRefused {
-			// A read that is allowed at last wakes the controllers too, and they must not write before we have seen it.
-			found.Outdated = either(found.Outdated, func() bool { return m.cacheNews.Load() != news })
+		found.awaitsAccess = found.State == settings.Unconfirmed && e.readDenied
+		if found.awaitsAccess {
+			// When a denied read succeeds, the cache wakes us and the controllers at the same time.
+			// The finding expires at that moment, so that they do not write before we have checked again.
+			found.Outdated = either(found.Outdated, func() bool { return m.cacheWakeups.Load() != wakeups })
 		}
 		results[name] = found
 	}
 	m.results = results
-	// Publishing wakes every item that is held back, so it is done only for news.
+	// Publishing wakes every item that is held back, so do it only if something has changed.
 	alike := func(a, b result) bool {
-		return a.State == b.State && a.awaitsRefused == b.awaitsRefused && (a.Err == nil) == (b.Err == nil)
+		return a.State == b.State && a.awaitsAccess == b.awaitsAccess && (a.Err == nil) == (b.Err == nil)
 	}
 	if !maps.EqualFunc(earlier, results, alike) {
 		m.env.Settings.Set(findings(results))
@@ -195,7 +196,7 @@ func either(first, second func() bool) func() bool {
 	return func() bool { return (first != nil && first()) || second() }
 }
 
-// report announces a contradiction when it begins and when it ends, and returns the result that stands.
+// report logs a contradiction when it begins and when it ends, and returns the result to publish.
 func (m *Monitor) report(name settings.Name, before, now result) result {
 	contradiction := now.Contradiction
 	switch {
@@ -209,7 +210,7 @@ func (m *Monitor) report(name settings.Name, before, now result) result {
 		now = before
 	case contradiction != nil && contradiction.Setting == name:
 		m.log.Error("The cluster contradicts a setting; writes that depend on it are held back", describe(contradiction)...)
-		m.env.Events.Event(now.witness, corev1.EventTypeWarning, settings.Reason, contradiction.Error())
+		m.env.Events.Event(now.eventTarget, corev1.EventTypeWarning, settings.Reason, contradiction.Error())
 	case before.Contradiction != nil:
 		m.log.Info("The cluster no longer contradicts a setting", zap.String("setting", string(name)))
 	}

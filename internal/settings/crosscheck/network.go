@@ -17,20 +17,20 @@ func (e *evidence) network() gce.Key {
 	return gce.Global(e.cluster.NetworkProject).Resolve(e.cluster.Network)
 }
 
-// attachment is a NIC of a Node's VM.
-type attachment struct {
+// nodeNIC is a NIC of a Node's VM.
+type nodeNIC struct {
 	nodeVM
 	network gce.Key
 	primary bool
 }
 
-// attachments returns the NICs of the Nodes' VMs: those in a network of the configured name, and the others.
-func (e *evidence) attachments() (inNetwork, elsewhere []attachment, pending bool) {
+// nodeNICs returns the NICs of the Nodes' VMs: those in a network of the configured name, and the others.
+func (e *evidence) nodeNICs() (inNetwork, elsewhere []nodeNIC, pending bool) {
 	vms, pending := e.vms(func(*corev1.Node) bool { return true })
 	name := e.network().Name
 	for _, known := range vms {
 		for _, nic := range known.vm.NICs {
-			a := attachment{known, nic.Network, nic.Name == nodenet.PrimaryNIC(known.vm).Name}
+			a := nodeNIC{known, nic.Network, nic.Name == nodenet.PrimaryNIC(known.vm).Name}
 			if nic.Network.Name == name {
 				inNetwork = append(inNetwork, a)
 			} else if nic.Network.Name != "" {
@@ -41,25 +41,25 @@ func (e *evidence) attachments() (inNetwork, elsewhere []attachment, pending boo
 	return inNetwork, elsewhere, pending
 }
 
-// networkInUse spares the checks of the network, and a false alarm, until a write could depend on it.
+// networkInUse reports whether a write could depend on the network. If none could, a wrong one is no cause for alarm.
 func (e *evidence) networkInUse() bool {
-	return e.Routes || (e.inAdvance && e.LoadBalancers) || len(e.ours()) > 0
+	return e.Routes || (e.checkUnused && e.LoadBalancers) || len(e.ownedServices()) > 0
 }
 
 func (e *evidence) checkNetwork() result {
 	if !e.networkInUse() {
 		return unused
 	}
-	inNetwork, elsewhere, pending := e.attachments()
+	inNetwork, elsewhere, pending := e.nodeNICs()
 	network := e.network()
 	// A URL gives the project too. A bare name leaves that to network-project-id.
 	if network.Project != e.cluster.NetworkProject && !nodevm.ByNumber(network) {
 		sameName := inNetwork
-		inNetwork = slices.DeleteFunc(slices.Clone(sameName), func(a attachment) bool { return a.network != network })
+		inNetwork = slices.DeleteFunc(slices.Clone(sameName), func(a nodeNIC) bool { return a.network != network })
 		elsewhere = slices.Concat(sameName, elsewhere)
 	}
 	switch {
-	case slices.ContainsFunc(inNetwork, func(a attachment) bool { return a.primary }):
+	case slices.ContainsFunc(inNetwork, func(a nodeNIC) bool { return a.primary }):
 		return confirmed
 	case pending:
 		return unchecked
@@ -71,13 +71,13 @@ func (e *evidence) checkNetwork() result {
 	return e.contradicted(settings.Network, elsewhere[0].node, "no Node's VM is in that network: "+elsewhere[0].String())
 }
 
-func (a attachment) String() string {
+func (a nodeNIC) String() string {
 	return fmt.Sprintf("VM %s is in network %s of project %s", a.vm.Name, a.network.Name, a.network.Project)
 }
 
-// checkSecondaryNetwork is for a network that the VMs have only on a further NIC. That may be
-// meant, unless all that we have made so far is in another of their networks.
-func (e *evidence) checkSecondaryNetwork(others []attachment) result {
+// checkSecondaryNetwork is for a network that the VMs have only on a secondary NIC. That may be
+// intended, unless our routes and firewall rules are all in another of the VMs' networks.
+func (e *evidence) checkSecondaryNetwork(others []nodeNIC) result {
 	firewalls, pending := e.firewalls()
 	if pending || (e.Routes && e.routes == nil) {
 		return unchecked
@@ -108,9 +108,9 @@ func (e *evidence) checkNetworkProject() result {
 	if !e.networkInUse() {
 		return unused
 	}
-	inNetwork, _, pending := e.attachments()
+	inNetwork, _, pending := e.nodeNICs()
 	switch {
-	case slices.ContainsFunc(inNetwork, func(a attachment) bool { return a.network.Project == e.cluster.NetworkProject }):
+	case slices.ContainsFunc(inNetwork, func(a nodeNIC) bool { return a.network.Project == e.cluster.NetworkProject }):
 		return confirmed
 	case pending:
 		return unchecked
@@ -124,7 +124,7 @@ func (e *evidence) checkNetworkProject() result {
 // The VMs are no evidence against it, since a subnet may be set aside for load balancers.
 func (e *evidence) checkSubnet() result {
 	subnet := gce.Regional(e.cluster.NetworkProject, e.cluster.Region).Resolve(e.cluster.Subnetwork)
-	internal := slices.DeleteFunc(e.started(), func(service *corev1.Service) bool {
+	internal := slices.DeleteFunc(e.provisionedServices(), func(service *corev1.Service) bool {
 		return names.WantedKind(service) != names.Internal
 	})
 	if subnet.Name == "" || !e.LoadBalancers {
@@ -152,7 +152,7 @@ func (e *evidence) checkSubnetRegion(subnet gce.Key) result {
 	if subnet.Region == e.cluster.Region {
 		return confirmed
 	}
-	for _, service := range e.ours() {
+	for _, service := range e.ownedServices() {
 		if names.WantedKind(service) == names.Internal && names.WantedSubnet(service) == "" {
 			return e.contradicted(settings.Subnet, service, e.claim(settings.Region))
 		}

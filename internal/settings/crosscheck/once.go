@@ -31,13 +31,13 @@ func Once(ctx context.Context, client gce.API, cluster controllers.Cluster, opts
 	var woken atomic.Bool
 	watcher := gcecache.NewWatcher(cache, func(string) { woken.Store(true) })
 	var results map[settings.Name]result
-	err := wait.PollUntilContextCancel(ctx, roundGap, true, func(context.Context) (done bool, err error) {
+	err := wait.PollUntilContextCancel(ctx, debounce, true, func(context.Context) (done bool, err error) {
 		woken.Store(false)
 		view := watcher.View(allSettings)
 		defer view.Close()
-		e := &evidence{Options: opts, Objects: objects, cluster: cluster, view: view, routes: routes.snapshot(), inAdvance: true}
+		e := &evidence{Options: opts, Objects: objects, cluster: cluster, view: view, routes: routes.snapshot(), checkUnused: true}
 		results = e.check(results)
-		// A read that has failed is not waited for. One that ended during this round has woken us.
+		// Go round again while a read is pending and has not failed, or if one ended during this round.
 		reading := slices.ContainsFunc(cache.Backlogs(), func(b gcecache.Backlog) bool { return b.Err == nil })
 		return !reading && !woken.Load(), nil
 	})

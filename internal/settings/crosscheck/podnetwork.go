@@ -16,8 +16,8 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// checkClusterName goes by the names of the routes that the Nodes have. Under another name, we would
-// never delete those, and might take another cluster's routes for ours.
+// checkClusterName compares --cluster-name with the names of the Nodes' routes. With a wrong name, we would
+// never delete those routes, and might take another cluster's for ours.
 func (e *evidence) checkClusterName() result {
 	if !e.Routes {
 		return confirmed
@@ -45,7 +45,7 @@ type nodeRoute struct {
 	node *corev1.Node
 }
 
-// nodeRoutes returns them in the order of the Nodes. Another cluster, in another network,
+// nodeRoutes returns the Nodes' routes, in the order of the Nodes. Another cluster, in another network,
 // may use the same ranges, so the name or the next hop must be the Node's too.
 func (e *evidence) nodeRoutes() (found []nodeRoute) {
 	byDestination := map[netip.Prefix][]*gce.Route{}

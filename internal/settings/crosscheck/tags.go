@@ -16,7 +16,7 @@ func (e *evidence) checkTags() result {
 	if len(e.NodeTags) == 0 || e.SkipFirewalls || !e.LoadBalancers {
 		return confirmed
 	}
-	if len(e.ours()) == 0 {
+	if len(e.ownedServices()) == 0 {
 		return unused
 	}
 	members, hostsPending := e.vms(hosts.Eligible)
@@ -48,7 +48,7 @@ func (e *evidence) noHostIsTagged(members []nodeVM, pending bool) result {
 	switch {
 	case pending:
 		return unchecked
-	case len(members) == 0 && slices.ContainsFunc(e.nodes(), hosts.Eligible) && e.refused:
+	case len(members) == 0 && slices.ContainsFunc(e.nodes(), hosts.Eligible) && e.readDenied:
 		return e.hostsAreUnreadable()
 	case len(members) == 0:
 		return unconfirmed
@@ -57,7 +57,8 @@ func (e *evidence) noHostIsTagged(members []nodeVM, pending bool) result {
 		"no VM behind the load balancers has such a tag: VM %s has %v", members[0].vm.Name, members[0].vm.Tags))
 }
 
-// hostsAreUnreadable keeps the live rules from getting new tags that could not be held against any VM.
+// hostsAreUnreadable is for when we may read no VM. The tags cannot be checked then,
+// so a change to the tags of existing firewall rules has to wait.
 func (e *evidence) hostsAreUnreadable() result {
 	rules, pending := e.firewalls()
 	if pending || (len(rules) > 0 && !slices.ContainsFunc(rules, e.hasNodeTags)) {
