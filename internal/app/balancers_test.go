@@ -54,9 +54,9 @@ func (c *cluster) problem(name string) string {
 	return cmp.Or(meta.FindStatusCondition(c.service(name).Status.Conditions, "gce-reconciler.dev/Degraded"), &metav1.Condition{}).Reason
 }
 
-func (c *cluster) expectServed(names ...string) {
+func (c *cluster) expectServed(services ...string) {
 	c.T.Helper()
-	for _, name := range names {
+	for _, name := range services {
 		service := c.service(name)
 		rule, ingress := c.GCE.ForwardingRules.Get("", string(names.Of(service.UID))), service.Status.LoadBalancer.Ingress
 		if rule == nil || len(ingress) != 1 || ingress[0].IP != rule.IPAddress || c.problem(name) != "" {
