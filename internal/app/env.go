@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/client-go/informers"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/kube/queuemetrics"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/trim"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -37,7 +37,7 @@ func (p *process) newEnv(ctx context.Context) (controllers.Env, error) {
 		Events:       newRecorder(ctx, p.kube.events, p.elector),
 		Log:          p.log,
 		Metrics:      p.metrics,
-		QueueMetrics: queuemetrics.New(p.metrics),
+		QueueMetrics: runner.NewMetrics(p.metrics),
 		Cluster:      cluster,
 	}, nil
 }

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/kube/queuemetrics"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/trim"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
@@ -53,7 +53,7 @@ func Make(ctx context.Context, opts Options) (*Plan, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	kube, events := newKubeCopy(ctx, opts, abort), &recorder{}
-	work := newActivity(queuemetrics.New(prometheus.NewRegistry()))
+	work := newActivity(runner.NewMetrics(prometheus.NewRegistry()))
 	env := newEnv(opts, kube, events, work)
 	var ids *clusterid.Source
 	if opts.Leaks.LoadBalancers {

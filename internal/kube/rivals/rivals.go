@@ -22,6 +22,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
@@ -33,7 +34,7 @@ import (
 const Reason = reasons.ConflictingWriter
 
 const (
-	// promptRepairs is how many repairs in a row may be the work of a person, or of chance.
+	// promptRepairs is how many repairs in a row go at once. So few may follow a person's edits, and show no rival.
 	promptRepairs          = 3
 	firstWait, longestWait = 5 * time.Second, 5 * time.Minute
 	// forgetAfter outlasts the longest wait and the refresh of the cache that follows it.
@@ -52,7 +53,8 @@ type Write struct {
 	Object Object
 	// Field is shown to the user, as in "status.addresses" or "the members of targetPools/a1".
 	Field string
-	// Value is compared with the last one written. It must hold nothing that the rival chooses.
+	// Value is compared with the last one written. It must not depend on what the rival writes,
+	// or each repair would look like a new value.
 	Value string
 	// ReadAt, if set, is the resource version at which the field was found to be wrong. A second write
 	// from the same version only means that the informer lacked our first.
@@ -98,9 +100,11 @@ func (t *Tracker) Wait(w Write) time.Duration {
 	if !repeated || last.repairs < promptRepairs {
 		return 0
 	}
-	const doublingsToLongest = 6
-	gap := min(firstWait<<min(last.repairs-promptRepairs, doublingsToLongest), longestWait)
-	return max(time.Until(last.written.Add(gap)), 0)
+	backoff := wait.Backoff{Duration: firstWait, Factor: 2, Cap: longestWait, Steps: last.repairs - promptRepairs}
+	for backoff.Steps > 0 {
+		backoff.Step()
+	}
+	return max(time.Until(last.written.Add(backoff.Duration)), 0)
 }
 
 // Wrote records a write that succeeded.

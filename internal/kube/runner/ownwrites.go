@@ -1,11 +1,12 @@
 package runner
 
 import (
-	"slices"
+	"cmp"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 )
 
 // OwnWrites keeps a sync from acting on an object that lacks our own last write, which is
@@ -16,31 +17,42 @@ type OwnWrites[T metav1.Object] struct {
 }
 
 type ownWrite[T metav1.Object] struct {
-	// replaced holds the resource versions that our writes have replaced, one after another.
-	replaced []string
-	latest   T
+	// since is the resource version that the first of our writes was made from.
+	since  string
+	latest T
 }
 
 // Wrote records that a write turned before into after.
 func (w *OwnWrites[T]) Wrote(before, after T) {
+	if before.GetResourceVersion() == after.GetResourceVersion() {
+		return
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.byUID == nil {
 		w.byUID = map[types.UID]ownWrite[T]{}
 	}
-	replaced := append(w.byUID[before.GetUID()].replaced, before.GetResourceVersion())
-	w.byUID[before.GetUID()] = ownWrite[T]{replaced, after}
+	since := cmp.Or(w.byUID[before.GetUID()].since, before.GetResourceVersion())
+	w.byUID[before.GetUID()] = ownWrite[T]{since, after}
 }
 
-// Latest returns the informer's object or, if we have replaced that version, the result of our last write.
+// Latest returns the informer's object or, if that lacks our last write, the result of that write.
 func (w *OwnWrites[T]) Latest(cached T) T {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if write := w.byUID[cached.GetUID()]; slices.Contains(write.replaced, cached.GetResourceVersion()) {
+	write, found := w.byUID[cached.GetUID()]
+	// The informer may show others' writes before ours. It goes back beyond since only when etcd has been restored.
+	version := cached.GetResourceVersion()
+	if found && !older(version, write.since) && older(version, write.latest.GetResourceVersion()) {
 		return write.latest
 	}
 	delete(w.byUID, cached.GetUID())
 	return cached
+}
+
+func older(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return err == nil && order < 0
 }
 
 // Forget is for an object that will not be synced again.

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// ErrWaiting ends a sync that will be woken when it can go on. It is not
+// ErrWaiting ends a sync whose key will be queued again by what it waits for. It is not
 // retried, and it neither lengthens nor resets the key's backoff.
 var ErrWaiting = errors.New("waiting")
 
@@ -80,7 +80,7 @@ func (r *Runner[K]) WakeAfter(key K, delay time.Duration) {
 	r.queue.AddAfter(key, delay)
 }
 
-// RemindAfter is WakeAfter for a sync that can only report how things stand, so no Observer need wait for it.
+// RemindAfter is WakeAfter for a sync that will only update a status. The Observer is not told of it.
 func (r *Runner[K]) RemindAfter(key K, delay time.Duration) { r.queue.AddAfter(key, delay) }
 
 // Go runs work that a sync has started and does not wait for, and then syncs the key at once.
@@ -122,7 +122,7 @@ func (r *Runner[K]) process(ctx context.Context, key K) {
 	if ctx.Err() != nil {
 		return
 	}
-	if delay := r.holdBack(key); delay > 0 {
+	if delay := r.remainingBackoff(key); delay > 0 {
 		r.queue.AddAfter(key, delay)
 		return
 	}
@@ -134,7 +134,7 @@ func (r *Runner[K]) process(ctx context.Context, key K) {
 	}
 }
 
-func (r *Runner[K]) holdBack(key K) time.Duration {
+func (r *Runner[K]) remainingBackoff(key K) time.Duration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if delay := time.Until(r.retryAt[key]); delay > 0 && !r.edited[key] {
@@ -158,4 +158,13 @@ func (r *Runner[K]) retry(key K, err error) {
 		level = zap.DebugLevel
 	}
 	r.log.Log(level, "Sync failed; will retry", zap.String("key", fmt.Sprint(key)), zap.Duration("in", delay), zap.Error(err))
+}
+
+// RunAll runs the loops side by side, and returns when all have.
+func RunAll(ctx context.Context, loops ...func(context.Context)) {
+	var running sync.WaitGroup
+	for _, loop := range loops {
+		running.Go(func() { loop(ctx) })
+	}
+	running.Wait()
 }

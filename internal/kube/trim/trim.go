@@ -62,9 +62,10 @@ func readLabel(key string) bool {
 }
 
 // kept makes a new map, since deleting from the old would free nothing. Texts that all Nodes repeat are stored once.
+// keep is asked about the key in lower case, so that the readers get to see a key that was typed in another.
 func kept(texts map[string]string, keep func(key string) bool) (few map[string]string) {
 	for key, value := range texts {
-		if !keep(key) {
+		if !keep(strings.ToLower(key)) {
 			continue
 		}
 		if few == nil {

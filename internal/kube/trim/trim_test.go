@@ -57,3 +57,16 @@ func TestOtherObjectsKeepTheirAnnotations(t *testing.T) {
 		t.Errorf("error %v, annotations (-want +got):\n%s", err, diff)
 	}
 }
+
+func TestNodeKeepsAKeyThatIsTypedInAnotherCase(t *testing.T) {
+	want := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
+		Labels: map[string]string{
+			"components.gke.io/GKE-Unmanaged-Node": "true", "node.kubernetes.io/Exclude-From-External-Load-Balancers": "",
+		},
+		Annotations: map[string]string{"GCE-Reconciler.dev/max-attached-volumes": "7"},
+	}}
+	got, err := trim.Object(want.DeepCopy())
+	if diff := cmp.Diff(want, got); diff != "" || err != nil {
+		t.Errorf("error %v, Node (-want +got):\n%s", err, diff)
+	}
+}

@@ -107,8 +107,8 @@ func (t *Tracker) hostOf(node *corev1.Node, match nodevm.Match) (Host, bool) {
 		return host, true
 	case located:
 		host.LikelyVMName = match.Key.Name
-	case match.Refusal != nil || nodevm.Uninitialized(node):
-		host.LikelyVMName, host.Unresolvable = nodevm.ShortName(node.Name), match.Refusal != nil
+	case match.IdentityErr != nil || nodevm.Uninitialized(node):
+		host.LikelyVMName, host.Unresolvable = nodevm.ShortName(node.Name), match.IdentityErr != nil
 	default:
 		// An initialised Node without a providerID may be named after its VM's hostname, so the VM may have any name.
 	}

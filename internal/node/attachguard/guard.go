@@ -34,12 +34,12 @@ type Options struct {
 
 // Guard answers AdmissionReviews over HTTP. Any number may run at once.
 type Guard struct {
-	kube    kubernetes.Interface
-	watched *watched
-	limit   func(*corev1.Node) (int, bool)
-	turns   *turns
-	log     *zap.Logger
-	metrics *metrics
+	kube      kubernetes.Interface
+	watched   *watched
+	limit     func(*corev1.Node) (int, bool)
+	nodeLocks *nodeLocks
+	log       *zap.Logger
+	metrics   *metrics
 }
 
 // New must be called before the informers start.
@@ -48,10 +48,10 @@ func New(o Options) (*Guard, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Guard{kube: o.Kube, watched: watched, limit: o.Limit, turns: newTurns(), log: o.Log, metrics: newMetrics(o.Metrics)}, nil
+	return &Guard{kube: o.Kube, watched: watched, limit: o.Limit, nodeLocks: newNodeLocks(), log: o.Log, metrics: newMetrics(o.Metrics)}, nil
 }
 
-// nodeFull is the one error that is an answer.
+// nodeFull means that the request is denied, not that the guard has failed.
 type nodeFull struct {
 	node        string
 	used, limit int

@@ -43,10 +43,10 @@ type entry struct {
 
 // inFlight reports whether an admitted request could still create the attachment.
 func (e entry) inFlight(now time.Time, deleted func(types.UID) bool) bool {
-	return now.Sub(e.lastUnsettled(deleted)) < createWindow
+	return now.Sub(e.lastPending(deleted)) < createWindow
 }
 
-func (e entry) lastUnsettled(deleted func(types.UID) bool) time.Time {
+func (e entry) lastPending(deleted func(types.UID) bool) time.Time {
 	if deleted(e.UID) {
 		return e.Earlier
 	}
@@ -54,7 +54,7 @@ func (e entry) lastUnsettled(deleted func(types.UID) bool) time.Time {
 }
 
 func (e entry) renewed(uid types.UID, deleted func(types.UID) bool) entry {
-	return entry{UID: uid, Admitted: time.Now().UTC(), Earlier: e.lastUnsettled(deleted)}
+	return entry{UID: uid, Admitted: time.Now().UTC(), Earlier: e.lastPending(deleted)}
 }
 
 // readLedger returns an unsaved Lease for a Node that has none.

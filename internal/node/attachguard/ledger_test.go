@@ -44,8 +44,8 @@ func TestOneReplicaLosesNoSwapToItself(t *testing.T) {
 		if got, requests := burst(39, w.a), len(w.a.live.Actions()); got != 39 || requests != 2*39 {
 			t.Errorf("admitted %d in %d requests", got, requests)
 		}
-		if len(w.a.turns.queues) > 0 {
-			t.Errorf("queues are left: %v", w.a.turns.queues)
+		if len(w.a.nodeLocks.queues) > 0 {
+			t.Errorf("queues are left: %v", w.a.nodeLocks.queues)
 		}
 	})
 }

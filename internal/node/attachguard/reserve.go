@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,7 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// errBurst is a refusal, not a failure: a burst is when the limit matters most, and the caller retries.
+// errBurst denies the request, and the caller retries. As a failure it could be admitted by the
+// failure policy, just when the limit matters most.
 var errBurst = errors.New("too many attachments to this Node are being admitted at once; try again")
 
 func (g *Guard) reserve(ctx context.Context, c claim) error {
@@ -21,12 +23,12 @@ func (g *Guard) reserve(ctx context.Context, c claim) error {
 	}
 	queueing, cancel := context.WithTimeout(ctx, reviewTimeout/2)
 	defer cancel()
-	release, err := g.turns.take(queueing, c.node.Name)
+	release, err := g.nodeLocks.take(queueing, c.node.Name)
 	if err != nil {
 		return errBurst
 	}
 	defer release()
-	// A lost swap means that another replica's went through, so there is no need to pause.
+	// A conflict means that another replica's write succeeded, so the retry needs no backoff.
 	for ctx.Err() == nil {
 		if err := g.tryReserve(ctx, c); !errors.Is(err, errLedgerChanged) {
 			return err
@@ -41,9 +43,9 @@ func (g *Guard) tryReserve(ctx context.Context, c claim) error {
 		return err
 	}
 	known := g.watched.on(c.node.Name)
-	doubt := g.prune(ctx, entries, known)
-	if err := c.fits(known, entries); err != nil && doubt != nil {
-		return doubt
+	pruneErr := g.prune(ctx, entries, known)
+	if err := c.fits(known, entries); err != nil && pruneErr != nil {
+		return pruneErr
 	} else if err != nil || c.dryRun {
 		return err
 	}
@@ -52,9 +54,9 @@ func (g *Guard) tryReserve(ctx context.Context, c claim) error {
 	return g.writeLedger(ctx, lease, c.node, entries)
 }
 
-// fits counts the other names alone, so a repeated request takes no second slot.
-// That its own name is known earns it nothing: the informer may be remembering
-// an attachment whose slot another replica has since given away.
+// fits counts only the other attachments, so a repeated request takes no second slot.
+// A request is not admitted just because the informer shows its name: that attachment
+// may be gone, and another replica may have given its slot away.
 func (c claim) fits(known sets.Set[string], entries ledger) error {
 	others := known.Union(sets.KeySet(entries)).Delete(c.attachment.Name)
 	if len(others) >= c.limit {
@@ -64,7 +66,7 @@ func (c claim) fits(known sets.Set[string], entries ledger) error {
 }
 
 // prune drops the entries whose attachments neither exist nor still can. It
-// stops at a failed read. If a name is admitted again meanwhile, the swap fails.
+// stops at a failed read. If a name is admitted again meanwhile, writing the ledger conflicts.
 func (g *Guard) prune(ctx context.Context, entries ledger, known sets.Set[string]) error {
 	for name, entry := range entries {
 		// This must come before the read, or the attachment could appear between the two.
@@ -79,4 +81,49 @@ func (g *Guard) prune(ctx context.Context, entries ledger, known sets.Set[string
 		}
 	}
 	return nil
+}
+
+// nodeLocks queues a replica's requests by Node, so that their writes to the Node's ledger do not conflict.
+type nodeLocks struct {
+	mu     sync.Mutex
+	queues map[string]*queue
+}
+
+type queue struct {
+	turn    chan struct{}
+	members int
+}
+
+func newNodeLocks() *nodeLocks { return &nodeLocks{queues: map[string]*queue{}} }
+
+func (t *nodeLocks) take(ctx context.Context, node string) (release func(), err error) {
+	q := t.join(node)
+	select {
+	case q.turn <- struct{}{}:
+		return func() {
+			<-q.turn
+			t.leave(node)
+		}, nil
+	case <-ctx.Done():
+		t.leave(node)
+		return nil, ctx.Err()
+	}
+}
+
+func (t *nodeLocks) join(node string) *queue {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.queues[node] == nil {
+		t.queues[node] = &queue{turn: make(chan struct{}, 1)}
+	}
+	t.queues[node].members++
+	return t.queues[node]
+}
+
+func (t *nodeLocks) leave(node string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.queues[node].members--; t.queues[node].members == 0 {
+		delete(t.queues, node)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.uber.org/zap"
 	admissionv1 "k8s.io/api/admission/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -29,7 +30,7 @@ const (
 )
 
 // ServeHTTP gives the guard's own failures an error status rather than a
-// verdict, which leaves them to the webhook's failure policy.
+// denial, which leaves them to the webhook's failure policy.
 func (g *Guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer prometheus.NewTimer(g.metrics.duration).ObserveDuration()
 	ctx, cancel := context.WithTimeout(r.Context(), reviewTimeout)
@@ -49,10 +50,12 @@ func (g *Guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response}) // Nobody is left to tell.
+	_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response}) // It fails only if the caller has gone.
 }
 
-func (g *Guard) answer(ctx context.Context, request *admissionv1.AdmissionRequest, attachment *storagev1.VolumeAttachment) (*admissionv1.AdmissionResponse, error) {
+func (g *Guard) answer(
+	ctx context.Context, request *admissionv1.AdmissionRequest, attachment *storagev1.VolumeAttachment,
+) (*admissionv1.AdmissionResponse, error) {
 	err := g.admit(ctx, attachment, request.DryRun != nil && *request.DryRun)
 	if full, ok := errors.AsType[*nodeFull](err); ok {
 		g.metrics.refused.Inc()
@@ -89,3 +92,25 @@ func decode(body io.Reader) (review *admissionv1.AdmissionReview, attachment *st
 }
 
 func isName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
+
+type metrics struct {
+	admitted, refused, failed prometheus.Counter
+	duration                  prometheus.Histogram
+}
+
+func newMetrics(registry prometheus.Registerer) *metrics {
+	factory := promauto.With(registry)
+	reviews := factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "gce_reconciler_attach_guard_reviews_total",
+		Help: "Admission requests by result, dry runs included. The webhook's failure policy decides those that failed.",
+	}, []string{"result"})
+	return &metrics{
+		admitted: reviews.WithLabelValues("admitted"),
+		refused:  reviews.WithLabelValues("refused"),
+		failed:   reviews.WithLabelValues("failed"),
+		duration: factory.NewHistogram(prometheus.HistogramOpts{
+			Name: "gce_reconciler_attach_guard_review_duration_seconds",
+			Help: "Time to answer an admission request, the wait behind the Node's other requests included.",
+		}),
+	}
+}

@@ -86,7 +86,7 @@ func TestOwnFailuresAreLeftToTheFailurePolicy(t *testing.T) {
 
 func TestRequestStuckBehindAnotherIsRefusedInTime(t *testing.T) {
 	inWorld(t, 2, func(w *world) {
-		release, err := w.a.turns.take(w.t.Context(), w.node.Name)
+		release, err := w.a.nodeLocks.take(w.t.Context(), w.node.Name)
 		w.must(err)
 		w.a.expect("disk", refused)
 		release()

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/lenient"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
 )
 
@@ -38,7 +39,7 @@ const (
 
 // Set reads "auto", a number, or nothing for None.
 func (s *Setting) Set(text string) error {
-	clean := strings.ToLower(strings.Trim(text, " \t\r\n\"'"))
+	clean := strings.ToLower(lenient.Clean(text))
 	number, _ := strconv.Atoi(clean)
 	switch {
 	case clean == "":
@@ -67,14 +68,15 @@ func (s *Setting) String() string {
 // Type implements pflag.Value.
 func (*Setting) Type() string { return "number|auto" }
 
-// For returns a Node's own setting, or else s. With an error, a bad annotation,
-// it still returns one: a typo must not lift the limit that the Node had.
+// For returns a Node's own setting, or else s. For a bad annotation it returns an error together
+// with the limit that the Node had, since a typo must not lift that limit.
 func (s Setting) For(node *corev1.Node) (Setting, error) {
 	if !nodevm.Managed(node) {
 		return None, nil
 	}
 	var own Setting
-	err := own.Set(node.Annotations[Annotation])
+	text, _ := lenient.Lookup(node.Annotations, Annotation)
+	err := own.Set(text)
 	if err != nil {
 		own, err = Published(node), fmt.Errorf("annotation %s: %w", Annotation, err)
 	}
@@ -95,7 +97,7 @@ func (s Setting) InForce(node *corev1.Node) (limit int, limited bool) {
 
 // Published returns the limit that was last published for a Node, or None.
 func Published(node *corev1.Node) Setting {
-	limit, _ := strconv.Atoi(node.Annotations[PublishedAnnotation])
+	limit, _ := strconv.Atoi(lenient.Clean(node.Annotations[PublishedAnnotation]))
 	return Setting(max(limit, 0))
 }
 

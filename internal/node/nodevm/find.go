@@ -17,8 +17,8 @@ type Match struct {
 	VM *gce.Instance
 	// Key is where the VM is or should be. It is zero if nothing says where.
 	Key gce.Key
-	// Refusal is why the State will stay Unknown until somebody acts.
-	Refusal error
+	// IdentityErr is why the VM cannot be identified, as when several match. The State stays Unknown until somebody acts.
+	IdentityErr error
 	// Err may say why the State is Unknown for now: GCE is failing or slow.
 	Err error
 	// SkippedZone is the error of a zone that is down, if the VM was chosen without ruling out a namesake there.
@@ -31,7 +31,7 @@ type Match struct {
 func Find(view *gcecache.View, project string, node *corev1.Node, since time.Time) Match {
 	switch key, err := Declared(project, node); {
 	case err != nil:
-		return Match{Refusal: err}
+		return Match{IdentityErr: err}
 	case ByNumber(key):
 		answer, resolved := view.InstanceByNumber(key, project, since)
 		return matchOf(resolved, answer)

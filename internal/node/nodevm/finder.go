@@ -1,11 +1,13 @@
 package nodevm
 
 import (
+	"math"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
@@ -15,10 +17,10 @@ import (
 // that Node's VM, and not only an earlier VM of its name.
 const ShortestBoot = 10 * time.Second
 
-// A VM that is still starting is read again after these gaps, which double.
-const firstRetry, longestRetry = 2 * time.Second, time.Minute
+// startingBackoff spaces out the reads of a VM that is still starting.
+var startingBackoff = wait.Backoff{Duration: 2 * time.Second, Factor: 2, Cap: time.Minute, Steps: math.MaxInt}
 
-// Finder finds a Node's VM for a decision that cannot be taken back.
+// Finder finds a Node's VM for a write that cannot be undone, such as a providerID or a pod range.
 //
 // The age of a read is measured from the Node's registration, not from the decision.
 // A limit that moved with the clock could never be met while lists are slow.
@@ -32,12 +34,12 @@ type Finder struct {
 // lookup is the state of one Node's search.
 type lookup struct {
 	uid types.UID
-	// since is when the oldest read that will do began.
+	// since is the earliest time at which a usable read may have begun.
 	since time.Time
 	// answered is when such reads first gave an answer.
 	answered time.Time
-	// retry is the last wait for a VM that was starting.
-	retry time.Duration
+	// retry is this search's copy of startingBackoff.
+	retry wait.Backoff
 }
 
 // NewFinder returns a Finder for the cluster's project.
@@ -57,7 +59,7 @@ func (f *Finder) Find(view *gcecache.View, node *corev1.Node, since time.Time) (
 		since = l.since
 	}
 	match = Find(view, f.project, node, since)
-	if match.State == gcecache.Unknown && match.Refusal == nil {
+	if match.State == gcecache.Unknown && match.IdentityErr == nil {
 		return match, 0
 	}
 	if l.answered.IsZero() {
@@ -68,13 +70,13 @@ func (f *Finder) Find(view *gcecache.View, node *corev1.Node, since time.Time) (
 	case match.State != gcecache.Present:
 		return match, 0
 	case match.VM.Starting():
-		gap := min(max(2*l.retry, firstRetry), longestRetry)
+		gap := l.retry.Step()
 		if waited < gap {
 			return match, gap - waited
 		}
-		f.update(node, func(l *lookup) { l.since, l.answered, l.retry = time.Now(), time.Time{}, gap })
+		f.update(node, func(next *lookup) { next.since, next.answered, next.retry = time.Now(), time.Time{}, l.retry })
 	case waited > ShortestBoot:
-		// Something else has held the decision up, and another VM may have taken the Node over meanwhile.
+		// The answer has gone unused for so long that the VM may have been replaced since, so read it again.
 		f.update(node, func(l *lookup) { l.since, l.answered = time.Now().Add(-ShortestBoot), time.Time{} })
 	default:
 		return match, 0
@@ -94,7 +96,7 @@ func (f *Finder) update(node *corev1.Node, change func(*lookup)) lookup {
 	defer f.mu.Unlock()
 	l, known := f.lookups[node.Name]
 	if !known || l.uid != node.UID {
-		l = lookup{uid: node.UID, since: time.Now().Add(-ShortestBoot)}
+		l = lookup{uid: node.UID, since: time.Now().Add(-ShortestBoot), retry: startingBackoff}
 	}
 	change(&l)
 	f.lookups[node.Name] = l

@@ -9,19 +9,36 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	cloudproviderapi "k8s.io/cloud-provider/api"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/lenient"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
 const (
 	providerScheme = "gce://"
-	// OptOutLabel, set to "true", keeps us away from a Node.
+	// OptOutLabel, set to "true", makes every controller ignore a Node.
 	OptOutLabel = "components.gke.io/gke-unmanaged-node"
 )
 
 // Managed reports whether a Node is ours: not another cloud's, and not opted out.
 func Managed(node *corev1.Node) bool {
 	id := node.Spec.ProviderID
-	return node.Labels[OptOutLabel] != "true" && (id == "" || strings.HasPrefix(id, providerScheme))
+	return !OptedOut(node) && (id == "" || strings.HasPrefix(id, providerScheme))
+}
+
+// OptedOut reports whether the Node has the OptOutLabel, in any letter case.
+func OptedOut(node *corev1.Node) bool {
+	value, _ := lenient.Lookup(node.Labels, OptOutLabel)
+	return strings.EqualFold(value, "true")
+}
+
+// ProvidedIPs returns the kubelet's --node-ip: one address, or two with a comma between them.
+func ProvidedIPs(node *corev1.Node) (ips string, provided bool) {
+	ips, provided = lenient.Lookup(node.Annotations, cloudproviderapi.AnnotationAlphaProvidedIPAddr)
+	each := strings.Split(ips, ",")
+	for i, ip := range each {
+		each[i] = lenient.Clean(ip)
+	}
+	return strings.Join(each, ","), provided
 }
 
 // Uninitialized reports whether the Node still waits for its cloud provider.

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	cloudproviderapi "k8s.io/cloud-provider/api"
 
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -20,7 +19,8 @@ type reported struct {
 }
 
 func reportedBy(node *corev1.Node) reported {
-	ips := parseIPs(strings.Split(node.Annotations[cloudproviderapi.AnnotationAlphaProvidedIPAddr], ",")...)
+	provided, _ := ProvidedIPs(node)
+	ips := parseIPs(strings.Split(provided, ",")...)
 	if len(ips) > 0 {
 		return reported{ips: ips, configured: true}
 	}
@@ -32,14 +32,14 @@ func reportedBy(node *corev1.Node) reported {
 	return reported{ips: ips}
 }
 
-// proves reports whether the VM, which may be nil, has one of the addresses.
-func (r reported) proves(vm *gce.Instance) bool {
+// matches reports whether the VM, which may be nil, has one of the addresses.
+func (r reported) matches(vm *gce.Instance) bool {
 	return len(r.ips) > 0 && slices.ContainsFunc(ipsOf(vm), func(ip netip.Addr) bool { return slices.Contains(r.ips, ip) })
 }
 
 // contradicts reports whether both the Node and the VM have addresses, and share none.
 func (r reported) contradicts(vm *gce.Instance) bool {
-	return len(r.ips) > 0 && len(ipsOf(vm)) > 0 && !r.proves(vm)
+	return len(r.ips) > 0 && len(ipsOf(vm)) > 0 && !r.matches(vm)
 }
 
 func ipsOf(vm *gce.Instance) (ips []netip.Addr) {

@@ -12,7 +12,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// ErrWrongNodeIP is the refusal of a VM that lacks the address which the kubelet was given.
+// ErrWrongNodeIP means that the only VM of the Node's name lacks the address which the kubelet was given.
 var ErrWrongNodeIP = errors.New("the kubelet's --node-ip does not fit")
 
 // search looks for the VM of a Node that does not say in which zone it is.
@@ -29,14 +29,14 @@ func (s search) byName() Match {
 	match := s.choose("name", named)
 	switch {
 	case s.reported.contradicts(match.VM) && Uninitialized(s.node):
-		return s.reconsider(match)
+		return s.resolveMismatch(match)
 	case len(named.Found) > 0 || named.Pending || named.Outage == gcecache.ZoneDelayed:
-		// Hostnames take unfiltered lists, so they are read only once the name has failed.
+		// A search by hostname lists whole zones, so it is made only when no VM has the name.
 		return match
 	}
-	// While a zone is down, a custom hostname can still be found but not ruled out.
+	// While a zone is down, a VM found by hostname counts, but finding none does not show that there is none.
 	host := s.byHostname()
-	if named.Err != nil && host.State != gcecache.Present && host.Refusal == nil {
+	if named.Err != nil && host.State != gcecache.Present && host.IdentityErr == nil {
 		return match
 	}
 	return host
@@ -44,14 +44,14 @@ func (s search) byName() Match {
 
 // choose picks the Node's VM from those that have its name or hostname.
 func (s search) choose(by string, vms gcecache.Search[*gce.Instance]) Match {
-	proven := slices.DeleteFunc(slices.Clone(vms.Found), func(vm *gce.Instance) bool { return !s.reported.proves(vm) })
+	proven := slices.DeleteFunc(slices.Clone(vms.Found), func(vm *gce.Instance) bool { return !s.reported.matches(vm) })
 	switch {
 	case vms.Pending:
 		return Match{}
 	case len(proven) == 1:
 		return found(proven[0])
 	case len(vms.Found) > 1:
-		return Match{Refusal: fmt.Errorf(
+		return Match{IdentityErr: fmt.Errorf(
 			"the Node's name matches more than one VM by %s (%s, %s); set spec.providerID, for example with the kubelet's --provider-id",
 			by, ProviderID(vms.Found[0].Key), ProviderID(vms.Found[1].Key))}
 	case len(vms.Found) == 0 && vms.Complete():
@@ -70,18 +70,18 @@ func (s search) choose(by string, vms gcecache.Search[*gce.Instance]) Match {
 	}
 }
 
-// reconsider decides on the only VM with a joining Node's name, when that VM lacks the kubelet's addresses.
-func (s search) reconsider(match Match) Match {
+// resolveMismatch decides on the only VM with a joining Node's name, when that VM lacks the kubelet's addresses.
+func (s search) resolveMismatch(match Match) Match {
 	if s.reported.configured || ShortName(s.node.Name) != s.node.Name {
 		switch host := s.byHostname(); {
-		case s.reported.proves(host.VM):
+		case s.reported.matches(host.VM):
 			return host
-		case host.State == gcecache.Unknown && host.Refusal == nil && !gcecache.Failed(host.Err):
+		case host.State == gcecache.Unknown && host.IdentityErr == nil && !gcecache.Failed(host.Err):
 			return host
 		}
 	}
 	if s.reported.configured {
-		return Match{Refusal: fmt.Errorf("%w VM %s, which has none of %v", ErrWrongNodeIP, ProviderID(match.Key), s.reported.ips)}
+		return Match{IdentityErr: fmt.Errorf("%w VM %s, which has none of %v", ErrWrongNodeIP, ProviderID(match.Key), s.reported.ips)}
 	}
 	// No other VM explains the address. A kubelet without --node-ip guesses, and may
 	// have picked a VPN's address. cloud-provider-gcp overwrites it, and so do we.

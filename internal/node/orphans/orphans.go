@@ -43,7 +43,7 @@ const (
 	shareOfCluster, leastPerMinute = 20, 2
 	// A VM that has had its turn keeps it until every pool has had time to act.
 	turnLasts = 10 * time.Minute
-	// A VM that needed no turn is looked at afresh soon, since its Node may vanish next.
+	// A VM that is off, or still has a Node, needs no turn. That is checked again after this time.
 	exemptionLasts = time.Minute
 	// review is the queue's only key.
 	review = "review"
@@ -95,7 +95,7 @@ func NewPacer[K comparable](env controllers.Env, kind string, wake func(K)) *Pac
 func (p *Pacer[K]) Run(ctx context.Context) { p.queue.Run(ctx) }
 
 // Allow returns those of the VMs that may be removed now, and whether any of the others waits for its turn.
-// The item is woken when there is news of those. A Key without a zone stands for a VM that cannot be looked up.
+// The item is woken when that changes. A Key without a zone stands for a VM that cannot be looked up.
 func (p *Pacer[K]) Allow(item K, vms []gce.Key) (allowed []gce.Key, paced bool) {
 	if p.env.Rehearsal {
 		return vms, false // The pace only delays removals, and a plan shows them all.
@@ -131,21 +131,21 @@ func (p *Pacer[K]) review(context.Context, string) error {
 	p.turns = slices.DeleteFunc(p.turns, func(turn time.Time) bool { return now.Sub(turn) >= time.Minute })
 	perMinute := max((len(nodes)+len(p.waiting))/shareOfCluster, leastPerMinute)
 
-	// The cache may not have seen a VM go yet. That matters only if there are not turns for all.
-	scarce := len(p.turns)+len(p.waiting) > perMinute
+	// The cache may still show a deleted VM as running. A fresh read is worth it only if some VM would have to wait.
+	overLimit := len(p.turns)+len(p.waiting) > perMinute
 	for _, vm := range slices.SortedFunc(maps.Keys(p.waiting), gce.Key.Compare) {
 		if withNode.Has(vm.Name) {
 			p.release(vm, exemptionLasts)
 			continue
 		}
 		answer := lookUp(view, vm, time.Time{})
-		if scarce && !isOff(answer) {
+		if overLimit && !isOff(answer) {
 			answer = lookUp(view, vm, p.waiting[vm].asked)
 		}
 		switch {
 		case isOff(answer):
 			p.release(vm, exemptionLasts)
-		case scarce && answer.State == gcecache.Unknown && !gcecache.Failed(answer.Err):
+		case overLimit && answer.State == gcecache.Unknown && !gcecache.Failed(answer.Err):
 			// The cache wakes us with its answer.
 		case len(p.turns) < perMinute:
 			p.turns = append(p.turns, now)
@@ -163,7 +163,7 @@ func (p *Pacer[K]) release(vm gce.Key, lasts time.Duration) {
 	p.allowed[vm] = time.Now().Add(lasts)
 }
 
-// progress is what a review can change.
+// progress counts the candidates, to tell whether a review has changed anything.
 type progress struct{ waiting, paced int }
 
 func (p *Pacer[K]) progress() progress {
@@ -176,7 +176,7 @@ func (p *Pacer[K]) progress() progress {
 	return now
 }
 
-// announce passes on what a review has changed, and arranges the next.
+// announce updates the gauge, wakes the waiting items if a review has changed anything, and schedules the next review.
 func (p *Pacer[K]) announce(before progress, perMinute int) {
 	now := p.progress()
 	p.gauge.Set(float64(now.paced))
@@ -205,7 +205,7 @@ func isOff(answer gcecache.Answer[*gce.Instance]) bool {
 	return answer.State == gcecache.Absent || (answer.State == gcecache.Present && !answer.Value.Running())
 }
 
-// vmNames returns the names of the VMs that have a Node. Whatever takes such a VM out, a label for one, is deliberate.
+// vmNames returns the names of the VMs that have a Node. Removing one of those, as for a label, is deliberate and is not paced.
 func vmNames(nodes []*corev1.Node) sets.Set[string] {
 	names := sets.New[string]()
 	for _, node := range nodes {

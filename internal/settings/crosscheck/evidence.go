@@ -170,7 +170,7 @@ func (e *evidence) vms(test func(*corev1.Node) bool) (known []nodeVM, pending bo
 		switch match := nodevm.Find(e.view, e.cluster.Project, node, time.Time{}); {
 		case match.State == gcecache.Present:
 			known = append(known, nodeVM{node, match.VM})
-		case match.State == gcecache.Absent || match.Refusal != nil:
+		case match.State == gcecache.Absent || match.IdentityErr != nil:
 		case isDenied(match.Err):
 			e.readDenied = true
 		case gcecache.Failed(match.Err):

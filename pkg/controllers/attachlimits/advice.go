@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/lenient"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/attachlimit"
@@ -17,8 +18,8 @@ const (
 		"and only if its node plugin's service account has the RBAC right get on nodes, which kOps does not grant."
 )
 
-// unknownLimit says that an automatic limit rests on less than it should.
-func unknownLimit(node *corev1.Node, f finding) warnings.Warning {
+// unknownLimit is the warning for an automatic limit whose inputs cannot be read from GCE.
+func unknownLimit(node *corev1.Node, f observedLimit) warnings.Warning {
 	outcome := "The Node has no limit of ours until then."
 	if f.known {
 		outcome = fmt.Sprintf("The limit is %d until then.", f.limit)
@@ -26,11 +27,11 @@ func unknownLimit(node *corev1.Node, f finding) warnings.Warning {
 		outcome = fmt.Sprintf("The limit is %d until then.", published)
 	}
 	return warnings.Warning{Reason: reasons.AttachLimitUnknown, Message: fmt.Sprintf(
-		"The attach limit of this %s VM cannot be worked out until GCE answers: %v. %s", f.machineType, f.unreadable, outcome)}
+		"The attach limit of this %s VM cannot be worked out until GCE answers: %v. %s", f.machineType, f.readErr, outcome)}
 }
 
 // staleCount says what to do about a CSINode whose count we may not change.
-func staleCount(count int, f finding) []warnings.Warning {
+func staleCount(count int, f observedLimit) []warnings.Warning {
 	switch {
 	case sharedCore(f.machineType):
 		return []warnings.Warning{{Reason: reasons.AttachLimitIgnored, Message: fmt.Sprintf(
@@ -45,9 +46,9 @@ func staleCount(count int, f finding) []warnings.Warning {
 	}
 }
 
-// warnOfExcess says what will cap a limit that is too high. Of the cluster-wide
-// one it says so once for each machine type, not for each Node.
-func (c *Controller) warnOfExcess(node *corev1.Node, f finding) {
+// warnOfExcess warns of a limit that is higher than GCE or the driver allows. It raises one Event
+// for each machine type and limit, not for each Node.
+func (c *Controller) warnOfExcess(node *corev1.Node, f observedLimit) {
 	if f.machineType == "" || f.limit <= min(f.maxVolumes, maxOverride) || (f.maxVolumes == 0 && f.limit <= maxOverride) {
 		return
 	}
@@ -58,6 +59,7 @@ func (c *Controller) warnOfExcess(node *corev1.Node, f finding) {
 	if f.limit > maxOverride {
 		message += fmt.Sprintf(" The PD CSI driver tells the scheduler %d at most.", maxOverride)
 	}
-	c.warnings.Set(fmt.Sprintf("%s/%d/%t", f.machineType, f.limit, node.Annotations[attachlimit.Annotation] != ""), node,
+	own, _ := lenient.Lookup(node.Annotations, attachlimit.Annotation)
+	c.warnings.Set(fmt.Sprintf("%s/%d/%t", f.machineType, f.limit, own != ""), node,
 		warnings.Warning{Reason: reasons.AttachLimitTooHigh, Message: message})
 }

@@ -3,6 +3,7 @@
 package attachlimits
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -50,12 +52,16 @@ type Controller struct {
 	nodes    corelisters.NodeLister
 	warnings *warnings.Board[string]
 	rivals   *rivals.Tracker
+
+	nodeWrites    runner.OwnWrites[*corev1.Node]
+	csiNodeWrites runner.OwnWrites[*storagev1.CSINode]
 	// joinStarted holds, by UID, when Joining was first asked about a Node.
 	joinStarted *utilcache.Expiring
 	// storage is nil until some Node has a limit.
 	storage atomic.Pointer[storage]
-	// countFixedUntil spares the API server a refused write for each Node.
-	countFixedUntil atomic.Int64
+	// retryCountAt is when, in Unix nanoseconds, to try changing a CSINode again after the API server
+	// has refused. It spares the server a refused write for each Node.
+	retryCountAt atomic.Int64
 
 	// Set by Run.
 	queue        *runner.Runner[string]
@@ -88,7 +94,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	}, c.sync)
 	c.watcher = gcecache.NewWatcher(c.env.Cache, c.queue.Wake)
 	c.watchStorage = sync.OnceValues(func() (*storage, error) {
-		s, err := watchStorage(ctx, c.env.Informers, c.queue.Wake)
+		s, err := watchStorage(ctx, c.env.Informers, c.csiNodeChanged)
 		c.storage.Store(s)
 		return s, err
 	})
@@ -99,7 +105,17 @@ func (c *Controller) Run(ctx context.Context) error {
 	return nil
 }
 
+func (c *Controller) csiNodeChanged(before, after *storagev1.CSINode) {
+	if before != nil && (after == nil || after.UID != before.UID) {
+		c.csiNodeWrites.Forget(before.UID)
+	}
+	c.queue.Wake(cmp.Or(after, before).Name)
+}
+
 func (c *Controller) nodeChanged(before, after *corev1.Node) {
+	if before != nil && (after == nil || after.UID != before.UID) {
+		c.nodeWrites.Forget(before.UID)
+	}
 	switch {
 	case !c.concerns(before) && !c.concerns(after):
 	case after == nil:
@@ -121,7 +137,10 @@ func (c *Controller) concerns(node *corev1.Node) bool {
 func (c *Controller) sync(ctx context.Context, name string) error {
 	view := c.watcher.View(name)
 	defer view.Close()
-	node, _ := c.nodes.Get(name)
+	node, err := c.nodes.Get(name)
+	if err == nil {
+		node = c.nodeWrites.Latest(node)
+	}
 	if !c.concerns(node) {
 		c.warnings.Clear(name)
 		return nil
@@ -140,11 +159,11 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 		found = append(found, warnings.Warning{Reason: reasons.InvalidAttachLimit, Message: err.Error()})
 	}
 	f := c.observe(view, storage, node, setting)
-	if f.unreadable != nil {
+	if f.readErr != nil {
 		found = append(found, unknownLimit(node, f))
 	}
 	more, err := c.publish(ctx, node, f)
-	if !errors.Is(err, runner.ErrWaiting) || f.unreadable != nil {
+	if !errors.Is(err, runner.ErrWaiting) || f.readErr != nil {
 		c.warnings.Set(name, node, append(found, more...)...)
 	}
 	return err

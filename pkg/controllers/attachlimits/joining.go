@@ -20,8 +20,8 @@ const (
 )
 
 // Joining returns the labels and annotations that a Node must have before it is
-// schedulable, once it is ready to say. If GCE fails, or is slow for half a minute,
-// a cautious limit goes first.
+// schedulable. It is not ready while the reads that they need are pending. If GCE fails, or
+// is slow for half a minute, it returns a low limit, which a later sync corrects.
 func (c *Controller) Joining(view *gcecache.View, node *corev1.Node, vm *gce.Instance) (labels, annotations map[string]string, ready bool) {
 	setting, _ := c.setting.For(node)
 	limit := int(setting)
@@ -32,7 +32,7 @@ func (c *Controller) Joining(view *gcecache.View, node *corev1.Node, vm *gce.Ins
 		// An older list of disks could be that of an earlier VM of this name.
 		since := c.startJoin(node).Add(-nodevm.ShortestBoot)
 		machine, attached := view.MachineType(vm), view.AttachedDisks(vm.Key, since)
-		if (pending(machine) || pending(attached)) && !c.outwaited(node) {
+		if (pending(machine) || pending(attached)) && !c.joinWaitExpired(node) {
 			return nil, nil, false
 		}
 		// A joining Node has no volumes yet.
@@ -43,7 +43,7 @@ func (c *Controller) Joining(view *gcecache.View, node *corev1.Node, vm *gce.Ins
 		disks, _ := maxDisks(machine.Value)
 		limit = volumesLeft(disks, unmanaged)
 	}
-	label, annotation := marks(limit)
+	label, annotation := labelAndAnnotation(limit)
 	return map[string]string{attachlimit.OverrideLabel: label}, map[string]string{attachlimit.PublishedAnnotation: annotation}, true
 }
 
@@ -57,8 +57,8 @@ func (c *Controller) startJoin(node *corev1.Node) time.Time {
 	return now
 }
 
-// outwaited reports whether the Node has recently waited for its limit as long as it may.
-func (c *Controller) outwaited(node *corev1.Node) bool {
+// joinWaitExpired reports whether the Node has waited longestJoinWait for its limit.
+func (c *Controller) joinWaitExpired(node *corev1.Node) bool {
 	started, found := c.joinStarted.Get(node.UID)
 	return found && time.Since(started.(time.Time)) >= longestJoinWait
 }

@@ -217,3 +217,14 @@ gce_reconciler_attach_limit_nodes{limit="2"} 2
 		})
 	}
 }
+
+func TestTheAnnotationIsReadInAnyCase(t *testing.T) {
+	run(t, func(w world) {
+		w.join("node", "", zoneA)
+		w.EditNode("node", func(n *corev1.Node) {
+			metav1.SetMetaDataAnnotation(&n.ObjectMeta, "GCE-Reconciler.dev/Max-Attached-Volumes", "10")
+		})
+		w.start(attachlimits.Options{Limit: 39})
+		w.expectLabel("node", "10")
+	})
+}

@@ -11,7 +11,7 @@ import (
 const (
 	// usualMaximum is what most machine types allow, and what GCE may report of a new one that allows less.
 	usualMaximum = 128
-	// cautiousMaximum is for a type that we know nothing of. Like all here, it includes the boot disk.
+	// cautiousMaximum is for a type that we know nothing of. Like every figure here, it includes the boot disk.
 	cautiousMaximum = 16
 )
 

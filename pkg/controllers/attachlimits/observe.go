@@ -10,24 +10,24 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// freshEnough is the age up to which a list of a VM's disks may lower its limit.
+// maxDiskListAge is the age up to which a list of a VM's disks may lower its limit.
 // An older one may still hold a volume that has been detached and deleted since.
-const freshEnough = 10 * time.Second
+const maxDiskListAge = 10 * time.Second
 
-// finding is what we know of a Node's limit.
-type finding struct {
+// observedLimit is what we know of a Node's limit.
+type observedLimit struct {
 	// limit is zero for none. It holds only if known.
 	limit int
 	known bool
 	// machineType may be empty, and maxVolumes zero, while they are not known.
 	machineType string
 	maxVolumes  int
-	// unreadable is why GCE has not said what an automatic limit needs.
-	unreadable error
+	// readErr is why GCE has not said what an automatic limit needs.
+	readErr error
 }
 
-func (c *Controller) observe(view *gcecache.View, storage *storage, node *corev1.Node, setting attachlimit.Setting) finding {
-	f := finding{limit: int(setting), known: setting != attachlimit.Auto}
+func (c *Controller) observe(view *gcecache.View, storage *storage, node *corev1.Node, setting attachlimit.Setting) observedLimit {
+	f := observedLimit{limit: int(setting), known: setting != attachlimit.Auto}
 	if setting == attachlimit.None {
 		return f
 	}
@@ -36,8 +36,8 @@ func (c *Controller) observe(view *gcecache.View, storage *storage, node *corev1
 		return f
 	}
 	machine := view.MachineType(vm)
-	if !f.known && (!pending(machine) || c.outwaited(node)) {
-		f.machineType, f.unreadable = vm.MachineType, machine.Err
+	if !f.known && (!pending(machine) || c.joinWaitExpired(node)) {
+		f.machineType, f.readErr = vm.MachineType, machine.Err
 	}
 	if pending(machine) {
 		return f
@@ -58,14 +58,14 @@ func (c *Controller) observe(view *gcecache.View, storage *storage, node *corev1
 		attached := view.AttachedDisks(vm.Key, since)
 		if attached.State != gcecache.Present {
 			if attached.Err != nil && !pending(attached) {
-				f.unreadable = attached.Err
+				f.readErr = attached.Err
 			}
 			return 0, false
 		}
 		return volumesLeft(disks, storage.unmanaged(attached.Value.Disks)), true
 	}
 	if f.limit, f.known = left(time.Time{}); f.known && f.limit < published {
-		f.limit, f.known = left(time.Now().Add(-freshEnough))
+		f.limit, f.known = left(time.Now().Add(-maxDiskListAge))
 	}
 	return f
 }

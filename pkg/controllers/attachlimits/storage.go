@@ -1,7 +1,6 @@
 package attachlimits
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -28,10 +27,16 @@ type storage struct {
 	attachments, volumes cache.SharedIndexInformer
 }
 
-func watchStorage(ctx context.Context, factory informers.SharedInformerFactory, wake func(node string)) (*storage, error) {
+func watchStorage(
+	ctx context.Context, factory informers.SharedInformerFactory, csiNodeChanged func(before, after *storagev1.CSINode),
+) (*storage, error) {
 	csiNodes := factory.Storage().V1().CSINodes()
-	s := &storage{csiNodes.Lister(), factory.Storage().V1().VolumeAttachments().Informer(), factory.Core().V1().PersistentVolumes().Informer()}
-	_, err := csiNodes.Informer().AddEventHandler(runner.OnChange(func(before, after *storagev1.CSINode) { wake(cmp.Or(after, before).Name) }))
+	s := &storage{
+		csiNodes:    csiNodes.Lister(),
+		attachments: factory.Storage().V1().VolumeAttachments().Informer(),
+		volumes:     factory.Core().V1().PersistentVolumes().Informer(),
+	}
+	_, err := csiNodes.Informer().AddEventHandler(runner.OnChange(csiNodeChanged))
 	err = errors.Join(err,
 		s.attachments.AddIndexers(cache.Indexers{
 			byNode: runner.IndexBy(attachlimit.NodeOf),

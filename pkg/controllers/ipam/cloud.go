@@ -3,9 +3,11 @@ package ipam
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
@@ -24,14 +26,15 @@ import (
 // It never sets that condition. kOps selects this allocator even where VMs have no alias range, and
 // there kube-controller-manager gives out the ranges and routes or the network plugin deliver them.
 type CloudAllocator struct {
-	env      controllers.Env
-	opts     CloudOptions
-	informer cache.SharedIndexInformer
-	nodes    corelisters.NodeLister
-	warnings *warnings.Board[string]
-	reused   reusedNames
-	finder   *nodevm.Finder
-	rivals   *rivals.Tracker
+	env       controllers.Env
+	opts      CloudOptions
+	informer  cache.SharedIndexInformer
+	nodes     corelisters.NodeLister
+	warnings  *warnings.Board[string]
+	reused    reusedNames
+	finder    *nodevm.Finder
+	rivals    *rivals.Tracker
+	ownWrites runner.OwnWrites[*corev1.Node]
 
 	// Set by Run.
 	queue   *runner.Runner[string]
@@ -65,6 +68,7 @@ func (a *CloudAllocator) Run(ctx context.Context) error {
 func (a *CloudAllocator) nodeChanged(before, after *corev1.Node) {
 	if before != nil && (after == nil || after.UID != before.UID) {
 		a.reused.left(before.Name)
+		a.ownWrites.Forget(before.UID)
 		a.warnings.Clear(before.Name)
 		a.queue.Add(before.Name)
 	} else if before == nil {
@@ -74,7 +78,7 @@ func (a *CloudAllocator) nodeChanged(before, after *corev1.Node) {
 		a.finder.Registered(after)
 	}
 	if after != nil {
-		a.queue.WakeAfter(after.Name, turnIn(after))
+		a.queue.WakeAfter(after.Name, initialDelay(after))
 	}
 }
 
@@ -89,6 +93,7 @@ func (a *CloudAllocator) sync(ctx context.Context, name string) error {
 		}
 		return nil // A lister's only error is that the Node is gone.
 	}
+	node = a.ownWrites.Latest(node)
 	if !nodevm.Managed(node) || node.Spec.ProviderID == "" {
 		return nil
 	}
@@ -125,25 +130,76 @@ func (a *CloudAllocator) apply(ctx context.Context, node *corev1.Node, vm *gce.I
 		return nil
 	}
 	a.warnings.Clear(node.Name)
-	if len(ranges) > 0 {
-		// The patch's echo brings the sync that sets the condition.
-		return assign(ctx, a.env.Kube, node, ranges)
+	if len(ranges) == 0 {
+		return a.markAvailable(ctx, node)
 	}
-	return a.markAvailable(ctx, node)
+	// The informer's event for this write queues the Node again, and that sync sets the condition.
+	stored, err := assign(ctx, a.env.Kube, node, ranges)
+	if err == nil {
+		a.ownWrites.Wrote(node, stored)
+	}
+	return err
 }
 
 func (a *CloudAllocator) markAvailable(ctx context.Context, node *corev1.Node) error {
 	if nodevm.Condition(node, corev1.NodeNetworkUnavailable) == corev1.ConditionFalse {
 		return nil
 	}
-	write := rivals.Write{Object: node, Field: "the NetworkUnavailable condition", ReadAt: node.ResourceVersion}
+	write := rivals.Write{Object: node, Field: "the NetworkUnavailable condition"}
 	if delay := a.rivals.Wait(write); delay > 0 {
 		a.queue.WakeAfter(node.Name, delay)
 		return nil
 	}
-	if err := nodenet.Set(ctx, a.env.Kube, node, true, "The Node's pod ranges belong to its VM"); err != nil {
+	stored, err := nodenet.Set(ctx, a.env.Kube, node, true, "The Node's pod ranges belong to its VM")
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	if err != nil {
 		return err
 	}
+	a.ownWrites.Wrote(node, stored)
 	a.rivals.Wrote(write)
 	return nil
+}
+
+// nameMemory is far longer than the cache takes to notice that a VM was replaced.
+const nameMemory = time.Hour
+
+// reusedNames remembers when a Node of each name was last deleted or registered again. An older read may
+// show the VM of the earlier Node, and a range copied from that could not be undone.
+type reusedNames struct {
+	mu      sync.Mutex
+	changed map[string]time.Time
+}
+
+func (r *reusedNames) left(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.changed[name] = time.Now()
+}
+
+func (r *reusedNames) joined(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, reused := r.changed[name]; reused {
+		r.changed[name] = time.Now()
+	}
+}
+
+// since is the zero time for a name that no earlier Node had.
+func (r *reusedNames) since(name string) time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.changed[name]
+}
+
+// expire forgets a name that has long been vacant, or says how much longer it is kept.
+func (r *reusedNames) expire(name string) time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	kept := time.Until(r.changed[name].Add(nameMemory))
+	if kept <= 0 {
+		delete(r.changed, name)
+	}
+	return kept
 }

@@ -20,7 +20,7 @@ func refOf(node *corev1.Node) nodeRef { return nodeRef{node.Name, node.UID} }
 
 // ledger knows who has, or may have, which range.
 type ledger struct {
-	// wake is called for each Node whose prospects or overlaps have changed.
+	// wake is called for each Node that may now get a range, or whose overlaps have changed.
 	wake func(nodeRef)
 
 	mu    sync.Mutex
@@ -45,12 +45,12 @@ func newLedger(opts RangeOptions, wake func(nodeRef)) *ledger {
 	return l
 }
 
-// offer reserves a block of each pool, or nothing. An offer stands until the Node
-// is gone or has ranges, since a patch that seemed to fail may yet land.
+// offer reserves a block of each pool, or nothing. The blocks stay reserved until the Node
+// is gone or has ranges, since a patch that seemed to fail may still be applied.
 func (l *ledger) offer(node nodeRef) (blocks []netip.Prefix, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if standing, ok := l.offered[node]; ok && len(l.taken.rivals(node, standing)) == 0 {
+	if standing, ok := l.offered[node]; ok && len(l.taken.conflicts(node, standing)) == 0 {
 		return standing, nil
 	}
 	for _, pool := range l.pools {
@@ -78,18 +78,18 @@ func (l *ledger) record(node nodeRef, ranges []netip.Prefix) {
 		return
 	}
 	l.assigned[node] = ranges
-	l.settle(node, ranges)
+	l.setClaims(node, ranges)
 	l.wake(node)
-	l.wakeRivals(node)
+	l.wakeConflicting(node)
 }
 
 // release frees all that a Node had or was offered.
 func (l *ledger) release(node nodeRef) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.wakeRivals(node)
+	l.wakeConflicting(node)
 	delete(l.assigned, node)
-	l.settle(node, nil)
+	l.setClaims(node, nil)
 }
 
 // lookUp returns a Node's ranges, and those of other Nodes and the Services that overlap them.
@@ -97,8 +97,8 @@ func (l *ledger) lookUp(node nodeRef) (ranges []netip.Prefix, overlaps []claim, 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	ranges, assigned = l.assigned[node]
-	return ranges, slices.DeleteFunc(l.taken.rivals(node, ranges), func(rival claim) bool {
-		_, onlyOffered := l.offered[rival.holder]
+	return ranges, slices.DeleteFunc(l.taken.conflicts(node, ranges), func(other claim) bool {
+		_, onlyOffered := l.offered[other.holder]
 		return onlyOffered
 	}), assigned
 }
@@ -112,8 +112,8 @@ func (l *ledger) claim(node nodeRef, ranges []netip.Prefix) {
 	}
 }
 
-// settle leaves a Node with these claims alone, and wakes the waiting if that frees any.
-func (l *ledger) settle(node nodeRef, ranges []netip.Prefix) {
+// setClaims replaces a Node's claims with these. If that frees a range, it wakes the Nodes that wait for one.
+func (l *ledger) setClaims(node nodeRef, ranges []netip.Prefix) {
 	delete(l.waiting, node)
 	delete(l.offered, node)
 	old := l.claimed[node]
@@ -128,10 +128,10 @@ func (l *ledger) settle(node nodeRef, ranges []netip.Prefix) {
 	}
 }
 
-func (l *ledger) wakeRivals(node nodeRef) {
-	for _, rival := range l.taken.rivals(node, l.assigned[node]) {
-		if rival.holder != (nodeRef{}) {
-			l.wake(rival.holder)
+func (l *ledger) wakeConflicting(node nodeRef) {
+	for _, other := range l.taken.conflicts(node, l.assigned[node]) {
+		if other.holder != (nodeRef{}) {
+			l.wake(other.holder)
 		}
 	}
 }

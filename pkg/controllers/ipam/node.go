@@ -4,16 +4,14 @@ package ipam
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/netip"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/patch"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
@@ -37,7 +35,7 @@ func newQueue[K comparable](env controllers.Env, sync func(context.Context, K) e
 	}, sync)
 }
 
-func turnIn(node *corev1.Node) time.Duration {
+func initialDelay(node *corev1.Node) time.Duration {
 	if nodevm.Uninitialized(node) {
 		return headStart
 	}
@@ -46,27 +44,17 @@ func turnIn(node *corev1.Node) time.Duration {
 
 func hasRanges(node *corev1.Node) bool { return node.Spec.PodCIDR != "" || len(node.Spec.PodCIDRs) > 0 }
 
-type patchStep[V any] struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value V      `json:"value"`
-}
-
-// assign writes the ranges if this very Node still has none. Unlike a resource
-// version, that condition survives the other writes that a joining Node gets.
-func assign(ctx context.Context, kube kubernetes.Interface, node *corev1.Node, ranges []netip.Prefix) error {
-	patch, err := json.Marshal([]any{
-		patchStep[types.UID]{"test", "/metadata/uid", node.UID},
-		patchStep[*string]{"test", "/spec/podCIDR", nil},
-		patchStep[[]string]{"test", "/spec/podCIDRs", nil},
-		patchStep[netip.Prefix]{"add", "/spec/podCIDR", ranges[0]},
-		patchStep[[]netip.Prefix]{"add", "/spec/podCIDRs", ranges},
-	})
+// assign writes the ranges if this very Node still has none, and returns it as stored. It does not
+// require the same resource version, which the other writes to a joining Node keep changing.
+func assign(ctx context.Context, kube kubernetes.Interface, node *corev1.Node, ranges []netip.Prefix) (*corev1.Node, error) {
+	after := node.DeepCopy()
+	after.Spec.PodCIDR = ranges[0].String()
+	for _, podRange := range ranges {
+		after.Spec.PodCIDRs = append(after.Spec.PodCIDRs, podRange.String())
+	}
+	stored, err := patch.CompareAndSwap(ctx, kube.CoreV1().Nodes(), node, after)
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("setting the pod ranges %v on a Node that had none: %w", ranges, err)
 	}
-	if _, err := kube.CoreV1().Nodes().Patch(ctx, node.Name, types.JSONPatchType, patch, metav1.PatchOptions{}); err != nil {
-		return fmt.Errorf("setting the pod ranges %v on a Node that had none: %w", ranges, err)
-	}
-	return nil
+	return stored, nil
 }

@@ -53,16 +53,16 @@ func (c claims) overlapping(block netip.Prefix) (found []claim) {
 	return found
 }
 
-// rivals returns the claims of others that overlap a holder's ranges.
-func (c claims) rivals(holder nodeRef, ranges []netip.Prefix) (found []claim) {
+// conflicts returns the claims of others that overlap a holder's ranges.
+func (c claims) conflicts(holder nodeRef, ranges []netip.Prefix) (found []claim) {
 	for _, own := range ranges {
 		found = append(found, c.overlapping(own)...)
 	}
 	return slices.DeleteFunc(found, func(held claim) bool { return held.holder == holder })
 }
 
-// pool cuts one family's cluster range into blocks. It goes round, so that a
-// freed block rests for as long as possible.
+// pool cuts one family's cluster range into blocks. It hands them out round-robin, so that
+// a freed block is reused as late as possible.
 type pool struct {
 	cluster     netip.Prefix
 	first, next netip.Prefix

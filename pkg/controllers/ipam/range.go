@@ -3,12 +3,14 @@ package ipam
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodenet"
@@ -24,8 +26,8 @@ type RangeAllocator struct {
 	informer cache.SharedIndexInformer
 	nodes    corelisters.NodeLister
 	warnings *warnings.Board[nodeRef]
-	// unwatched holds the nodeRefs that the first list had and the informer has yet to show.
-	unwatched sync.Map
+	// notInInformer holds the nodeRefs that the first list had and the informer has yet to show.
+	notInInformer sync.Map
 
 	// Set by Run.
 	queue  *runner.Runner[nodeRef]
@@ -63,7 +65,7 @@ func (a *RangeAllocator) Run(ctx context.Context) error {
 	return nil
 }
 
-// nodeChanged records ranges at once: behind a long queue they would look free.
+// nodeChanged records a Node's ranges itself. If that waited in the queue, they could be given out again.
 func (a *RangeAllocator) nodeChanged(before, after *corev1.Node) {
 	if before != nil && (after == nil || after.UID != before.UID) {
 		a.queue.Add(refOf(before))
@@ -71,11 +73,11 @@ func (a *RangeAllocator) nodeChanged(before, after *corev1.Node) {
 	if after == nil {
 		return
 	}
-	a.unwatched.Delete(refOf(after))
+	a.notInInformer.Delete(refOf(after))
 	if hasRanges(after) {
 		a.ledger.record(refOf(after), nodenet.Ranges(after))
 	} else {
-		a.queue.WakeAfter(refOf(after), turnIn(after))
+		a.queue.WakeAfter(refOf(after), initialDelay(after))
 	}
 }
 
@@ -88,7 +90,8 @@ func (a *RangeAllocator) sync(ctx context.Context, ref nodeRef) error {
 		a.warnings.Set(ref, node, a.opts.problems(ranges, overlaps)...)
 		return nil
 	}
-	if hasRanges(node) || optedOut(node) {
+	// Another cloud's Node needs a range like any other, so only the label exempts one.
+	if hasRanges(node) || nodevm.OptedOut(node) {
 		return nil
 	}
 	return a.allocate(ctx, node)
@@ -104,17 +107,46 @@ func (a *RangeAllocator) allocate(ctx context.Context, node *corev1.Node) error 
 	}
 	ranges, err := a.ledger.offer(ref)
 	if err != nil {
-		a.warnings.Set(ref, node, warnings.Warning{Reason: reasonNoRange, Message: err.Error() + "; this Node gets a pod range when another is deleted"})
+		message := err.Error() + "; this Node gets a pod range when another is deleted"
+		a.warnings.Set(ref, node, warnings.Warning{Reason: reasonNoRange, Message: message})
 		return runner.ErrWaiting
 	}
-	if err := assign(ctx, a.env.Kube, node, ranges); err != nil {
+	if _, err := assign(ctx, a.env.Kube, node, ranges); err != nil {
 		return err
 	}
 	a.ledger.record(ref, ranges)
 	return nil
 }
 
-// optedOut goes by the label alone: another cloud's Node needs a range like any other.
-func optedOut(node *corev1.Node) bool {
-	return !nodevm.Managed(&corev1.Node{ObjectMeta: node.ObjectMeta})
+const (
+	replaceNode = "A Node's ranges cannot be changed: drain and delete the Node, then restart its kubelet to register it again"
+	// maxOverlaps bounds the Events of a Node whose range covers thousands of others.
+	maxOverlaps = 3
+)
+
+// problems says what is wrong with the ranges that a Node has.
+func (o RangeOptions) problems(ranges []netip.Prefix, overlaps []claim) (found []warnings.Warning) {
+	for _, held := range ranges {
+		if !nodenet.Covers(o.ClusterCIDRs, held) {
+			found = append(found, warnings.Warning{
+				Reason:  reasons.CIDROutsideCluster,
+				Message: fmt.Sprintf("The pod range %s is not within --cluster-cidr %v", held, o.ClusterCIDRs),
+			})
+		}
+	}
+	for _, other := range overlaps[:min(len(overlaps), maxOverlaps)] {
+		found = append(found, warnings.Warning{
+			Reason: reasons.CIDROverlap,
+			Message: fmt.Sprintf("The pod ranges %v overlap %s. Check that only one process runs with --allocate-node-cidrs. %s",
+				ranges, other.describe(), replaceNode),
+		})
+	}
+	return found
+}
+
+func (c claim) describe() string {
+	if c.holder == (nodeRef{}) {
+		return "--service-cluster-ip-range " + c.String()
+	}
+	return c.String() + " of Node " + c.holder.name
 }

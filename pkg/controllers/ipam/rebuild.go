@@ -18,8 +18,8 @@ import (
 
 const (
 	listRetry = 2 * time.Second
-	// unwatchedRecheck paces the gets for a Node that the informer still lacks.
-	unwatchedRecheck = time.Minute
+	// missingNodeRecheck paces the gets for a Node that the informer still lacks.
+	missingNodeRecheck = time.Minute
 )
 
 // rebuild fills the ledger from one consistent list, because the informer may lag
@@ -41,7 +41,7 @@ func (a *RangeAllocator) recordAll(ctx context.Context) error {
 	pages.PageBufferSize = 1 // These Nodes are not trimmed.
 	return pages.EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
 		if node := object.(*corev1.Node); hasRanges(node) {
-			a.unwatched.Store(refOf(node), true)
+			a.notInInformer.Store(refOf(node), true)
 			a.ledger.record(refOf(node), nodenet.Ranges(node))
 		}
 		return nil
@@ -51,21 +51,21 @@ func (a *RangeAllocator) recordAll(ctx context.Context) error {
 // releaseIfGone handles a Node that the informer lacks. That proves it gone only
 // if the informer once had it; otherwise the API server is asked.
 func (a *RangeAllocator) releaseIfGone(ctx context.Context, ref nodeRef) error {
-	if _, unwatched := a.unwatched.Load(ref); unwatched {
+	if _, notInInformer := a.notInInformer.Load(ref); notInInformer {
 		node, err := a.env.Kube.CoreV1().Nodes().Get(ctx, ref.name, metav1.GetOptions{})
 		if err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("checking that the Node is gone: %w", err)
 		}
 		if err == nil && node.UID == ref.uid {
-			a.queue.WakeAfter(ref, unwatchedRecheck)
+			a.queue.WakeAfter(ref, missingNodeRecheck)
 			return nil
 		}
 	} else if node, err := a.nodes.Get(ref.name); err == nil && node.UID == ref.uid {
-		// It arrived between the caller's look and ours.
+		// The informer has received the Node since the caller looked.
 		a.queue.Wake(ref)
 		return nil
 	}
-	a.unwatched.Delete(ref)
+	a.notInInformer.Delete(ref)
 	a.ledger.release(ref)
 	a.warnings.Clear(ref)
 	return nil

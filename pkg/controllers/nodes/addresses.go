@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	cloudproviderapi "k8s.io/cloud-provider/api"
 	nodehelpers "k8s.io/cloud-provider/node/helpers"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
@@ -27,7 +26,7 @@ func nodeAddresses(node *corev1.Node, vm *gce.Instance, opts Options) ([]corev1.
 			addresses = append(addresses, existing)
 		}
 	}
-	nodeIP, provided := node.Annotations[cloudproviderapi.AnnotationAlphaProvidedIPAddr]
+	nodeIP, provided := nodevm.ProvidedIPs(node)
 	if !provided {
 		return addresses, nil
 	}
@@ -53,7 +52,7 @@ func vmAddresses(vm *gce.Instance, ipv6First bool) []corev1.NodeAddress {
 	return append(v4, v6...)
 }
 
-// appendAddress skips what the API server would refuse or a client trip over.
+// appendAddress skips a duplicate, which the API server would refuse, and an empty address.
 func appendAddress(addresses []corev1.NodeAddress, kind corev1.NodeAddressType, value string) []corev1.NodeAddress {
 	address := corev1.NodeAddress{Type: kind, Address: value}
 	if value == "" || slices.Contains(addresses, address) {

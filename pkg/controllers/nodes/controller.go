@@ -1,4 +1,5 @@
-// Package nodes keeps each Node true to its VM: identity, addresses and end of life.
+// Package nodes initialises each Node from its VM, keeps its addresses current, and taints or
+// deletes it when the VM stops or goes.
 package nodes
 
 import (
@@ -51,7 +52,7 @@ type Options struct {
 }
 
 // JoiningFunc returns the labels and annotations that a Node must have from the
-// start. While it is not ready, what it read through the view wakes the Node again.
+// start. If it is not ready, the Node is synced again when a read that it made through the view is answered.
 type JoiningFunc func(*gcecache.View, *corev1.Node, *gce.Instance) (labels, annotations map[string]string, ready bool)
 
 // Controller reconciles Nodes.
@@ -65,9 +66,11 @@ type Controller struct {
 	finder   *nodevm.Finder
 	rivals   *rivals.Tracker
 	warnings *warnings.Board[string]
-	// refusals holds the warnings about failed writes, which outlast the syncs that come between two attempts.
-	refusals *warnings.Board[string]
-	deleter  *deleter
+	// writeFailures holds the warnings about failed writes. They are kept apart, or a sync between two attempts
+	// would clear them, and each attempt would raise the Event again.
+	writeFailures *warnings.Board[string]
+	deleter       *deleter
+	ownWrites     runner.OwnWrites[*corev1.Node]
 
 	// Set by Run.
 	queue   *runner.Runner[string]
@@ -79,16 +82,16 @@ type Controller struct {
 func New(env controllers.Env, opts Options) *Controller {
 	informer := env.Informers.Core().V1().Nodes()
 	c := &Controller{
-		env:      env,
-		opts:     opts,
-		log:      env.Log.Named("nodes"),
-		informer: informer.Informer(),
-		nodes:    informer.Lister(),
-		memory:   newMemory(),
-		finder:   nodevm.NewFinder(env.Cluster.Project),
-		rivals:   rivals.NewTracker(env, "nodes"),
-		warnings: warnings.NewBoard[string](env.Events),
-		refusals: warnings.NewBoard[string](env.Events),
+		env:           env,
+		opts:          opts,
+		log:           env.Log.Named("nodes"),
+		informer:      informer.Informer(),
+		nodes:         informer.Lister(),
+		memory:        newMemory(),
+		finder:        nodevm.NewFinder(env.Cluster.Project),
+		rivals:        rivals.NewTracker(env, "nodes"),
+		warnings:      warnings.NewBoard[string](env.Events),
+		writeFailures: warnings.NewBoard[string](env.Events),
 	}
 	c.deleter = newDeleter(env, opts, c.nodes, c.log)
 	c.measureJoining()
@@ -116,25 +119,27 @@ func (c *Controller) Run(ctx context.Context) error {
 }
 
 func (c *Controller) nodeChanged(before, after *corev1.Node) {
-	if after != nil && (before == nil || after.UID != before.UID) && c.binds(after) {
+	if after != nil && (before == nil || after.UID != before.UID) && c.needsBinding(after) {
 		c.finder.Registered(after)
 	}
 	if before != nil && (after == nil || after.UID != before.UID) {
-		c.memory.retire(before)
+		c.memory.noteDeleted(before)
+		c.ownWrites.Forget(before.UID)
 		c.warnings.Clear(before.Name)
-		c.refusals.Clear(before.Name)
+		c.writeFailures.Clear(before.Name)
 		c.queue.Add(before.Name)
 		return
 	}
 	if before != nil && turnedNotReady(before, after) {
-		c.memory.lookAgain(after)
+		c.memory.requireFreshRead(after)
 	}
 	c.queue.Add(after.Name)
 }
 
 func (c *Controller) sync(ctx context.Context, name string) error {
 	node, err := c.nodes.Get(name)
-	if err == nil && c.memory.awaitsOwnWrite(node) {
+	if err == nil && c.ownWrites.Latest(node) != node {
+		// The informer lacks our last write, and will queue the Node when it has it.
 		return runner.ErrWaiting
 	}
 	view := c.watcher.View(name)
@@ -145,7 +150,7 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 		return nil // A lister's only error is that the Node is gone.
 	}
 
-	opts, err := c.permitted(node)
+	opts, err := c.permittedOptions(node)
 	if err != nil {
 		return err
 	}
@@ -165,7 +170,7 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 	if changes.joins && c.opts.Joining != nil {
 		extraLabels, annotations, ready := c.opts.Joining(view, node, match.VM)
 		if !ready {
-			// Joining waits only so long for GCE, and nothing else would tell it that the time is up.
+			// Joining gives up on a slow GCE after a timeout. No event marks that moment, so poll.
 			c.queue.WakeAfter(name, 5*time.Second)
 			return runner.ErrWaiting
 		}

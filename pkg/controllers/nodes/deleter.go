@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -12,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	corelisters "k8s.io/client-go/listers/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
@@ -22,18 +24,18 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// searchGrace protects a new Node of unknown zone, for which the only evidence
-// is lists, and a list may lag behind a new VM.
+// searchGrace is how old a Node of unknown zone must be to be deleted. Its VM can only be looked
+// for in lists, and those may lack a VM that has just been created.
 const searchGrace = 15 * time.Second
 
-// deleter deletes the Nodes that a sync has nominated, at a capped rate and only
-// after asking GCE again. A kubelet does not register a second time.
+// deleter deletes the Nodes that a sync has queued for it, at a capped rate and only after asking
+// GCE again. A mistake would last, because a running kubelet does not register its Node a second time.
 type deleter struct {
 	env      controllers.Env
 	opts     Options
 	log      *zap.Logger
 	nodes    corelisters.NodeLister
-	turns    *turns
+	limit    *deletionLimit
 	deleted  prometheus.Counter
 	deferred prometheus.Counter
 
@@ -46,7 +48,7 @@ func newDeleter(env controllers.Env, opts Options, nodes corelisters.NodeLister,
 	metrics := promauto.With(env.Metrics)
 	return &deleter{
 		env: env, opts: opts, log: log, nodes: nodes,
-		turns: &turns{perMinute: cmp.Or(max(opts.DeletionsPerMinute, 0), DefaultDeletionsPerMinute)},
+		limit: &deletionLimit{perMinute: cmp.Or(max(opts.DeletionsPerMinute, 0), DefaultDeletionsPerMinute)},
 		deleted: metrics.NewCounter(prometheus.CounterOpts{
 			Name: "gce_reconciler_nodes_deleted_total",
 			Help: "Nodes deleted because their VM was gone or replaced.",
@@ -69,21 +71,21 @@ func (d *deleter) open() {
 func (d *deleter) sync(ctx context.Context, name string) error {
 	view := d.watcher.View(name)
 	defer view.Close()
-	err := d.consider(ctx, view, name)
+	err := d.deleteIfDue(ctx, view, name)
 	if err == nil {
-		// Nothing would wake this key again, and the cache would go on looking for the VM.
+		// This key is finished. Without this, the cache would go on looking for its VM.
 		view.Unfollow()
 	}
 	return err
 }
 
-func (d *deleter) consider(ctx context.Context, view *gcecache.View, name string) error {
+func (d *deleter) deleteIfDue(ctx context.Context, view *gcecache.View, name string) error {
 	node, err := d.nodes.Get(name)
 	if err != nil || !nodevm.Managed(node) {
 		return nil //nolint:nilerr // A lister's only error is that the Node is gone.
 	}
 	match := nodevm.Find(view, d.env.Cluster.Project, node, time.Time{})
-	if match.State == gcecache.Unknown && match.Refusal == nil {
+	if match.State == gcecache.Unknown && match.IdentityErr == nil {
 		return runner.ErrWaiting
 	}
 	if deletionReason(node, match, d.opts) == "" {
@@ -95,7 +97,7 @@ func (d *deleter) consider(ctx context.Context, view *gcecache.View, name string
 		d.queue.WakeAfter(name, wait)
 		return runner.ErrWaiting
 	}
-	if match, err = d.witness(ctx, view, node, match.Key, turn); err != nil {
+	if match, err = d.readAgain(ctx, view, node, match.Key, turn); err != nil {
 		return err
 	}
 	if reason := deletionReason(node, match, d.opts); reason != "" {
@@ -108,15 +110,15 @@ func (d *deleter) awaitTurn(node *corev1.Node, match nodevm.Match) (turn time.Ti
 	if young := searchGrace - time.Since(node.CreationTimestamp.Time); match.Key == (gce.Key{}) && young > 0 {
 		return time.Time{}, young
 	}
-	if turn, wait = d.turns.take(node.UID); wait > 0 {
+	if turn, wait = d.limit.take(node.UID); wait > 0 {
 		d.deferred.Inc()
 	}
 	return turn, wait
 }
 
-// witness asks GCE again: for the VM itself if its zone is known, and otherwise
+// readAgain asks GCE again: for the VM itself if its zone is known, and otherwise
 // through lists begun after the Node's turn came.
-func (d *deleter) witness(ctx context.Context, view *gcecache.View, node *corev1.Node, vm gce.Key, turn time.Time) (nodevm.Match, error) {
+func (d *deleter) readAgain(ctx context.Context, view *gcecache.View, node *corev1.Node, vm gce.Key, turn time.Time) (nodevm.Match, error) {
 	if vm == (gce.Key{}) {
 		match := nodevm.Find(view, d.env.Cluster.Project, node, turn)
 		if match.State == gcecache.Unknown {
@@ -147,4 +149,38 @@ func (d *deleter) delete(ctx context.Context, node *corev1.Node, reason string, 
 	d.log.Info("Deleted Node", zap.String("node", node.Name), zap.String("reason", reason))
 	d.deleted.Inc()
 	return nil
+}
+
+// deletionLimit lets at most perMinute Nodes start on their deletion in any minute.
+type deletionLimit struct {
+	perMinute int
+
+	mu    sync.Mutex
+	taken []turn
+}
+
+type turn struct {
+	node types.UID
+	at   time.Time
+}
+
+// take returns when the Node's turn began, or else how long until one is free.
+// A turn lasts a minute, so a retry needs no new one.
+func (t *deletionLimit) take(node types.UID) (began time.Time, wait time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := time.Now()
+	for len(t.taken) > 0 && now.Sub(t.taken[0].at) >= time.Minute {
+		t.taken = t.taken[1:]
+	}
+	for _, taken := range t.taken {
+		if taken.node == node {
+			return taken.at, 0
+		}
+	}
+	if len(t.taken) >= t.perMinute {
+		return time.Time{}, t.taken[0].at.Add(time.Minute).Sub(now)
+	}
+	t.taken = append(t.taken, turn{node, now})
+	return now, 0
 }

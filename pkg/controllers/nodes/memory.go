@@ -7,77 +7,59 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// retirement is how long a deleted Node's VM is remembered.
-const retirement = 24 * time.Hour
+// formerVMsKept is how long a deleted Node's VM is remembered.
+const formerVMsKept = 24 * time.Hour
 
-// memory holds hints between syncs. Losing them at a restart is safe, because a
-// new leader starts on fresh reads.
+// memory holds what one sync of a Node leaves for the next. Losing it at a restart is safe,
+// because a new leader starts on fresh reads.
 type memory struct {
-	// retiredVMs holds the ids of the VMs whose Node was deleted.
-	retiredVMs *utilcache.Expiring
+	// formerVMs holds the ids of the VMs whose Node was deleted.
+	formerVMs *utilcache.Expiring
 
-	mu    sync.Mutex
-	hints map[string]hint
+	mu     sync.Mutex
+	byName map[string]nodeMemory
 }
 
-type hint struct {
+type nodeMemory struct {
 	uid types.UID
-	// since is when the Node last gave cause for a fresh look at its VM.
-	since time.Time
-	// written is the resource version of our last write.
-	written string
+	// since is the earliest time at which a read of the Node's VM may have begun, to be used.
+	since   time.Time
 	missing missing
 }
 
 func newMemory() *memory {
-	return &memory{retiredVMs: utilcache.NewExpiring(), hints: map[string]hint{}}
+	return &memory{formerVMs: utilcache.NewExpiring(), byName: map[string]nodeMemory{}}
 }
 
-func (m *memory) update(node *corev1.Node, change func(*hint)) hint {
+func (m *memory) update(node *corev1.Node, change func(*nodeMemory)) nodeMemory {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	current := m.hints[node.Name]
+	current := m.byName[node.Name]
 	if current.uid != node.UID {
-		current = hint{uid: node.UID}
+		current = nodeMemory{uid: node.UID}
 	}
 	if change != nil {
 		change(&current)
-		m.hints[node.Name] = current
+		m.byName[node.Name] = current
 	}
 	return current
 }
 
 func (m *memory) since(node *corev1.Node) time.Time { return m.update(node, nil).since }
 
-func (m *memory) lookAgain(node *corev1.Node) time.Time {
-	return m.update(node, func(h *hint) { h.since = time.Now() }).since
-}
-
-func (m *memory) wrote(node *corev1.Node) {
-	m.update(node, func(h *hint) { h.written = node.ResourceVersion })
-}
-
-// awaitsOwnWrite reports whether this copy predates our last write, so that
-// acting on it would repeat that write.
-func (m *memory) awaitsOwnWrite(node *corev1.Node) bool {
-	written := m.update(node, nil).written
-	if written == "" {
-		return false
-	}
-	order, err := resourceversion.CompareResourceVersion(node.ResourceVersion, written)
-	return err == nil && order < 0
+func (m *memory) requireFreshRead(node *corev1.Node) time.Time {
+	return m.update(node, func(h *nodeMemory) { h.since = time.Now() }).since
 }
 
 // countMissing returns the number of Nodes with a standing warning that their VM is gone.
 func (m *memory) countMissing() (count int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, h := range m.hints {
+	for _, h := range m.byName {
 		if h.missing.message != "" {
 			count++
 		}
@@ -88,16 +70,16 @@ func (m *memory) countMissing() (count int) {
 func (m *memory) forget(name string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	delete(m.hints, name)
+	delete(m.byName, name)
 }
 
-func (m *memory) retire(node *corev1.Node) {
-	if id := node.Annotations[instanceIDAnnotation]; id != "" {
-		m.retiredVMs.Set(id, struct{}{}, retirement)
+func (m *memory) noteDeleted(node *corev1.Node) {
+	if id := recordedID(node); id != "" {
+		m.formerVMs.Set(id, struct{}{}, formerVMsKept)
 	}
 }
 
-func (m *memory) retired(vm *gce.Instance) bool {
-	_, found := m.retiredVMs.Get(instanceID(vm))
+func (m *memory) hadNode(vm *gce.Instance) bool {
+	_, found := m.formerVMs.Get(instanceID(vm))
 	return found
 }

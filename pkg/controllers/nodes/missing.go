@@ -27,8 +27,8 @@ type missing struct {
 }
 
 // missingVM warns of a Node that is Ready although the VM in its providerID is gone.
-// The other zones are searched at most twice, not polled: at once, since a namesake
-// there explains the Node, and again if the Node outlasts readyGrace.
+// The other zones are searched at most twice, not polled: at once, in case the VM
+// has moved, and again if the Node is still Ready after readyGrace.
 func (c *Controller) missingVM(view *gcecache.View, node *corev1.Node, match nodevm.Match) []warnings.Warning {
 	if match.State == gcecache.Unknown {
 		return nil
@@ -37,7 +37,7 @@ func (c *Controller) missingVM(view *gcecache.View, node *corev1.Node, match nod
 	if match.State == gcecache.Absent && match.Key != (gce.Key{}) && ready(node) && !nodevm.Uninitialized(node) {
 		m = c.explainMissing(view, node, match.Key)
 	}
-	c.memory.update(node, func(h *hint) { h.missing = m })
+	c.memory.update(node, func(h *nodeMemory) { h.missing = m })
 	if m.message == "" {
 		return nil
 	}

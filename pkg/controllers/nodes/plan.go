@@ -8,8 +8,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	cloudproviderapi "k8s.io/cloud-provider/api"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/lenient"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
@@ -17,8 +19,8 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// missingVMPatience is how long a joining Node may lack a VM before we say so.
-const missingVMPatience = 55 * time.Second
+// missingVMGrace is how long a joining Node may lack a VM before we say so.
+const missingVMGrace = 55 * time.Second
 
 // changes is what one Node needs. The zero value is nothing.
 type changes struct {
@@ -49,10 +51,10 @@ func planChanges(node *corev1.Node, match nodevm.Match, opts Options, now time.T
 	var c changes
 	taints := slices.Clone(node.Spec.Taints)
 	switch {
-	case errors.Is(match.Refusal, nodevm.ErrWrongNodeIP):
-		c.warn(reasons.NodeAddressesRefused, match.Refusal.Error())
-	case match.Refusal != nil:
-		c.warn(reasons.VMNotIdentified, match.Refusal.Error())
+	case errors.Is(match.IdentityErr, nodevm.ErrWrongNodeIP):
+		c.warn(reasons.NodeAddressesRefused, match.IdentityErr.Error())
+	case match.IdentityErr != nil:
+		c.warn(reasons.VMNotIdentified, match.IdentityErr.Error())
 	case opts.Initialize && match.State == gcecache.Absent && nodevm.Uninitialized(node):
 		c.warnIfOverdue(node, now, reasons.VMNotFound,
 			"No VM has this Node's providerID, name or hostname, so it stays uninitialised. Check project-id and local-zone in gce.conf.")
@@ -61,12 +63,12 @@ func planChanges(node *corev1.Node, match nodevm.Match, opts Options, now time.T
 	case opts.Lifecycle && !ready(node) && errors.Is(match.Err, gce.ErrForbidden):
 		c.warn(reasons.VMLookupDelayed, "The Node is not ready, and is kept because we may not read its VM: "+match.Err.Error())
 	case opts.Initialize && match.State == gcecache.Present:
-		if c.joins = c.follow(node, match.VM, opts, now); c.joins {
+		if c.joins = c.syncWithVM(node, match.VM, opts, now); c.joins {
 			taints = withoutTaint(taints, cloudproviderapi.TaintExternalCloudProvider)
 		}
 	}
 	if opts.Lifecycle {
-		taints = powerTaints(taints, ready(node), match.VM, opts, now)
+		taints = shutdownTaints(taints, ready(node), match.VM, opts, now)
 	}
 	if !slices.Equal(taints, node.Spec.Taints) {
 		c.taints = &taints
@@ -74,9 +76,9 @@ func planChanges(node *corev1.Node, match nodevm.Match, opts Options, now time.T
 	return c
 }
 
-// follow plans the changes that make the Node describe its VM, and reports
+// syncWithVM plans the changes that make the Node describe its VM, and reports
 // whether they initialise it.
-func (c *changes) follow(node *corev1.Node, vm *gce.Instance, opts Options, now time.Time) (joined bool) {
+func (c *changes) syncWithVM(node *corev1.Node, vm *gce.Instance, opts Options, now time.Time) (joined bool) {
 	addresses, err := nodeAddresses(node, vm, opts)
 	joining := nodevm.Uninitialized(node)
 	switch {
@@ -132,7 +134,7 @@ func describeDelay(node *corev1.Node, err error) string {
 }
 
 func (c *changes) warnIfOverdue(node *corev1.Node, now time.Time, reason, message string) {
-	if c.revisitIn = max(node.CreationTimestamp.Add(missingVMPatience).Sub(now), 0); c.revisitIn == 0 {
+	if c.revisitIn = max(node.CreationTimestamp.Add(missingVMGrace).Sub(now), 0); c.revisitIn == 0 {
 		c.warn(reason, message)
 	}
 }
@@ -156,13 +158,64 @@ func deletionReason(node *corev1.Node, match nodevm.Match, opts Options) string 
 }
 
 // describeReplacement returns "" unless the VM differs from the recorded one.
-// An annotation that is no id, perhaps edited by hand, proves nothing.
+// An annotation that is not a number, perhaps after an edit by hand, shows no replacement.
 func describeReplacement(node *corev1.Node, vm *gce.Instance) string {
-	recorded, err := strconv.ParseUint(node.Annotations[instanceIDAnnotation], 10, 64)
+	recorded, err := strconv.ParseUint(recordedID(node), 10, 64)
 	if err != nil || recorded == vm.ID || nodevm.Uninitialized(node) {
 		return ""
 	}
 	return fmt.Sprintf("VM %s was replaced: its id was %d and is now %d", vm.Name, recorded, vm.ID)
 }
 
+func recordedID(node *corev1.Node) string {
+	return lenient.Clean(node.Annotations[instanceIDAnnotation])
+}
+
 func instanceID(vm *gce.Instance) string { return strconv.FormatUint(vm.ID, 10) }
+
+// outOfServiceValue tells our out-of-service taint from one that an operator set.
+const outOfServiceValue = "gce-vm-stopped"
+
+// shutdownTaints edits the taints that say a VM is off. vm is nil if it is not known.
+func shutdownTaints(taints []corev1.Taint, ready bool, vm *gce.Instance, opts Options, now time.Time) []corev1.Taint {
+	if !ready && vm == nil {
+		return taints
+	}
+	if ready || vm.Running() {
+		taints = withoutTaint(taints, cloudproviderapi.TaintNodeShutdown)
+	} else if vm.Stopped() || vm.Suspended() {
+		taints = withTaint(taints, corev1.Taint{Key: cloudproviderapi.TaintNodeShutdown, Effect: corev1.TaintEffectNoSchedule})
+	}
+
+	// A suspended guest may resume and write to its disks, so it keeps them.
+	if opts.OutOfServiceTaint && !ready && vm.Stopped() {
+		return withTaint(taints, corev1.Taint{
+			Key: corev1.TaintNodeOutOfService, Value: outOfServiceValue, Effect: corev1.TaintEffectNoExecute, TimeAdded: new(metav1.NewTime(now)),
+		})
+	}
+	return slices.DeleteFunc(taints, func(t corev1.Taint) bool {
+		return t.Key == corev1.TaintNodeOutOfService && t.Value == outOfServiceValue
+	})
+}
+
+func withTaint(taints []corev1.Taint, taint corev1.Taint) []corev1.Taint {
+	if slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }) {
+		return taints
+	}
+	return append(taints, taint)
+}
+
+func withoutTaint(taints []corev1.Taint, key string) []corev1.Taint {
+	return slices.DeleteFunc(taints, func(t corev1.Taint) bool { return t.Key == key })
+}
+
+func readiness(node *corev1.Node) corev1.ConditionStatus {
+	return nodevm.Condition(node, corev1.NodeReady)
+}
+
+func ready(node *corev1.Node) bool { return readiness(node) == corev1.ConditionTrue }
+
+// turnedNotReady ignores a Node's first status, which is routinely NotReady.
+func turnedNotReady(before, after *corev1.Node) bool {
+	return !ready(after) && readiness(before) != "" && readiness(before) != readiness(after)
+}

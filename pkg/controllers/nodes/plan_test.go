@@ -63,6 +63,10 @@ func TestPlan(t *testing.T) {
 			edit: func(n *corev1.Node) { n.Annotations[instanceIDAnnotation] = "oops" }, match: running,
 			want: changes{annotations: map[string]string{instanceIDAnnotation: "7"}},
 		},
+		"an id in quotes is still that id": {
+			edit: func(n *corev1.Node) { n.Annotations[instanceIDAnnotation] = ` "6" ` }, match: running,
+			want: changes{deletion: "VM vm was replaced: its id was 6 and is now 7"},
+		},
 		"a beta label fills a gap and overwrites nothing": {
 			edit: func(n *corev1.Node) {
 				n.Labels = map[string]string{corev1.LabelInstanceType: "old", corev1.LabelFailureDomainBetaZone: "x", corev1.LabelTopologyZone: "y"}

@@ -18,8 +18,9 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// quietRetries is how long GCE may ask us to try later before the Node is told. With the backoff, that is within a minute.
-const quietRetries = 25 * time.Second
+// busyGrace is how long GCE may ask us to try later before the Node gets an Event. With the
+// backoff between tries, the Event comes within a minute.
+const busyGrace = 25 * time.Second
 
 var errNameTaken = errors.New("its name is taken by a route that is not this cluster's to replace")
 
@@ -33,26 +34,26 @@ func (c *Controller) syncRange(ctx context.Context, destination netip.Prefix) er
 	view.Close()
 	c.noteNextHops(holders, routes)
 	p := c.owner.plan(destination, holders, routes)
-	if p.needy == nil {
+	if p.toCreate == nil {
 		c.quota.withdraw(destination)
 	} else {
-		p.verdicts[p.needy.node.UID] = c.verdicts.standingProblem(destination, p.needy.node.UID)
+		p.states[p.toCreate.node.UID] = c.states.whileRetrying(destination, p.toCreate.node.UID)
 	}
-	c.publish(destination, holders, p.verdicts)
+	c.publish(destination, holders, p.states)
 
 	err := c.deleteAll(ctx, destination, holders, p.stale)
 	var name string
-	if p.needy != nil && err == nil {
-		name, err = c.create(ctx, destination, *p.needy)
+	if p.toCreate != nil && err == nil {
+		name, err = c.create(ctx, destination, *p.toCreate)
 	}
-	if p.needy != nil && ctx.Err() == nil {
-		last := p.verdicts[p.needy.node.UID]
-		v := verdictOn(err, last)
-		if v.unroutable {
-			v.refusedName, v.refusedSince = name, cmp.Or(last.refusedSince, time.Now())
+	if p.toCreate != nil && ctx.Err() == nil {
+		last := p.states[p.toCreate.node.UID]
+		state := stateAfterInsert(err, last)
+		if state.unroutable {
+			state.refusedName, state.refusedSince = name, cmp.Or(last.refusedSince, time.Now())
 		}
-		p.verdicts[p.needy.node.UID] = v
-		c.publish(destination, holders, p.verdicts)
+		p.states[p.toCreate.node.UID] = state
+		c.publish(destination, holders, p.states)
 	}
 	if errors.Is(err, gce.ErrQuota) || settings.IsContradiction(err) {
 		return runner.ErrWaiting
@@ -77,7 +78,7 @@ func (c *Controller) deleteAll(ctx context.Context, destination netip.Prefix, ho
 		return err
 	}
 	for _, route := range routes {
-		// A range that another Node has now cannot wait.
+		// Only a route whose range no Node has is paced. Otherwise a Node is waiting for the range.
 		if len(holders) == 0 && !c.mayDeleteOrphan(route) {
 			continue
 		}
@@ -105,7 +106,7 @@ func (c *Controller) create(ctx context.Context, destination netip.Prefix, h hol
 	}
 	write := rivals.Write{Object: h.node, Field: "the route to " + destination.String(), Value: fmt.Sprint(h.vm.VM.ID, route.NextHopIP)}
 	err = c.unlessContested(destination, write, func() error {
-		return c.quota.spend(destination, func() error { return c.env.Cache.Insert(ctx, route) })
+		return c.quota.tryInsert(destination, func() error { return c.env.Cache.Insert(ctx, route) })
 	})
 	if err == nil {
 		c.logRoute("Created a route", route)
@@ -126,14 +127,15 @@ func (c *Controller) unlessContested(destination netip.Prefix, write rivals.Writ
 	return err
 }
 
-// freeName passes over a name whose route has to stay, and waits for one whose route is going.
+// freeName returns the first of a route's possible names that no route has. It skips a name that
+// a route keeps, and waits if that route is about to be deleted.
 func (c *Controller) freeName(destination netip.Prefix, h holder) (string, error) {
 	for _, name := range routenames.For(c.owner.prefix, h.node, destination) {
 		switch taken := c.routes.named(name); {
 		case taken == nil:
 			return name, nil
 		case taken.Destination == destination && c.owner.leadsTo(taken, h.vm):
-			// An insert of unknown outcome has just turned out well, and has queued us again.
+			// An earlier insert has succeeded since this sync began, and that has queued the range again.
 			return "", runner.ErrWaiting
 		case c.owner.owns(taken) && len(c.nodesWith(taken.Destination)) == 0:
 			c.ranges.WakeAfter(destination, time.Second)
@@ -143,28 +145,28 @@ func (c *Controller) freeName(destination netip.Prefix, h holder) (string, error
 	return "", errNameTaken
 }
 
-// verdictOn says what the outcome of making a route means for its Node, given how the last try ended.
-func verdictOn(err error, last verdict) verdict {
+// stateAfterInsert says what the outcome of making a route means for its Node, given how the last try ended.
+func stateAfterInsert(err error, last routeState) routeState {
 	is := func(kinds ...error) bool {
 		return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
 	}
 	switch {
 	case err == nil:
-		return verdict{routed: true}
+		return routeState{routed: true}
 	case is(runner.ErrWaiting, gce.ErrAlreadyExists):
-		// What has the name is read, and compared, before the next try.
+		// If the name is taken, the cache reads that route, and the next sync sees where it leads.
 		return last
 	case is(gce.ErrBusy):
 		// GCE asks to try later while a peering changes, which seldom takes long.
 		last.busySince = cmp.Or(last.busySince, time.Now())
-		if time.Since(last.busySince) >= quietRetries {
+		if time.Since(last.busySince) >= busyGrace {
 			last.problem = err.Error()
 		}
 		return last
 	case is(gce.ErrQuota, gce.ErrForbidden, gce.ErrInvalid, gce.ErrNotFound, errNameTaken):
-		return refused(err)
+		return unroutable(err)
 	default:
-		return doubted(err)
+		return undecided(err)
 	}
 }
 

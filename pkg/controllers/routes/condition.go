@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
@@ -25,12 +26,10 @@ const (
 	reasonFailed = reasons.FailedToCreateRoute
 	// routedMessage is cloud-provider-gcp's.
 	routedMessage = "RouteController created a route"
-	// listLag is how long a list may go on lacking a new route.
-	listLag = 15 * time.Second
 )
 
-// verdict is how one range of one Node stands. The zero value decides nothing.
-type verdict struct {
+// routeState says whether one range of one Node is routed. The zero value leaves the condition as it is.
+type routeState struct {
 	routed bool
 	// native means that the range is the VM's own, and needs no route.
 	native bool
@@ -44,39 +43,44 @@ type verdict struct {
 	refusedSince time.Time
 }
 
-func refused(err error) verdict { return verdict{unroutable: true, problem: err.Error()} }
-func doubted(err error) verdict { return verdict{problem: err.Error()} }
+func unroutable(err error) routeState { return routeState{unroutable: true, problem: err.Error()} }
 
-// verdicts carries the findings of the route workers to the condition workers.
-type verdicts struct {
+// undecided raises an Event, but leaves the condition as it is.
+func undecided(err error) routeState { return routeState{problem: err.Error()} }
+
+// routeStates is written by the route workers and read by the condition workers.
+type routeStates struct {
 	mu      sync.Mutex
-	byRange map[netip.Prefix]map[types.UID]verdict
+	byRange map[netip.Prefix]map[types.UID]routeState
 }
 
-func newVerdicts() *verdicts { return &verdicts{byRange: map[netip.Prefix]map[types.UID]verdict{}} }
+func newRouteStates() *routeStates {
+	return &routeStates{byRange: map[netip.Prefix]map[types.UID]routeState{}}
+}
 
-func (v *verdicts) set(destination netip.Prefix, byNode map[types.UID]verdict) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.byRange[destination] = maps.Clone(byNode); len(byNode) == 0 {
-		delete(v.byRange, destination)
+func (s *routeStates) set(destination netip.Prefix, byNode map[types.UID]routeState) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byRange[destination] = maps.Clone(byNode); len(byNode) == 0 {
+		delete(s.byRange, destination)
 	}
 }
 
-func (v *verdicts) get(destination netip.Prefix, node types.UID) verdict {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.byRange[destination][node]
+func (s *routeStates) get(destination netip.Prefix, node types.UID) routeState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.byRange[destination][node]
 }
 
-// standingProblem is the verdict during another try, which keeps an Event from being raised anew.
-func (v *verdicts) standingProblem(destination netip.Prefix, node types.UID) verdict {
-	last := v.get(destination, node)
-	return verdict{problem: last.problem, busySince: last.busySince, refusedSince: last.refusedSince}
+// whileRetrying is the state while an insert is tried again. It keeps the last problem, or each try
+// would raise the Event again.
+func (s *routeStates) whileRetrying(destination netip.Prefix, node types.UID) routeState {
+	last := s.get(destination, node)
+	return routeState{problem: last.problem, busySince: last.busySince, refusedSince: last.refusedSince}
 }
 
-func (c *Controller) publish(destination netip.Prefix, holders []holder, byNode map[types.UID]verdict) {
-	c.verdicts.set(destination, byNode)
+func (c *Controller) publish(destination netip.Prefix, holders []holder, byNode map[types.UID]routeState) {
+	c.states.set(destination, byNode)
 	for _, h := range holders {
 		c.conditions.Wake(h.node.Name)
 	}
@@ -91,7 +95,8 @@ func (c *Controller) syncCondition(ctx context.Context, name string) error {
 		c.warnings.Clear(name)
 		return err
 	}
-	overall, problems := c.judge(node)
+	node = c.ownWrites.Latest(node)
+	overall, problems := c.summarize(node)
 	c.warnings.Set(name, node, problems...)
 	if c.opts.SkipCondition || (!overall.routed && !overall.unroutable) {
 		return nil
@@ -105,24 +110,27 @@ func (c *Controller) syncCondition(ctx context.Context, name string) error {
 	return c.setCondition(ctx, node, overall)
 }
 
-// confirmedMissing reports whether reads made since GCE refused a Node's routes still lack them.
-// An earlier leader's insert may have ended since the routes were listed, and have used up the quota.
+// confirmedMissing reports whether the routes that GCE refused to create for a Node are really missing.
+// An earlier leader's insert of the same route may still be running, or may have ended since the routes
+// were listed, and may be what used up the quota. If the answer is no, the Node is woken when it may change.
 func (c *Controller) confirmedMissing(view *gcecache.View, node *corev1.Node) bool {
 	for _, destination := range podRanges(node) {
-		v := c.verdicts.get(destination, node.UID)
-		if v.refusedName == "" {
+		state := c.states.get(destination, node.UID)
+		if state.refusedName == "" {
 			continue
 		}
-		since := v.refusedSince
-		if networkStatus(node) == corev1.ConditionFalse {
-			// This Node had a route, which may be too new to be listed.
-			since = since.Add(listLag)
+		ref := gce.Ref{Kind: gce.KindRoute, Key: c.owner.scope.Key(state.refusedName)}
+		route := view.Resource(ref, state.refusedSince)
+		// If operations cannot be followed, wait until any insert that was sent for this Node must have ended.
+		if sent := route.UnseenWrite; !sent.IsZero() && !node.CreationTimestamp.After(sent) {
+			ended := sent.Add(gcecache.LongestWrite)
+			if wait := time.Until(ended); wait > 0 {
+				c.conditions.WakeAfter(node.Name, wait)
+				return false
+			}
+			route = view.Resource(ref, ended)
 		}
-		if wait := time.Until(since); wait > 0 {
-			c.conditions.WakeAfter(node.Name, wait)
-			return false
-		}
-		if view.Resource(gce.Ref{Kind: gce.KindRoute, Key: c.owner.scope.Key(v.refusedName)}, since).State != gcecache.Absent {
+		if route.State != gcecache.Absent || route.Writing {
 			return false
 		}
 	}
@@ -130,7 +138,7 @@ func (c *Controller) confirmedMissing(view *gcecache.View, node *corev1.Node) bo
 	return true
 }
 
-func (c *Controller) setCondition(ctx context.Context, node *corev1.Node, overall verdict) error {
+func (c *Controller) setCondition(ctx context.Context, node *corev1.Node, overall routeState) error {
 	want, message := corev1.ConditionTrue, overall.problem
 	if overall.routed {
 		want, message = corev1.ConditionFalse, routedMessage
@@ -138,35 +146,40 @@ func (c *Controller) setCondition(ctx context.Context, node *corev1.Node, overal
 	if networkStatus(node) == want {
 		return nil
 	}
-	write := rivals.Write{Object: node, Field: "the NetworkUnavailable condition", Value: string(want), ReadAt: node.ResourceVersion}
+	write := rivals.Write{Object: node, Field: "the NetworkUnavailable condition", Value: string(want)}
 	if delay := c.rivals.Wait(write); delay > 0 {
 		c.conditions.WakeAfter(node.Name, delay)
 		return runner.ErrWaiting
 	}
-	err := nodenet.Set(ctx, c.env.Kube, node, overall.routed, message)
-	if err == nil {
-		c.rivals.Wrote(write)
+	stored, err := nodenet.Set(ctx, c.env.Kube, node, overall.routed, message)
+	if apierrors.IsNotFound(err) {
+		return nil
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	c.ownWrites.Wrote(node, stored)
+	c.rivals.Wrote(write)
+	return nil
 }
 
-// judge sums up a Node's ranges, once each has its route or has been refused one.
+// summarize sums up a Node's ranges, once each has its route or has been refused one.
 // One route is enough: cloud-provider-gcp makes only one for a dual-stack Node, and calls that available.
-func (c *Controller) judge(node *corev1.Node) (overall verdict, problems []warnings.Warning) {
+func (c *Controller) summarize(node *corev1.Node) (overall routeState, problems []warnings.Warning) {
 	decided := true
 	overall.native = true
 	for _, destination := range podRanges(node) {
-		v := c.verdicts.get(destination, node.UID)
-		decided = decided && (v.routed || v.unroutable)
-		overall.routed = overall.routed || v.routed
-		overall.native = overall.native && v.native
-		if v.problem != "" {
-			overall.problem = fmt.Sprintf("Could not create the route to %s: %s", destination, v.problem)
+		state := c.states.get(destination, node.UID)
+		decided = decided && (state.routed || state.unroutable)
+		overall.routed = overall.routed || state.routed
+		overall.native = overall.native && state.native
+		if state.problem != "" {
+			overall.problem = fmt.Sprintf("Could not create the route to %s: %s", destination, state.problem)
 			problems = append(problems, warnings.Warning{Reason: reasonFailed, Message: overall.problem})
 		}
 	}
 	if !decided {
-		return verdict{}, problems
+		return routeState{}, problems
 	}
 	overall.unroutable = !overall.routed
 	return overall, problems

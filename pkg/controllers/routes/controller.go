@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
@@ -53,11 +54,12 @@ type Controller struct {
 	owner    owner
 	nodes    cache.SharedIndexInformer
 	routes   *table
-	verdicts *verdicts
+	states   *routeStates
 	warnings *warnings.Board[string]
 	// pacedWarnings are by route name, since their Nodes are gone.
 	pacedWarnings *warnings.Board[string]
 	rivals        *rivals.Tracker
+	ownWrites     runner.OwnWrites[*corev1.Node]
 
 	// Set by Run.
 	ranges     *runner.Runner[netip.Prefix]
@@ -79,7 +81,7 @@ func New(env controllers.Env, opts Options) *Controller {
 		owner:    newOwner(env.Cluster, opts),
 		nodes:    env.Informers.Core().V1().Nodes().Informer(),
 		routes:   newTable(),
-		verdicts: newVerdicts(),
+		states:   newRouteStates(),
 		warnings: warnings.NewBoard[string](env.Events),
 
 		pacedWarnings: warnings.NewBoard[string](env.Events),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
 func TestAFullQuotaIsOneBackoffThatEndsByItself(t *testing.T) {
@@ -183,17 +184,76 @@ func TestARouteThatWaitedForItsTurnIsReadAgainBeforeItsDeletion(t *testing.T) {
 
 func TestAnAvailableNodeIsNotMarkedWhileListsMayLagBehindItsRoute(t *testing.T) {
 	run(t, func(w *world) {
-		w.addNodes(1)
-		w.start()
-		made := w.GCE.Routes.List("")[0]
-		w.Must(w.GCE.Routes.Delete("", made.Name))
+		vm := w.addNodes(1)[0]
+		w.start()()
+		// To the next leader, this is a list that lacks a route made seconds ago.
+		w.Must(w.GCE.Routes.Delete("", w.GCE.Routes.List("")[0].Name))
 		w.GCE.Routes.SetQuota(0)
-		for w.GCE.Counts().Of("routes.insert", "") < 2 {
-			w.Pass(time.Second)
-		}
-		w.Pass(10 * time.Second)
+		w.start()
+		w.Pass(6 * time.Second)
+		w.ExpectEvent(vm.Name, failed, "Quota 'ROUTES'")
 		w.expectUnavailable(statuses{False: 1})
 		w.Pass(10 * time.Second)
 		w.expectUnavailable(statuses{True: 1})
+	})
+}
+
+func TestANodeIsNotMarkedWhileAnEarlierLeadersInsertRuns(t *testing.T) {
+	for name, test := range map[string]struct {
+		operationError string
+		mayNotList     bool
+		// after is how the Node stands once the operation has ended, and last once LongestWrite has passed.
+		after, last statuses
+	}{
+		"it succeeds":                  {"", false, statuses{False: 1}, statuses{False: 1}},
+		"it fails":                     {"INTERNAL_ERROR", false, statuses{True: 1}, statuses{True: 1}},
+		"it succeeds and is not known": {"", true, statuses{False: 1}, statuses{False: 1}},
+		"it fails and is not known":    {"INTERNAL_ERROR", true, statuses{Unset: 1}, statuses{True: 1}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w *world) {
+				w.GCE.SetAnswers(emulator.Answers{HiddenUntilReady: true})
+				vm := w.addNodes(1)[0]
+				w.GCE.Inject(emulator.Fault{
+					Method: "routes.insert", Count: 1, DelayOperation: 2 * time.Minute, OperationError: test.operationError,
+				})
+				w.start()()
+				w.GCE.Inject(emulator.Fault{Method: "routes.insert", Status: 403})
+				if test.mayNotList {
+					w.GCE.Inject(emulator.Fault{Method: "globalOperations.list", Status: 403})
+				}
+				w.start()
+				w.Pass(time.Minute)
+				w.ExpectEvent(vm.Name, failed, first)
+				w.expectUnavailable(statuses{Unset: 1})
+				w.Pass(time.Minute + testbed.Refresh)
+				w.expectUnavailable(test.after)
+				w.Pass(gcecache.LongestWrite)
+				w.expectUnavailable(test.last)
+			})
+		})
+	}
+}
+
+func TestANodeThatIsNewerThanTheLeaderIsMarkedWithoutAListOfOperations(t *testing.T) {
+	run(t, func(w *world) {
+		w.GCE.Inject(emulator.Fault{Method: "globalOperations.list", Status: 403})
+		w.GCE.Routes.SetQuota(0)
+		w.start()
+		w.addNodes(1)
+		w.Pass(settle)
+		w.expectUnavailable(statuses{True: 1})
+	})
+}
+
+func TestAStalledInformerDoesNotRepeatTheCondition(t *testing.T) {
+	run(t, func(w *world) {
+		w.GCE.Routes.SetQuota(0)
+		w.GCE.Inject(emulator.Fault{Method: "routes.insert", Delay: 2 * settle, Count: 1})
+		w.addNodes(1)
+		w.start()
+		w.StallWatches("nodes", 5*time.Minute)
+		w.Pass(4 * time.Minute)
+		equal(w, "writes", w.KubeWrites(), []string{"patch nodes/status"})
 	})
 }

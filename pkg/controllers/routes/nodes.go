@@ -47,7 +47,8 @@ func (c *Controller) nodesWith(destination netip.Prefix) []*corev1.Node {
 	return nodes
 }
 
-// holders leaves the VM of a Node that has opted out unknown, so its routes are neither made nor removed.
+// holders returns the Nodes that have a range, with their VMs. The VM of a Node that has opted out is
+// left Unknown, so its routes are neither made nor removed.
 func (c *Controller) holders(view *gcecache.View, destination netip.Prefix) (holders []holder) {
 	for _, node := range c.nodesWith(destination) {
 		h := holder{node: node}
@@ -60,6 +61,9 @@ func (c *Controller) holders(view *gcecache.View, destination netip.Prefix) (hol
 }
 
 func (c *Controller) nodeChanged(before, after *corev1.Node) {
+	if before != nil && (after == nil || after.UID != before.UID) {
+		c.ownWrites.Forget(before.UID)
+	}
 	if before == nil || after == nil || !routedAlike(before, after) {
 		for _, destination := range slices.Concat(podRanges(before), podRanges(after)) {
 			c.ranges.Add(destination)

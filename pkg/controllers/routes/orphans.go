@@ -15,7 +15,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// noteNextHops remembers which VM each address stands for, while a Node still says so.
+// noteNextHops remembers the VM behind each next-hop IP, which cannot be looked up once its Node is gone.
 func (c *Controller) noteNextHops(holders []holder, routes []*gce.Route) {
 	for _, route := range routes {
 		for _, h := range holders {
@@ -26,7 +26,7 @@ func (c *Controller) noteNextHops(holders []holder, routes []*gce.Route) {
 	}
 }
 
-// recentlyRead leaves out each route that has waited for its turn, until a recent read shows that it is still there.
+// recentlyRead leaves out a route whose deletion has been paced, until a recent read shows that it still exists.
 func (c *Controller) recentlyRead(view *gcecache.View, routes []*gce.Route) []*gce.Route {
 	const recent = 30 * time.Second
 	return slices.DeleteFunc(routes, func(route *gce.Route) bool {

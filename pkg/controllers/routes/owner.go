@@ -3,6 +3,7 @@ package routes
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodenet"
@@ -66,7 +67,8 @@ func (o owner) owns(route *gce.Route) bool {
 
 // leadsTo reports whether the route takes the cluster's traffic to the VM, whoever made it.
 func (o owner) leadsTo(route *gce.Route, vm nodevm.Match) bool {
-	// Tags on a route of ours are somebody else's field. On another, they may leave our Nodes out.
+	// A route with tags applies only to the VMs that have them, so it does not count. If the route is ours,
+	// somebody added the tags on purpose, and we leave it as it is.
 	if !o.inNetwork(route) || (route.Tagged && !strings.HasPrefix(route.Name, o.prefix)) {
 		return false
 	}
@@ -78,4 +80,15 @@ func (o owner) leadsTo(route *gce.Route, vm nodevm.Match) bool {
 
 func (o owner) inNetwork(route *gce.Route) bool {
 	return nodevm.WithProjectID(route.Network, o.scope.Project) == o.network
+}
+
+// Resembles returns a test for the Node routes in the cluster's network that have its
+// name or lie in its ranges. The controller deletes a route only if both hold.
+func Resembles(cluster controllers.Cluster, opts Options) func(*gce.Route) bool {
+	o := newOwner(cluster, opts)
+	return func(route *gce.Route) bool {
+		inRanges := slices.ContainsFunc(o.clusterCIDRs, func(cidr netip.Prefix) bool { return cidr.Overlaps(route.Destination) })
+		named := routenames.PrefixOf(route) == o.prefix
+		return route.Description == routenames.Description && o.inNetwork(route) && (inRanges || named)
+	}
 }

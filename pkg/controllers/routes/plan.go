@@ -17,17 +17,17 @@ var errNoVM = errors.New("the Node's VM does not exist")
 
 // plan is what one destination needs.
 type plan struct {
-	// stale routes go before the new one comes, or they would share its traffic.
+	// stale routes are deleted before the new one is created, or they would share its traffic.
 	stale []*gce.Route
-	// needy is the Node to make a route for, if any.
-	needy *holder
-	// verdicts lacks the Nodes whose route is to be made or in doubt.
-	verdicts map[types.UID]verdict
+	// toCreate is the Node to make a route for, if any.
+	toCreate *holder
+	// states lacks the Nodes whose route is to be made, or whose VM is not known yet.
+	states map[types.UID]routeState
 }
 
 // plan decides for one destination, given its Nodes, oldest first, and its routes.
 func (o owner) plan(destination netip.Prefix, holders []holder, routes []*gce.Route) plan {
-	p := plan{stale: o.stale(holders, routes), verdicts: map[types.UID]verdict{}}
+	p := plan{stale: o.stale(holders, routes), states: map[types.UID]routeState{}}
 	// An alias range reaches its VM by itself, and GCE refuses a route to it.
 	native := func(h holder) bool {
 		return h.vm.VM != nil && nodenet.Covers(nodenet.NativeRanges(h.vm.VM), destination)
@@ -39,21 +39,21 @@ func (o owner) plan(destination netip.Prefix, holders []holder, routes []*gce.Ro
 	for _, h := range holders {
 		switch {
 		case routed(h):
-			p.verdicts[h.node.UID] = verdict{routed: true, native: native(h)}
-		case h.vm.Refusal != nil:
-			p.verdicts[h.node.UID] = doubted(h.vm.Refusal)
+			p.states[h.node.UID] = routeState{routed: true, native: native(h)}
+		case h.vm.IdentityErr != nil:
+			p.states[h.node.UID] = undecided(h.vm.IdentityErr)
 		case h.vm.State == gcecache.Absent && h.vm.Key == gce.Key{}:
-			// We may have searched in the wrong place.
-			p.verdicts[h.node.UID] = doubted(errNoVM)
+			// Without a providerID the VM may be in a project or region that we do not search.
+			p.states[h.node.UID] = undecided(errNoVM)
 		case h.vm.State == gcecache.Absent:
-			p.verdicts[h.node.UID] = refused(errNoVM)
-		case h.inDoubt() || !decided:
+			p.states[h.node.UID] = unroutable(errNoVM)
+		case h.vmUncertain() || !decided:
 		case h.vm.Key == winner.vm.Key && h.node != winner.node:
 			// Two Nodes of one VM share the route that is coming.
 		case h.node != winner.node:
-			p.verdicts[h.node.UID] = refused(fmt.Errorf("the range is also that of Node %s", winner.node.Name))
+			p.states[h.node.UID] = unroutable(fmt.Errorf("the range is also that of Node %s", winner.node.Name))
 		default:
-			p.needy = &h
+			p.toCreate = &h
 		}
 	}
 	return p
@@ -65,7 +65,7 @@ func choose(holders []holder, routed func(holder) bool) (winner holder, decided 
 	if i := slices.IndexFunc(holders, routed); i >= 0 {
 		return holders[i], true
 	}
-	if len(holders) == 0 || slices.ContainsFunc(holders, holder.inDoubt) {
+	if len(holders) == 0 || slices.ContainsFunc(holders, holder.vmUncertain) {
 		return holder{}, false
 	}
 	return holders[0], true
@@ -80,12 +80,12 @@ func (o owner) stale(holders []holder, routes []*gce.Route) []*gce.Route {
 				// Its route stays for the VM's return, unless a live Node needs the range.
 				return !found
 			}
-			return h.inDoubt() || o.leadsTo(route, h.vm)
+			return h.vmUncertain() || o.leadsTo(route, h.vm)
 		})
 	})
 }
 
-// inDoubt includes a VM that is starting, whose addresses and alias ranges may be yet to come.
-func (h holder) inDoubt() bool {
+// vmUncertain reports whether the VM is unknown, or is starting and may yet get addresses and alias ranges.
+func (h holder) vmUncertain() bool {
 	return h.vm.State == gcecache.Unknown || (h.vm.VM != nil && h.vm.VM.Starting())
 }

@@ -3,6 +3,7 @@ package routes
 import (
 	"context"
 	"errors"
+	"math"
 	"net/netip"
 	"sync"
 	"time"
@@ -17,28 +18,28 @@ const (
 	longestProbe = time.Minute
 )
 
-// quota is the one backoff of all inserts. While the route quota is exhausted,
-// only a destination that has been invited may try: one after each wait, one for
-// each deletion, and more with each success.
+// quota is a backoff that all inserts share. While the route quota is exhausted, destinations wait,
+// and are let through to probe it: one after each delay, one for each route that we delete, and
+// more with each success.
 type quota struct {
 	wake func(netip.Prefix)
 
 	mu sync.Mutex
-	// exhausted is GCE's refusal, while it stands.
-	exhausted       error
-	parked, invited map[netip.Prefix]bool
-	// probing counts the invited inserts in flight, and streak their successes in a row.
+	// exhausted is GCE's quota error, or nil if there is no backoff.
+	exhausted         error
+	waiting, mayProbe map[netip.Prefix]bool
+	// probing counts the probes in flight, and streak their successes in a row.
 	probing, streak int
-	delay           time.Duration
+	backoff         wait.Backoff
 	probeAt         time.Time
 }
 
 func newQuota(wake func(netip.Prefix)) *quota {
-	return &quota{wake: wake, parked: map[netip.Prefix]bool{}, invited: map[netip.Prefix]bool{}}
+	return &quota{wake: wake, waiting: map[netip.Prefix]bool{}, mayProbe: map[netip.Prefix]bool{}}
 }
 
-// spend runs an insert if it may. After gce.ErrQuota, the destination is woken when its turn comes.
-func (q *quota) spend(destination netip.Prefix, insert func() error) error {
+// tryInsert runs an insert if it may. After gce.ErrQuota, the destination is woken when its turn comes.
+func (q *quota) tryInsert(destination netip.Prefix, insert func() error) error {
 	probe, err := q.admit(destination)
 	if err != nil {
 		return err
@@ -51,11 +52,11 @@ func (q *quota) spend(destination netip.Prefix, insert func() error) error {
 func (q *quota) admit(destination netip.Prefix) (probe bool, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if probe = q.invited[destination]; probe {
-		delete(q.invited, destination)
+	if probe = q.mayProbe[destination]; probe {
+		delete(q.mayProbe, destination)
 		q.probing++
 	} else if err = q.exhausted; err != nil {
-		q.parked[destination] = true
+		q.waiting[destination] = true
 	}
 	return probe, err
 }
@@ -68,31 +69,32 @@ func (q *quota) record(destination netip.Prefix, probe bool, err error) {
 	}
 	if errors.Is(err, gce.ErrQuota) {
 		if q.exhausted == nil {
-			q.delay, q.probeAt = firstProbe, time.Now().Add(firstProbe)
+			q.backoff = wait.Backoff{Duration: firstProbe, Factor: 2, Cap: longestProbe, Steps: math.MaxInt}
+			q.probeAt = time.Now().Add(q.backoff.Step())
 		}
-		q.exhausted, q.streak, q.parked[destination] = err, 0, true
+		q.exhausted, q.streak, q.waiting[destination] = err, 0, true
 	} else if probe && err == nil {
 		// One success may be a single freed route. A second suggests a raised quota, so the tries double.
 		q.streak++
-		q.invite(min(q.streak, 2))
+		q.letProbe(min(q.streak, 2))
 	}
 }
 
-// freed passes on the room that a deletion has made.
+// freed lets one destination probe, since a deletion has made room.
 func (q *quota) freed() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.invite(1)
+	q.letProbe(1)
 }
 
 // withdraw is for a destination that needs no insert. Its turn, if it had one, goes to another.
 func (q *quota) withdraw(destination netip.Prefix) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	delete(q.parked, destination)
-	if q.invited[destination] {
-		delete(q.invited, destination)
-		q.invite(1)
+	delete(q.waiting, destination)
+	if q.mayProbe[destination] {
+		delete(q.mayProbe, destination)
+		q.letProbe(1)
 	}
 }
 
@@ -104,23 +106,22 @@ func (q *quota) probeIfDue() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.exhausted != nil && q.probing == 0 && !time.Now().Before(q.probeAt) {
-		q.delay = min(2*q.delay, longestProbe)
-		q.probeAt = time.Now().Add(q.delay)
-		q.invite(1)
+		q.probeAt = time.Now().Add(q.backoff.Step())
+		q.letProbe(1)
 	}
 }
 
-// invite needs the lock. With nobody left to invite, the backoff is over.
-func (q *quota) invite(count int) {
-	if len(q.parked) == 0 {
+// letProbe lets up to count waiting destinations probe. If none waits, the backoff is over. It needs the lock.
+func (q *quota) letProbe(count int) {
+	if len(q.waiting) == 0 {
 		q.exhausted = nil
 	}
-	for destination := range q.parked {
+	for destination := range q.waiting {
 		if count--; count < 0 {
 			return
 		}
-		delete(q.parked, destination)
-		q.invited[destination] = true
+		delete(q.waiting, destination)
+		q.mayProbe[destination] = true
 		q.wake(destination)
 	}
 }

@@ -4,6 +4,7 @@
 package volumes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,10 +12,12 @@ import (
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
-	utilcache "k8s.io/apimachinery/pkg/util/cache"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/patch"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
@@ -25,14 +28,13 @@ import (
 
 // Controller reconciles PersistentVolumes.
 type Controller struct {
-	env      controllers.Env
-	log      *zap.Logger
-	informer cache.SharedIndexInformer
-	volumes  corelisters.PersistentVolumeLister
-	warnings *warnings.Board[string]
-	rivals   *rivals.Tracker
-	// patched holds the resource versions that our own writes have outdated.
-	patched *utilcache.Expiring
+	env       controllers.Env
+	log       *zap.Logger
+	informer  cache.SharedIndexInformer
+	volumes   corelisters.PersistentVolumeLister
+	warnings  *warnings.Board[string]
+	rivals    *rivals.Tracker
+	ownWrites runner.OwnWrites[*corev1.PersistentVolume]
 
 	// Set by Run.
 	queue   *runner.Runner[string]
@@ -50,7 +52,6 @@ func New(env controllers.Env) *Controller {
 		volumes:  informer.Lister(),
 		warnings: warnings.NewBoard[string](env.Events),
 		rivals:   rivals.NewTracker(env, "volumes"),
-		patched:  utilcache.NewExpiring(),
 	}
 }
 
@@ -75,6 +76,7 @@ func (c *Controller) Run(ctx context.Context) error {
 func (c *Controller) volumeChanged(before, after *corev1.PersistentVolume) {
 	if before != nil && (after == nil || after.UID != before.UID) {
 		c.warnings.Clear(before.Name)
+		c.ownWrites.Forget(before.UID)
 		c.queue.Add(before.Name)
 	} else if onGCEDisk(after) {
 		c.queue.Add(after.Name)
@@ -90,6 +92,7 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 		return nil // A lister's only error is that the volume is gone.
 	}
 
+	pv = c.ownWrites.Latest(pv)
 	changes, err := c.plan(view, pv)
 	if problem, ok := errors.AsType[*problem](err); ok {
 		c.report(pv, problem)
@@ -117,7 +120,8 @@ func (c *Controller) plan(view *gcecache.View, pv *corev1.PersistentVolume) (cha
 	return planChanges(pv, disk, zones)
 }
 
-// lookUp waits for the settings, since a namesake in the wrong place would give an affinity that cannot be corrected.
+// lookUp first waits until the project and region have been checked. In a wrong one, a disk of
+// the same name would give the volume an affinity that cannot be corrected.
 func (c *Controller) lookUp(view *gcecache.View, pv *corev1.PersistentVolume, disk diskRef) ([]string, error) {
 	switch err := c.gate.Check(pv.Name, settings.Project, settings.Region); {
 	case settings.IsContradiction(err):
@@ -129,9 +133,33 @@ func (c *Controller) lookUp(view *gcecache.View, pv *corev1.PersistentVolume, di
 }
 
 func (c *Controller) report(pv *corev1.PersistentVolume, p *problem) {
-	if wait := p.patience - time.Since(pv.CreationTimestamp.Time); p.patience > 0 && wait > 0 {
+	if wait := p.grace - time.Since(pv.CreationTimestamp.Time); p.grace > 0 && wait > 0 {
 		c.queue.WakeAfter(pv.Name, wait)
 		return
 	}
 	c.warnings.Set(pv.Name, pv, p.Warning)
+}
+
+func (c *Controller) apply(ctx context.Context, pv *corev1.PersistentVolume, changes changes) error {
+	if len(changes.labels) == 0 && changes.affinity == nil {
+		return nil
+	}
+	write := rivals.Write{Object: pv, Field: "the zone and region labels"}
+	if delay := c.rivals.Wait(write); delay > 0 {
+		c.queue.WakeAfter(pv.Name, delay)
+		return nil
+	}
+	after := pv.DeepCopy()
+	after.Labels = labels.Merge(pv.Labels, changes.labels)
+	after.Spec.NodeAffinity = cmp.Or(changes.affinity, after.Spec.NodeAffinity)
+	stored, err := patch.Apply(ctx, c.env.Kube.CoreV1().PersistentVolumes(), pv, after)
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("setting the volume's topology: %w", err)
+	}
+	c.rivals.Wrote(write)
+	c.ownWrites.Wrote(pv, stored)
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	cloudvolume "k8s.io/cloud-provider/volume"
 	"k8s.io/csi-translation-lib/plugins"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/lenient"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -22,7 +23,7 @@ func declaredZones(pv *corev1.PersistentVolume, disk diskRef) ([]string, error) 
 		return []string{disk.Zone}, nil
 	}
 	for _, key := range zoneLabels() {
-		value, labelled := pv.Labels[key]
+		value, labelled := lenient.Lookup(pv.Labels, key)
 		if !labelled {
 			continue
 		}

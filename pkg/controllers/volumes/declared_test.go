@@ -87,3 +87,15 @@ func TestRecreatedVolumeGetsItsOwnEvent(t *testing.T) {
 		w.ExpectEvent("pv", "InvalidDiskReference")
 	})
 }
+
+func TestAZoneLabelInAnotherCaseIsReadOrNamed(t *testing.T) {
+	run(t, func(w world) {
+		w.start()
+		w.create("key", labelled(inTree("d"), "topology.kubernetes.io/Zone", zoneC))
+		w.create("value", labelled(inTree("d"), corev1.LabelTopologyZone, "US-Central1-C"))
+		w.Pass(time.Minute)
+		expect(w, "zone", w.volume("key").Labels[corev1.LabelTopologyZone], zoneC)
+		w.ExpectEvent("value", "TopologyConflict", "US-Central1-C")
+		w.expectReadsAtMost(0)
+	})
+}

@@ -29,8 +29,8 @@ const (
 	inManyZones
 )
 
-// diskRef is a volume's reference to its disk. The key has a zone only
-// inKnownZone, and a region only then and inRegion.
+// diskRef is a volume's reference to its disk. The key has a zone only if the placement is
+// inKnownZone, and a region only if it is inKnownZone or inRegion.
 type diskRef struct {
 	gce.Key
 	placement placement

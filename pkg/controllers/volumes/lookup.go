@@ -12,8 +12,8 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// lookupPatience is how long a new volume may wait for its disk, or for GCE, before we say so.
-const lookupPatience = 30 * time.Second
+// lookupGrace is how long a new volume may wait for its disk, or for GCE, before we say so.
+const lookupGrace = 30 * time.Second
 
 // lookUpZones asks the cache where the disk is. The cache batches such misses
 // and looks again, with backoff, for a disk that is not there yet.
@@ -22,18 +22,18 @@ func lookUpZones(view *gcecache.View, disk diskRef) ([]string, error) {
 	switch {
 	case search.Err != nil && (search.Outage != gcecache.ZoneUnusable || len(search.Found) == 0):
 		// Affinity can never be corrected, so only a zone that cannot hold a disk is passed over.
-		return nil, patient(reasons.DiskLookupDelayed, fmt.Sprintf("Disk %s cannot be looked up for now: %v", disk.Name, search.Err))
+		return nil, lookupProblem(reasons.DiskLookupDelayed, fmt.Sprintf("Disk %s cannot be looked up for now: %v", disk.Name, search.Err))
 	case search.Pending:
 		return nil, runner.ErrWaiting
 	case len(search.Found) == 0:
-		return nil, patient(reasons.DiskNotFound, fmt.Sprintf("Disk %s was not found in project %s; still looking", disk.Name, disk.Project))
+		return nil, lookupProblem(reasons.DiskNotFound, fmt.Sprintf("Disk %s was not found in project %s; still looking", disk.Name, disk.Project))
 	case disk.placement == inManyZones:
 		return multiZoneCopies(disk, search.Found)
 	case len(search.Found) > 1:
 		return nil, newProblem(reasons.AmbiguousDisk, fmt.Sprintf(
 			"There is a disk %s in each of %s; say which is meant with the label topology.kubernetes.io/zone", disk.Name, locations(search.Found)))
 	case len(search.Found[0].Zones) == 0:
-		return nil, patient(reasons.DiskLookupDelayed, fmt.Sprintf("GCE names no replica zone for disk %s", disk.Name))
+		return nil, lookupProblem(reasons.DiskLookupDelayed, fmt.Sprintf("GCE names no replica zone for disk %s", disk.Name))
 	default:
 		return search.Found[0].Zones, nil
 	}
@@ -78,8 +78,9 @@ func locations(disks []*gce.Disk) string {
 	return strings.Join(names, ", ")
 }
 
-func patient(reason, message string) *problem {
+// lookupProblem returns a problem that is routine for a new volume.
+func lookupProblem(reason, message string) *problem {
 	p := newProblem(reason, message)
-	p.patience = lookupPatience
+	p.grace = lookupGrace
 	return p
 }

@@ -1,11 +1,16 @@
 package volumes
 
 import (
+	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/lenient"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -40,12 +45,12 @@ func planChanges(pv *corev1.PersistentVolume, disk diskRef, zones []string) (cha
 func checkAgreement(pv *corev1.PersistentVolume, disk diskRef, zones []string, region string) error {
 	actual := "disk " + disk.Name + " is in " + joinZones(zones)
 	for _, key := range zoneLabels() {
-		if value, labelled := pv.Labels[key]; labelled && !slices.Equal(splitZones(value), zones) {
+		if value, labelled := lenient.Lookup(pv.Labels, key); labelled && !slices.Equal(splitZones(value), zones) {
 			return conflict("label "+key, value, actual)
 		}
 	}
 	for _, key := range []string{corev1.LabelTopologyRegion, corev1.LabelFailureDomainBetaRegion} {
-		if value, labelled := pv.Labels[key]; labelled && value != region {
+		if value, labelled := lenient.Lookup(pv.Labels, key); labelled && value != region {
 			return conflict("label "+key, value, actual)
 		}
 	}
@@ -54,4 +59,21 @@ func checkAgreement(pv *corev1.PersistentVolume, disk diskRef, zones []string, r
 		return conflict("the node affinity", joinZones(allowed), actual)
 	}
 	return nil
+}
+
+// problem is why a volume is left as it is. It becomes an Event, not a retry.
+type problem struct {
+	warnings.Warning
+	// grace is how old the volume must be before the Event is raised.
+	grace time.Duration
+}
+
+func (p *problem) Error() string { return p.Message }
+
+func newProblem(reason, message string) *problem {
+	return &problem{Warning: warnings.Warning{Reason: reason, Message: message}}
+}
+
+func conflict(source, says, other string) *problem {
+	return newProblem(reasons.TopologyConflict, fmt.Sprintf("%s says %q, but %s; nothing was changed", source, says, other))
 }

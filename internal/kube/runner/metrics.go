@@ -1,6 +1,4 @@
-// Package queuemetrics exports workqueue metrics under the names that
-// Kubernetes components use, without client-go's global provider.
-package queuemetrics
+package runner
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
@@ -8,14 +6,15 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-type provider struct {
+type queueMetrics struct {
 	depth, unfinished, longest *prometheus.GaugeVec
 	adds, retries              *prometheus.CounterVec
 	waited, worked             *prometheus.HistogramVec
 }
 
-// New registers the workqueue_* families, each labelled with the queue's name.
-func New(registry prometheus.Registerer) workqueue.MetricsProvider {
+// NewMetrics registers the workqueue_* families that Kubernetes components export, each labelled with
+// the queue's name. It does not use client-go's global provider.
+func NewMetrics(registry prometheus.Registerer) workqueue.MetricsProvider {
 	factory, labels := promauto.With(registry), []string{"name"}
 	gauge := func(name, help string) *prometheus.GaugeVec {
 		return factory.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
@@ -27,7 +26,7 @@ func New(registry prometheus.Registerer) workqueue.MetricsProvider {
 		buckets := prometheus.ExponentialBuckets(0.0001, 4, 12) // 100 µs to 7 min
 		return factory.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
 	}
-	return &provider{
+	return &queueMetrics{
 		depth:      gauge("workqueue_depth", "Keys waiting in the queue."),
 		unfinished: gauge("workqueue_unfinished_work_seconds", "Time spent so far on all keys in progress."),
 		longest:    gauge("workqueue_longest_running_processor_seconds", "Time spent so far on the oldest key in progress."),
@@ -38,30 +37,30 @@ func New(registry prometheus.Registerer) workqueue.MetricsProvider {
 	}
 }
 
-func (p *provider) NewDepthMetric(name string) workqueue.GaugeMetric {
+func (p *queueMetrics) NewDepthMetric(name string) workqueue.GaugeMetric {
 	return p.depth.WithLabelValues(name)
 }
 
-func (p *provider) NewAddsMetric(name string) workqueue.CounterMetric {
+func (p *queueMetrics) NewAddsMetric(name string) workqueue.CounterMetric {
 	return p.adds.WithLabelValues(name)
 }
 
-func (p *provider) NewLatencyMetric(name string) workqueue.HistogramMetric {
+func (p *queueMetrics) NewLatencyMetric(name string) workqueue.HistogramMetric {
 	return p.waited.WithLabelValues(name)
 }
 
-func (p *provider) NewWorkDurationMetric(name string) workqueue.HistogramMetric {
+func (p *queueMetrics) NewWorkDurationMetric(name string) workqueue.HistogramMetric {
 	return p.worked.WithLabelValues(name)
 }
 
-func (p *provider) NewUnfinishedWorkSecondsMetric(name string) workqueue.SettableGaugeMetric {
+func (p *queueMetrics) NewUnfinishedWorkSecondsMetric(name string) workqueue.SettableGaugeMetric {
 	return p.unfinished.WithLabelValues(name)
 }
 
-func (p *provider) NewLongestRunningProcessorSecondsMetric(name string) workqueue.SettableGaugeMetric {
+func (p *queueMetrics) NewLongestRunningProcessorSecondsMetric(name string) workqueue.SettableGaugeMetric {
 	return p.longest.WithLabelValues(name)
 }
 
-func (p *provider) NewRetriesMetric(name string) workqueue.CounterMetric {
+func (p *queueMetrics) NewRetriesMetric(name string) workqueue.CounterMetric {
 	return p.retries.WithLabelValues(name)
 }

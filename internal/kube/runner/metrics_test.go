@@ -1,4 +1,4 @@
-package queuemetrics
+package runner_test
 
 import (
 	"strings"
@@ -7,11 +7,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 )
 
 func TestQueueReportsUnderTheStandardNames(t *testing.T) {
 	registry := prometheus.NewRegistry()
-	queue := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[string]{Name: "nodes", MetricsProvider: New(registry)})
+	queue := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[string]{Name: "nodes", MetricsProvider: runner.NewMetrics(registry)})
 	defer queue.ShutDown()
 	queue.Add("a")
 	queue.Add("b")
