@@ -98,19 +98,28 @@ func (p *TargetPool) insert(ctx context.Context, c *Client) (Resource, error) {
 func (p *TargetPool) update(ctx context.Context, c *Client, before Resource) error {
 	old := before.(*TargetPool)
 	if old.HealthCheck != (Ref{}) {
-		body := &compute.TargetPoolsRemoveHealthCheckRequest{HealthChecks: old.healthCheckReferences()}
+		body := &compute.TargetPoolsRemoveHealthCheckRequest{HealthChecks: checkReferences(old.HealthCheck)}
 		call := c.api.TargetPools.RemoveHealthCheck(p.Project, p.Region, p.Name, body)
 		if err := write(ctx, c, "targetPools.removeHealthCheck", p.Scope, call); err != nil {
 			return err
 		}
 	}
-	body := &compute.TargetPoolsAddHealthCheckRequest{HealthChecks: p.healthCheckReferences()}
+	err := p.addHealthCheck(ctx, c, p.HealthCheck)
+	if err != nil && old.HealthCheck != (Ref{}) {
+		// A pool takes one check at a time, and without any it sends traffic to dead hosts too.
+		_ = p.addHealthCheck(ctx, c, old.HealthCheck) // The caller reads the pool again, and the first error says why.
+	}
+	return err
+}
+
+func (p *TargetPool) addHealthCheck(ctx context.Context, c *Client, check Ref) error {
+	body := &compute.TargetPoolsAddHealthCheckRequest{HealthChecks: checkReferences(check)}
 	call := c.api.TargetPools.AddHealthCheck(p.Project, p.Region, p.Name, body)
 	return write(ctx, c, "targetPools.addHealthCheck", p.Scope, call)
 }
 
-func (p *TargetPool) healthCheckReferences() []*compute.HealthCheckReference {
-	return []*compute.HealthCheckReference{{HealthCheck: p.HealthCheck.url()}}
+func checkReferences(check Ref) []*compute.HealthCheckReference {
+	return []*compute.HealthCheckReference{{HealthCheck: check.url()}}
 }
 
 // AddPoolMembers adds at most MaxMembersPerCall VMs to a pool.
