@@ -46,10 +46,13 @@ func (w *world) checkRuleRemoval(write emulator.Write) {
 // checkSilence wants a condition on each Service that has been stuck for a minute, whatever GCE is doing.
 // Only trouble with Kubernetes itself, or a new leader, starts the minute again.
 func (w *world) checkSilence() {
+	if w.leader == nil || w.leader.dead() {
+		return
+	}
 	for _, s := range w.ownServices() {
 		record, trouble := w.recordOf(s), w.troubleOf(s)
 		stuck := time.Since(later(record.progressed, w.leader.began, w.unreachableUntil))
-		if trouble != "" && stuck > time.Minute && problemOf(s).Reason == "" && !w.leader.dead() {
+		if trouble != "" && stuck > time.Minute && problemOf(s).Reason == "" {
 			w.violated(9, "Service %s %s, has made no progress for %s, and has no condition", s.Name, trouble, stuck)
 		}
 	}
