@@ -196,7 +196,8 @@ func TestARecordThatIsNotOursRestoresNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newTestCluster(t)
 			c.settle()
-			c.expectPasses(c.settle(annotate(names.RecordAnnotation, text), restart), nil)
+			// A record is acted on when the Service asks for something that cannot be had.
+			c.expectPasses(c.settle(annotate(names.RecordAnnotation, text), annotate(tierAnnotation, "Gold"), restart), nil)
 			if left, stays := c.service.Annotations[names.RecordAnnotation]; stays {
 				t.Errorf("the annotation is still %q", left)
 			}
