@@ -2,6 +2,8 @@ package model
 
 import (
 	"net/netip"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -90,6 +92,22 @@ func (c *Cluster) ownRefs(lb names.LB) []gce.Ref {
 		refs = append(refs, c.global(f.checkKind(), string(lb)), c.firewallRef(f.checkFirewallName(lb)))
 	}
 	return refs
+}
+
+// PartPrefixes returns each kind of resource that Services have parts of, with the start of those parts' names.
+func (c *Cluster) PartPrefixes() (prefixes []gce.Ref) {
+	for _, ref := range c.ownRefs(names.Prefix) {
+		// Some firewall rules have the load balancer's name after a "k8s-" or "k8s-fw-".
+		if strings.HasPrefix(ref.Name, names.Prefix) {
+			ref.Name = names.Prefix
+		} else {
+			ref.Name = "k8s-"
+		}
+		if !slices.Contains(prefixes, ref) && (ref.Kind != gce.KindFirewall || !c.SkipFirewalls) {
+			prefixes = append(prefixes, ref)
+		}
+	}
+	return prefixes
 }
 
 // sharedRefs names the shared parts of a flavour, its instance groups aside.

@@ -95,14 +95,3 @@ func (a *audit) nothingElse(parts inventory) {
 		}
 	}
 }
-
-// abandoned reports whether a resource may have been left by a Service that went, without its finalizers,
-// before a change of leader. The manual leaves those to the operator, since nothing says that they are this cluster's.
-func (a *audit) abandoned(name string) bool {
-	for lb, s := range a.services {
-		if s.abandoned && (strings.Contains(name, string(lb)) || strings.Contains(name, string(clusterID))) {
-			return true
-		}
-	}
-	return false
-}

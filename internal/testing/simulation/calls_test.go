@@ -28,6 +28,7 @@ func (p *process) sending(c call) bool {
 		}
 		return false
 	}
+	p.acting = true
 	p.checkPause(c)
 	if c.isWrite() {
 		p.checkRepeatable(c)

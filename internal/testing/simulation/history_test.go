@@ -95,11 +95,7 @@ func (w *world) converge() {
 		amiss := w.amiss()
 		if len(amiss) == 0 && w.idle() {
 			w.note("converged")
-			w.locked(func() {
-				for _, s := range w.services {
-					s.vanished = false
-				}
-			})
+			w.locked(w.forgetUnmarked)
 			return
 		}
 		if time.Now().After(deadline) {

@@ -18,6 +18,8 @@ type process struct {
 	// began and died bound its term as the leader.
 	began, died time.Time
 
+	// acting means that it has caught up with Kubernetes, and has called GCE.
+	acting        bool
 	nodeDeletions int
 	// unanswered holds the requestId of each write whose first reply never came.
 	unanswered map[string]string
@@ -62,9 +64,7 @@ func (w *world) elect() {
 func (w *world) stopLeader() {
 	w.locked(func() {
 		w.leader.died = time.Now()
-		for _, s := range w.services {
-			s.abandoned = s.abandoned || s.vanished
-		}
+		w.abandonUnmarked()
 	})
 	w.leader.Stop()
 }

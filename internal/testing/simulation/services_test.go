@@ -29,11 +29,7 @@ type service struct {
 	exposed bool
 	// squatted means that somebody else's resource has one of its names.
 	squatted bool
-	// stripped means that a replacement has dropped its finalizers at some time.
-	stripped bool
-	// vanished means that it was then deleted before they were back, and that the cluster has not converged since.
-	// abandoned means that the leader which saw that has stopped, so that nothing leads to its parts.
-	vanished, abandoned bool
+	finalizerLoss
 	// protected means that a trial expects its forwarding rules to stay.
 	protected bool
 	// progressed is when it was last edited, or when a write to its parts that is not a retry can last have ended.
@@ -130,6 +126,9 @@ func (w *world) editService() {
 func (w *world) updateService(s *corev1.Service, moves bool) {
 	w.note("Service %s becomes: %s", s.Name, describe(s))
 	w.release(s, moves)
+	if moves {
+		w.noteRetirement(s, false)
+	}
 	_, err := w.Kube.CoreV1().Services(s.Namespace).Update(w.T.Context(), s, metav1.UpdateOptions{})
 	w.Must(err)
 }
@@ -141,7 +140,7 @@ func (w *world) replaceService() {
 	edit := pick(w, serviceEdits...)
 	withOne(w, w.liveServices(), func(s *corev1.Service) {
 		edit.apply(w, s)
-		w.recordOf(s).stripped = w.recordOf(s).stripped || len(s.Finalizers) > 0
+		w.noteReplacement(s, edit.moves)
 		w.note("Service %s is replaced with: %s", s.Name, describe(s))
 		w.release(s, edit.moves)
 		manifest := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: s.Name, Annotations: s.Annotations}, Spec: s.Spec}
@@ -157,7 +156,7 @@ func (w *world) deleteService() {
 func (w *world) removeService(s *corev1.Service) {
 	w.note("Service %s is deleted", s.Name)
 	w.release(s, true)
-	w.locked(func() { w.recordOf(s).vanished = w.recordOf(s).stripped && len(s.Finalizers) == 0 })
+	w.noteRetirement(s, true)
 	w.Must(w.Kube.CoreV1().Services(s.Namespace).Delete(w.T.Context(), s.Name, metav1.DeleteOptions{}))
 }
 

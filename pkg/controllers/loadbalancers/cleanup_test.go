@@ -2,6 +2,7 @@ package loadbalancers_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -172,6 +173,28 @@ func TestNothingLeaksHoweverLongADeadLeadersOperationTakes(t *testing.T) {
 					})
 				}
 			}
+		})
+	}
+}
+
+func TestAnyOnePartLeadsANewLeaderToAServiceThatLostItsTypeAndFinalizers(t *testing.T) {
+	for name, refused := range map[string]string{"a firewall rule": "firewalls.delete", "a health check": "*ealthChecks.delete"} {
+		t.Run(name, func(t *testing.T) {
+			eachKind(t, func(w *world, kind edit) {
+				w.startWithNodes()
+				lb := w.create("web", kind, local)
+				w.GCE.Inject(emulator.Fault{Method: refused, Status: 400})
+				w.change("web", clusterIP)
+				w.stop()
+				w.edit("web", dropFinalizers)
+				w.GCE.ClearFaults()
+				w.start()
+				for _, resource := range w.GCE.LoadBalancerResources() {
+					if strings.Contains(resource, lb) {
+						w.T.Errorf("%s is left", resource)
+					}
+				}
+			})
 		})
 	}
 }

@@ -65,6 +65,8 @@ type Controller struct {
 	states map[types.UID]*serviceState
 	shared map[names.Kind]*sharedState
 	lastID names.ClusterID
+	// idSentAt is when we last asked for the ConfigMap with the cluster ID to be created.
+	idSentAt time.Time
 }
 
 // item is a unit of work: one Service, the shared parts of one kind, or the search for leftovers.
@@ -104,8 +106,6 @@ type sharedState struct {
 	progress
 	status       model.SharedStatus
 	clusterIDErr error
-	// clusterIDSent is when the ConfigMap was last created. Only the item's own sync uses it.
-	clusterIDSent time.Time
 }
 
 // New returns a Controller. hosts comes from the lbhosts controller, which must run too.
@@ -157,6 +157,8 @@ func (c *Controller) Run(ctx context.Context) error {
 		cache.WaitForCacheSync(ctx.Done(), handler.HasSynced)
 	}
 	c.queue.Add(leftovers)
+	// By then an earlier leader's inserts have ended, and are listed.
+	c.queue.RemindAfter(leftovers, gcecache.LongestWrite)
 	c.queue.Run(gce.WithCaller(ctx, "loadbalancers", gce.Normal))
 	return nil
 }
@@ -233,49 +235,4 @@ func (c *Controller) sync(ctx context.Context, it item) error {
 	default:
 		return c.syncService(ctx, it)
 	}
-}
-
-// findLeftovers looks once for the load balancer of a Service that lost its type and
-// its finalizers in one update while no leader was watching. Nothing else would lead us to it.
-func (c *Controller) findLeftovers(ctx context.Context) error {
-	if _, everServed := c.clusterID.Get(); !everServed {
-		return nil
-	}
-	byName := map[names.LB]*corev1.Service{}
-	for _, service := range c.services.Matching(names.MayHaveLeftParts) {
-		byName[names.Of(service.UID)] = service
-	}
-	if len(byName) == 0 {
-		return nil
-	}
-	region := gce.Regional(c.env.Cluster.Project, c.env.Cluster.Region)
-	for _, kind := range []gce.Kind{gce.KindForwardingRule, gce.KindAddress} {
-		found, err := c.env.Cache.ListOnce(ctx, kind, region, names.Prefix)
-		if err != nil && !errors.Is(err, gce.ErrForbidden) {
-			return fmt.Errorf("looking for load balancers that have lost their Service's finalizers: %w", err)
-		}
-		for _, part := range found {
-			lb, _ := names.OfPart(part.Ref().Name)
-			if service := byName[lb]; service != nil && model.IsLeftover(service, part) {
-				c.trackLeftover(service)
-			}
-		}
-	}
-	return nil
-}
-
-func (c *Controller) trackLeftover(listed *corev1.Service) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.states[listed.UID] != nil {
-		return
-	}
-	// The handler has passed over whatever happened to the Service during the list.
-	state := c.track(listed)
-	if latest := c.services.Get(names.Key(listed)); latest != nil && latest.UID == listed.UID {
-		state.Service = latest
-	} else {
-		state.Gone = true
-	}
-	c.queue.Add(itemOf(listed))
 }

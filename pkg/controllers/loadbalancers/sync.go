@@ -90,9 +90,9 @@ func (c *Controller) count(state *serviceState, reason string) {
 }
 
 func (c *Controller) syncShared(ctx context.Context, it item) error {
-	in, result, eventTarget := c.planShared(ctx, it)
-	if result.StoreClusterID && eventTarget != nil {
-		return c.storeClusterID(ctx, it, in.FormerID, eventTarget)
+	in, result := c.planShared(ctx, it)
+	if result.StoreClusterID {
+		return c.storeClusterID(ctx, it, in.FormerID)
 	}
 	if !result.Converged {
 		return runner.Blocked{Reason: result.Blocked}
@@ -100,12 +100,12 @@ func (c *Controller) syncShared(ctx context.Context, it item) error {
 	return nil
 }
 
-func (c *Controller) planShared(ctx context.Context, it item) (in model.SharedInput, result model.SharedResult, eventTarget *corev1.Service) {
+func (c *Controller) planShared(ctx context.Context, it item) (in model.SharedInput, result model.SharedResult) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	state := c.shared[it.shared]
 	in = model.SharedInput{State: c.stateFor(&state.progress), Kind: it.shared, Status: state.status, ClusterIDErr: state.clusterIDErr}
-	eventTarget = c.eventTarget(it.shared)
+	eventTarget := c.eventTarget(it.shared)
 	c.planUntilAnswered(it, eventTarget, &in.State, func() (model.Reads, bool) {
 		result = model.PlanShared(in)
 		return result.Reads, true
@@ -115,7 +115,7 @@ func (c *Controller) planShared(ctx context.Context, it item) (in model.SharedIn
 		state.status = result.Status
 		c.wakeServices()
 	}
-	return in, result, eventTarget
+	return in, result
 }
 
 // eventTarget returns the Service that is told when another writer contests a shared
@@ -130,25 +130,35 @@ func (c *Controller) eventTarget(kind names.Kind) (target *corev1.Service) {
 	return target
 }
 
-func (c *Controller) storeClusterID(ctx context.Context, it item, former names.ClusterID, eventTarget *corev1.Service) error {
-	state := c.shared[it.shared]
-	if wait := time.Until(state.clusterIDSent.Add(informerLag)); wait > 0 {
-		c.queue.WakeAfter(it, wait)
-		return runner.ErrWaiting
-	}
-	write := rivals.Write{Object: eventTarget, Field: "ConfigMap kube-system/ingress-uid"}
-	if !c.due(it, write) {
+func (c *Controller) storeClusterID(ctx context.Context, it item, former names.ClusterID) error {
+	write, due := c.claimClusterID(it)
+	if !due {
 		return runner.ErrWaiting
 	}
 	created, err := c.clusterID.Create(ctx, former)
 	if created {
 		c.rivals.Wrote(write)
-		state.clusterIDSent = time.Now()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	state.clusterIDErr = err
+	c.shared[it.shared].clusterIDErr = err
 	return cmp.Or(err, runner.ErrWaiting)
+}
+
+// claimClusterID reports whether an item may create the ConfigMap now. Both kinds of load balancer ask for it.
+func (c *Controller) claimClusterID(it item) (write rivals.Write, due bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if wait := time.Until(c.idSentAt.Add(informerLag)); wait > 0 {
+		c.queue.WakeAfter(it, wait)
+		return write, false
+	}
+	target := c.eventTarget("")
+	write = rivals.Write{Object: target, Field: "ConfigMap kube-system/ingress-uid"}
+	if due = target != nil && c.due(it, write); due {
+		c.idSentAt = time.Now()
+	}
+	return write, due
 }
 
 // due reports whether a write may go now. If another writer keeps undoing it, the item is woken when it may.

@@ -1,0 +1,60 @@
+package loadbalancers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/model"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+)
+
+// findLeftovers looks for the parts of a Service that lost its type and its
+// finalizers while no leader was watching. Nothing else would lead us to them.
+func (c *Controller) findLeftovers(ctx context.Context) error {
+	if _, everServed := c.clusterID.Get(); !everServed {
+		return nil
+	}
+	byName := map[names.LB]*corev1.Service{}
+	for _, service := range c.services.Matching(names.MayHaveLeftParts) {
+		byName[names.Of(service.UID)] = service
+	}
+	if len(byName) == 0 {
+		return nil
+	}
+	c.mu.Lock()
+	cluster := c.cluster()
+	c.mu.Unlock()
+	for _, prefix := range cluster.PartPrefixes() {
+		found, err := c.env.Cache.ListOnce(ctx, prefix.Kind, prefix.Scope, prefix.Name)
+		if err != nil && !errors.Is(err, gce.ErrForbidden) {
+			return fmt.Errorf("looking for load balancers that have lost their Service's finalizers: %w", err)
+		}
+		for _, part := range found {
+			lb, _ := names.OfPart(part.Ref().Name)
+			if service := byName[lb]; service != nil && model.IsLeftover(service, part) {
+				c.trackLeftover(service)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Controller) trackLeftover(listed *corev1.Service) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.states[listed.UID] != nil {
+		return
+	}
+	// The handler has passed over whatever happened to the Service during the list.
+	state := c.track(listed)
+	if latest := c.services.Get(names.Key(listed)); latest != nil && latest.UID == listed.UID {
+		state.Service = latest
+	} else {
+		state.Gone = true
+	}
+	c.queue.Add(itemOf(listed))
+}
