@@ -38,10 +38,9 @@ func (p *servicePlanner) dismantle() error {
 	}
 	m.cause, m.lacksRule, m.holdsQuota = CauseDeletion, false, false
 	p.record.endReplacement()
-	// Finalizers that somebody has dropped are put back, so that the next leader would finish the deletion.
-	if len(m.kinds) > 0 {
-		p.addFinalizers(m.kinds...)
-	}
+	// Finalizers that somebody has dropped are put back. They make the next leader
+	// finish the deletion, and the settings are checked only for Services that have one.
+	p.addFinalizers(m.kinds...)
 	if err := p.observe(); err != nil {
 		return err
 	}

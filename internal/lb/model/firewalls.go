@@ -52,7 +52,12 @@ func (p *servicePlanner) trafficFirewalls(ip string, rules []*gce.ForwardingRule
 	}
 	next := forGoal(p.name.TrafficFirewall())
 	old := part[*gce.Firewall](p.have, next.Ref())
-	if old == nil || old.Tampered || old.Inverted || len(p.current) == 0 || len(p.missing(rules)) == 0 {
+	leaving := slices.ContainsFunc(p.current, func(rule *gce.ForwardingRule) bool {
+		return !slices.ContainsFunc(rules, func(next *gce.ForwardingRule) bool {
+			return next.Key == rule.Key && !replaces(gce.Diff(rule, next))
+		})
+	})
+	if old == nil || old.Tampered || old.Inverted || !leaving || len(p.missing(rules)) == 0 {
 		return []*gce.Firewall{next}
 	}
 	both := *next
@@ -63,17 +68,29 @@ func (p *servicePlanner) trafficFirewalls(ip string, rules []*gce.ForwardingRule
 	if !crossed && within(next.Sources, old.Sources) && len(both.Allowed) <= gce.MaxFirewallPortRanges {
 		return []*gce.Firewall{&both}
 	}
-	return []*gce.Firewall{old, forGoal(p.name.NextFirewall())}
+	// Clients that the Service has shut out lose their access now, however long the change takes.
+	narrowed := *old
+	narrowed.Sources = sortedSet(slices.Concat(inside(old.Sources, next.Sources), inside(next.Sources, old.Sources)))
+	switch {
+	case len(narrowed.Sources) == 0 || len(narrowed.Sources) > gce.MaxFirewallSources:
+		return []*gce.Firewall{next}
+	case within(old.Sources, next.Sources):
+		narrowed.Sources = old.Sources
+	}
+	return []*gce.Firewall{&narrowed, forGoal(p.name.NextFirewall())}
 }
 
 // hasPorts is false only for a protocol that an outside edit has added.
 func hasPorts(ports gce.PortRange) bool { return ports.Protocol == "tcp" || ports.Protocol == "udp" }
 
 // within reports whether each of the inner ranges lies in one of the outer.
-func within(inner, outer []string) bool {
-	return !slices.ContainsFunc(inner, func(text string) bool {
+func within(inner, outer []string) bool { return len(inside(inner, outer)) == len(inner) }
+
+// inside returns those of the inner ranges that lie in one of the outer.
+func inside(inner, outer []string) []string {
+	return filter(inner, func(text string) bool {
 		small, _ := netip.ParsePrefix(text)
-		return !slices.Contains(outer, text) && !slices.ContainsFunc(outer, func(text string) bool {
+		return slices.Contains(outer, text) || slices.ContainsFunc(outer, func(text string) bool {
 			big, _ := netip.ParsePrefix(text)
 			return big.Bits() <= small.Bits() && big.Contains(small.Addr())
 		})

@@ -70,6 +70,12 @@ func refuse(err error, suffixes ...string) edit {
 	}
 }
 
+// stallAtDeletion takes a change of port as far as the deletion of the old rule.
+func stallAtDeletion(c *testCluster) {
+	c.refuse = func(s Step) error { return map[bool]error{true: gce.ErrForbidden}[s.Action == Replace] }
+	c.settle(port443)
+}
+
 func TestStepsOfAChange(t *testing.T) {
 	for name, test := range map[string]struct {
 		from, change []edit
@@ -127,6 +133,14 @@ func TestStepsOfAChange(t *testing.T) {
 			"create forwardingRules/LB for restore",
 			"delete forwardingRules/LB-trial for edit",
 		}},
+		"an affinity edit after that": {
+			change: []edit{func(c *testCluster) { c.settle(port443, refuse(gce.ErrInvalid, "")) }, sticky},
+			want:   []string{"create targetPools/LB-spare for edit"},
+		},
+		"an invalid edit while a trial rule exists": {
+			change: []edit{stallAtDeletion, annotate(tierAnnotation, "Gold")},
+			want:   []string{"delete forwardingRules/LB-trial for edit"},
+		},
 		"a restart after that": {change: []edit{func(c *testCluster) {
 			c.settle(port443, refuse(gce.ErrInvalid, ""))
 		}, restart}},
@@ -156,8 +170,8 @@ func TestWhatHoldsAChangeBack(t *testing.T) {
 		change         []edit
 		reason, phrase string
 	}{
-		"a policy":             {[]edit{port443, refuse(gce.ErrForbidden, "", "-trial")}, ReasonGCEError, "goes on serving"},
-		"the quota":            {[]edit{port443, refuse(gce.ErrQuota, "", "-trial")}, ReasonQuota, "goes on serving"},
+		"a policy":             {[]edit{port443, refuse(gce.ErrForbidden, "", "-trial")}, ReasonGCEError, "carries none"},
+		"the quota":            {[]edit{port443, refuse(gce.ErrQuota, "", "-trial")}, ReasonQuota, "carries none"},
 		"somebody else's name": {[]edit{port443, foreign}, ReasonNameTaken, "security team"},
 		"no target tag":        {[]edit{port443, deleteFirewall, withHosts(true)}, ReasonNoTags, "node-tags"},
 		"no hosts":             {[]edit{withHosts(false)}, ReasonNoHosts, "no Nodes"},

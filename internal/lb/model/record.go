@@ -126,11 +126,14 @@ func plausible(rule *gce.ForwardingRule) bool {
 	return err == nil && len(rule.Ports) > 0 && len(rule.Ports) <= gce.MaxRulePorts && !slices.ContainsFunc(rule.Ports, outOfRange)
 }
 
-// fingerprints identify rules by what they do, whatever their names.
+// fingerprints identify rules by the fields that take a replacement to change.
 func fingerprints(rules []*gce.ForwardingRule) []string {
 	return sortedSet(mapEach(rules, func(rule *gce.ForwardingRule) string {
 		stored := storeRule(rule)
-		stored.Name, stored.Network, stored.Subnet.Project = "", storedName{}, ""
+		stored.Network, stored.Subnet.Project, stored.GlobalAccess = storedName{}, "", false
+		if stored.TargetKind == gce.KindTargetPool {
+			stored.Target = ""
+		}
 		text, _ := json.Marshal(stored) // It is plain data.
 		return fmt.Sprintf("%.8x", sha256.Sum256(text))
 	}))

@@ -84,6 +84,7 @@ func (p *servicePlanner) insertRules(build []Step) error {
 	}
 	refused := p.standingRefusal()
 	trial := p.trialRule()
+	build = append(build, p.revokeGlobalAccess()...)
 	if p.trial != nil && (refused != nil || len(toGoal.deletes) == 0 || !sameButForIP(p.trial, trial)) {
 		build = append(build, p.newStep(Delete, p.trial, nil))
 	}
@@ -115,6 +116,18 @@ func (p *servicePlanner) insertRules(build []Step) error {
 	}
 }
 
+// revokeGlobalAccess does not wait for the replacement, which GCE may refuse.
+func (p *servicePlanner) revokeGlobalAccess() (steps []Step) {
+	for _, old := range p.live {
+		if old.GlobalAccess && p.goal[0].Internal && !p.goal[0].GlobalAccess {
+			next := *old
+			next.GlobalAccess = false
+			steps = append(steps, p.newStep(Update, old, &next))
+		}
+	}
+	return steps
+}
+
 // trialRule is as like the goal as a rule can be while the old one exists.
 func (p *servicePlanner) trialRule() *gce.ForwardingRule {
 	trial := *p.missing(p.goal)[0]
@@ -134,10 +147,15 @@ func (p *servicePlanner) insertTrial(step Step) error {
 		return err
 	}
 	err := p.insert(step)
-	if _, failed := errors.AsType[failure](err); failed {
-		return fmt.Errorf("%w; the old forwarding rule goes on serving until GCE accepts this trial of the new one", err)
+	if _, failed := errors.AsType[failure](err); !failed {
+		return err
 	}
-	return err
+	if !slices.ContainsFunc(p.live, func(old *gce.ForwardingRule) bool { return overlap(old, p.goal) }) {
+		// kube-proxy has dropped the old ports already.
+		return fmt.Errorf("%w; the old forwarding rule stays until GCE accepts this trial of the new one, "+
+			"but carries none of the Service's ports: remove the cause, or undo the change", err)
+	}
+	return fmt.Errorf("%w; the old forwarding rule goes on serving until GCE accepts this trial of the new one", err)
 }
 
 // insert starts inserts of rules that are not in a gap of our making.

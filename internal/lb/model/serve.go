@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -21,6 +22,7 @@ func (p *servicePlanner) serve() error {
 		p.addFinalizers(p.Memory.kinds...)
 	}
 	if err := p.observe(); err != nil {
+		p.restoreDespite(err)
 		return err
 	}
 	if p.builtByIngressGCE() {
@@ -28,7 +30,7 @@ func (p *servicePlanner) serve() error {
 		return nil
 	}
 	p.rememberKinds(func(part gce.Resource) bool { return part.Ref().Kind != gce.KindAddress })
-	p.Memory.lacksRule = publishedIP(p.service) != "" && (len(p.live) == 0 || (p.inGap() && len(p.live) < len(p.recorded)))
+	p.Memory.lacksRule = p.lacksRule()
 	p.Memory.planned = p.Memory.planned && p.inGap()
 
 	build, err := p.decide()
@@ -66,6 +68,12 @@ func (p *servicePlanner) observe() error {
 		return err
 	}
 	p.Memory.observed = true
+	p.sortRules()
+	return nil
+}
+
+// sortRules tells the trial rule from the live ones, and adds those of the record.
+func (p *servicePlanner) sortRules() {
 	p.trial = part[*gce.ForwardingRule](p.have, p.regional(gce.KindForwardingRule, p.name.TrialRule()))
 	p.live = filter(every[*gce.ForwardingRule](p.have), func(rule *gce.ForwardingRule) bool { return rule != p.trial })
 	p.recorded = p.recordedRules()
@@ -75,7 +83,26 @@ func (p *servicePlanner) observe() error {
 		p.recorded = nil
 	}
 	p.current = slices.Concat(p.recorded, p.live)
-	return nil
+}
+
+func (p *servicePlanner) lacksRule() bool {
+	return publishedIP(p.service) != "" && (len(p.live) == 0 || (p.inGap() && len(p.live) < len(p.recorded)))
+}
+
+// restoreDespite puts back the rules of an interrupted replacement when some other part has long been unreadable.
+func (p *servicePlanner) restoreDespite(err error) {
+	if w, waits := errors.AsType[waiting](err); waits && w.readErr == nil {
+		return
+	}
+	if len(p.record.Rules) == 0 || p.Memory.problem.Reason != ReasonGCEError ||
+		p.checkSettings(settings.Project, settings.Region) != nil || p.readOurs(p.ruleRefs(p.name), p.owns) != nil {
+		return
+	}
+	p.sortRules()
+	p.Memory.lacksRule, p.Memory.planned, p.Memory.holdsQuota = p.lacksRule(), false, false
+	if p.inGap() {
+		p.keepServing(err)
+	}
 }
 
 // owns goes by the description of a resource that has one of the Service's names.
@@ -153,6 +180,9 @@ func (p *servicePlanner) keepServing(why error) {
 		p.Memory.holdsQuota = failed == nil || errors.Is(failed, gce.ErrQuota)
 		_ = p.start(toOld.next()...) // The condition says that a rule is missing, and why the goal is not known.
 		return
+	}
+	if _, refused := errors.AsType[Problem](why); refused && p.trial != nil {
+		_ = p.start(p.newStep(Delete, p.trial, nil)) // It only takes up quota now.
 	}
 	// GCE may have refused the goal for this same reason, of which we now see the end without trying.
 	if problemOf(why).Reason == ReasonIPUnavailable {

@@ -114,6 +114,7 @@ func (a *audit) groupSized() {
 	if group != nil {
 		want, status := group.Spec.Replicas, group.Status
 		a.expect("the group's VMs, and those in its status", []int32{int32(len(members)), status.Replicas, status.ReadyReplicas}, []int32{want, want, want})
+		a.expect("the names that the NodeGroup waits for, and its backoff", []any{status.Creating, status.Removing, status.Backoff}, "[[] [] <nil>]")
 		a.expect("whether the NodeGroup is Ready", meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady), true)
 	}
 }

@@ -106,7 +106,7 @@ func (c transition) runRefused(t *testing.T, target string, fault emulator.Fault
 	c.prepare(t, configure, func(w *world, ip string) {
 		o := outcome{before: w.trafficOf("web")}
 		r.locked(func() { r.bodies, r.sent, r.target, r.fault = map[string][]string{}, nil, target, fault })
-		w.GCE.SetLatency(emulator.RealisticLatency(uint64(len(c.name) + len(target))))
+		w.GCE.SetLatency(emulator.RealisticLatency(uint64(len(c.name))))
 		w.become(c.to)
 		w.Pass(35 * time.Minute)
 		o.after, o.sameIP = w.trafficOf("web"), w.service("web") != nil && w.ip("web") == ip
@@ -132,13 +132,7 @@ func TestEveryRefusalOfEveryWriteLeavesTheOldOrTheNewSettings(t *testing.T) {
 				if (len(c.name)+i+j)%*stride != 0 {
 					continue
 				}
-				c.runRefused(t, write, refusals[name], func(w *world, o outcome) {
-					c.judge(w, usual, o)
-					if w.T.Failed() {
-						w.T.Fatalf("with %q as the answer to %s, after the writes:\n%s",
-							name, write, strings.Join(slices.Compact(o.sent), "\n"))
-					}
-				})
+				c.checkRefused(t, usual, write, name)
 				if t.Failed() {
 					return
 				}
@@ -147,10 +141,32 @@ func TestEveryRefusalOfEveryWriteLeavesTheOldOrTheNewSettings(t *testing.T) {
 	})
 }
 
-func (c transition) judge(w *world, usual, o outcome) {
+// checkRefused repeats its run until the fault has fired, since some writes depend on the order of concurrent ones.
+func (c transition) checkRefused(t *testing.T, usual outcome, write, refusal string) {
+	const attempts = 50
+	fired := false
+	for attempt := 0; attempt < attempts && !fired && !t.Failed(); attempt++ {
+		c.runRefused(t, write, refusals[refusal], func(w *world, o outcome) {
+			fired = o.fired > 0
+			if c.judge(w, usual, o, write); w.T.Failed() {
+				w.T.Fatalf("with %q as the answer to %s, after the writes:\n%s", refusal, write, strings.Join(slices.Compact(o.sent), "\n"))
+			}
+		})
+	}
+	if !fired {
+		t.Errorf("the fault %q never met %s", refusal, write)
+	}
+}
+
+func (c transition) judge(w *world, usual, o outcome, refused string) {
 	w.T.Helper()
-	if o.fired == 0 {
-		w.T.Error("the fault never fired")
+	// Each of two rules may go once for the change and once for its undoing, in each of two attempts.
+	const mostDeletions = 8
+	deletions := slices.DeleteFunc(slices.Clone(o.sent), func(write string) bool {
+		return write == refused || !strings.HasPrefix(write, "DELETE regions/us-central1/forwardingRules/") || strings.Contains(write, "-trial")
+	})
+	if len(deletions) > mostDeletions {
+		w.T.Errorf("rules were deleted %d times, want at most %d", len(deletions), mostDeletions)
 	}
 	s, ports := w.service("web"), func(t traffic) []string { return slices.Sorted(maps.Keys(t)) }
 	isOld := maps.Equal(o.after, o.before) && (o.sameIP || len(o.before) == 0)

@@ -196,3 +196,41 @@ func TestARuleIsInsertedAsItIsWantedAtThatMoment(t *testing.T) {
 		expect(w, "further writes to the rule", writes(), []string{"forwardingRules.insert"})
 	})
 }
+
+func TestAccessIsRevokedAlthoughAReplacementIsStuck(t *testing.T) {
+	for name, c := range map[string]struct{ sources, want []string }{
+		"some clients": {[]string{"10.1.1.0/24", "10.2.0.0/16"}, []string{"10.1.1.0/24"}},
+		"all clients":  {[]string{"10.2.0.0/16"}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w *world) {
+				w.startWithNodes()
+				lb := w.create("db", internal, sourceRanges("10.1.0.0/16"), annotate(globalAccess, "true"))
+				w.GCE.ForwardingRules.SetQuota(1)
+				w.change("db", ports(tcp(443)))
+				w.change("db", sourceRanges(c.sources...), annotate(globalAccess, "false"))
+				w.expectProblem("db", "QuotaExceeded", "carries none of the Service's ports")
+				expect(w, "the clients of the old port", w.admitted(w.ip("db"), "tcp", 80), c.want)
+				expect(w, "global access", w.rule(lb).AllowGlobalAccess, false)
+			})
+		})
+	}
+}
+
+func TestANewLeaderRestoresARuleAlthoughAnotherPartCannotBeRead(t *testing.T) {
+	eachKind(t, func(w *world, kind edit) {
+		w.startWithNodes()
+		lb := w.create("web", kind)
+		w.edit("web", ports(tcp(80), tcp(443)))
+		w.stopAt("forwardingRules.delete", lb)
+		w.GCE.Inject(emulator.Fault{Method: "healthChecks.list", Status: http.StatusServiceUnavailable})
+		w.start()
+		w.expectPorts("web", "tcp:80")
+		w.expectProblem("web", "GCEError", "healthChecks.list")
+
+		w.GCE.ClearFaults()
+		w.Pass(2 * settle)
+		w.expectServed("web")
+		w.expectPorts("web", "tcp:443", "tcp:80")
+	})
+}
