@@ -56,16 +56,13 @@ type Write struct {
 	// Value is compared with the last one written. It must not depend on what the rival writes,
 	// or each repair would look like a new value.
 	Value string
-	// ReadAt, if set, is the resource version at which the field was found to be wrong. A second write
-	// from the same version only means that the informer lacked our first.
-	ReadAt string
 }
 
 // history is kept for each field of each Node, so it holds hashes in place of texts.
 type history struct {
-	value, readAt uint64
-	written       time.Time
-	repairs       int
+	value   uint64
+	written time.Time
+	repairs int
 }
 
 // Tracker remembers one controller's recent writes.
@@ -112,12 +109,8 @@ func (t *Tracker) Wrote(w Write) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.sweep()
-	next := history{value: t.hash(w.Value), readAt: t.hash(w.ReadAt), written: time.Now()}
-	last, repeated := t.last(w)
-	if repeated && w.ReadAt != "" && last.readAt == next.readAt {
-		return
-	}
-	if repeated {
+	next := history{value: t.hash(w.Value), written: time.Now()}
+	if last, repeated := t.last(w); repeated {
 		next.repairs = last.repairs + 1
 	}
 	t.fields[t.key(w)] = next

@@ -69,13 +69,10 @@ func TestOnlyTheContestedValueWaitsAndOnlyWhileItIsContested(t *testing.T) {
 	})
 }
 
-func TestOurOwnChangesAndStaleReadsAreNoRival(t *testing.T) {
+func TestOurOwnChangesAreNoRival(t *testing.T) {
 	tracker, events := newTracker()
-	stale := write("condition", "x")
-	stale.ReadAt = "7"
 	for i := range 10 {
 		tracker.Wrote(write("ip", strconv.Itoa(i%2)))
-		tracker.Wrote(stale)
 	}
 	if len(events.Events) > 0 {
 		t.Errorf("Event %q", <-events.Events)

@@ -201,7 +201,7 @@ func (c *Controller) store(ctx context.Context, it item, before *corev1.Service,
 // revertContested takes back those of after's changes that are not due, and returns the others.
 func (c *Controller) revertContested(it item, before, after *corev1.Service) (writes []rivals.Write) {
 	consider := func(field, value string, revert func()) {
-		write := rivals.Write{Object: before, Field: field, Value: value, ReadAt: before.ResourceVersion}
+		write := rivals.Write{Object: before, Field: field, Value: value}
 		if c.due(it, write) {
 			writes = append(writes, write)
 		} else {
