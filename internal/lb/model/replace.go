@@ -204,7 +204,8 @@ func (p *servicePlanner) closeGap(toGoal ruleChange, build []Step) error {
 	if lacksQuota && p.trial != nil {
 		if freeQuota := p.newStep(Delete, p.trial, nil); p.lastingFailure([]Step{freeQuota}) == nil {
 			_ = p.start(freeQuota) // The lack of quota is the more useful thing to report.
-			return cmp.Or(goalErr, oldErr)
+			return problemf(ReasonNoRule, "%s; the trial rule is being deleted to make room, after this failure: %v",
+				p.noRule().Message, cmp.Or(goalErr, oldErr))
 		}
 	}
 	p.recordRefusal(goalErr, oldErr)

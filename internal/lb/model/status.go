@@ -71,7 +71,7 @@ func (p *servicePlanner) setStatus(failureEvent string, err error) {
 	m := &p.Memory
 	said := Degraded(p.in.Service)
 	var problems []Problem
-	if m.lacksRule && (!m.planned || m.problem != Problem{} || said.Reason == ReasonNoRule) {
+	if m.lacksRule && m.problem.Reason != ReasonNoRule && (!m.planned || m.problem != Problem{} || said.Reason == ReasonNoRule) {
 		problems = append(problems, p.noRule())
 	}
 	if m.problem != (Problem{}) {
@@ -128,7 +128,7 @@ func eventFor(problem Problem, isFailure bool, failureEvent string) Event {
 	switch {
 	case problem.Reason == ReasonWaiting:
 		return Event{corev1.EventTypeNormal, problem.Reason, problem.Message}
-	case isFailure && problem.Reason != ReasonNoHosts:
+	case isFailure && problem.Reason != ReasonNoHosts && problem.Reason != ReasonNoRule:
 		return Event{corev1.EventTypeWarning, failureEvent, problem.Message}
 	default:
 		return Event{corev1.EventTypeWarning, problem.Reason, problem.Message}
