@@ -157,6 +157,19 @@ func TestStepsOfAChange(t *testing.T) {
 	}
 }
 
+func TestATrialRuleMakesWayForANewPool(t *testing.T) {
+	c := newTestCluster(t)
+	c.settle(internal)
+	annotate("networking.gke.io/load-balancer-type", "External")(c)
+	stallAtDeletion(c)
+	c.refuse = nil
+	passes := c.settle(sticky)
+	c.expectPasses(passes[:min(len(passes), 2)], []string{
+		"delete forwardingRules/LB-trial for edit",
+		"replace targetPools/LB [affinity] for edit",
+	})
+}
+
 func TestWhatHoldsAChangeBack(t *testing.T) {
 	withHosts := func(keep bool) edit {
 		return func(c *testCluster) {

@@ -85,7 +85,9 @@ func (p *servicePlanner) insertRules(build []Step) error {
 	refused := p.standingRefusal()
 	trial := p.trialRule()
 	build = append(build, p.revokeGlobalAccess()...)
-	if p.trial != nil && (refused != nil || len(toGoal.deletes) == 0 || !sameButForIP(p.trial, trial)) {
+	// GCE does not delete a target that the trial rule uses.
+	inTheWay := slices.ContainsFunc(build, func(s Step) bool { return s.deletes() && s.Ref() == trial.Target })
+	if p.trial != nil && (refused != nil || len(toGoal.deletes) == 0 || inTheWay || !sameButForIP(p.trial, trial)) {
 		build = append(build, p.newStep(Delete, p.trial, nil))
 	}
 	switch {
