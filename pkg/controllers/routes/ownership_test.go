@@ -50,6 +50,18 @@ func TestARouteToTheRightVMIsKeptWhateverItsName(t *testing.T) {
 	})
 }
 
+func TestOfTwoRoutesToOneVMTheEarlierStays(t *testing.T) {
+	run(t, func(w *world) {
+		vm := w.AddVMs("pool", 1)[0]
+		earlier := route(someName(), first, vm)
+		w.Must(w.GCE.Routes.Put(earlier, route(w.join(vm, first), first, vm)))
+		stop := w.start()
+		w.expectRoutes(via(first, vm))
+		equal(w, "the route that is left", w.list()[0].Name, earlier.Name)
+		w.expectRest(stop)
+	})
+}
+
 func TestARouteOfTheWantedNameThatPointsElsewhereIsReplaced(t *testing.T) {
 	run(t, func(w *world) {
 		vms := w.AddVMs("pool", 2)

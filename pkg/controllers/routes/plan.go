@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodenet"
+	"github.com/gce-reconciler/gce-reconciler/internal/node/routenames"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
@@ -28,6 +29,9 @@ type plan struct {
 // plan decides for one destination, given its Nodes, oldest first, and its routes.
 func (o owner) plan(destination netip.Prefix, holders []holder, routes []*gce.Route) plan {
 	p := plan{stale: o.stale(holders, routes), states: map[types.UID]routeState{}}
+	if len(holders) == 1 {
+		p.stale = append(p.stale, o.duplicates(holders[0], routes)...)
+	}
 	// An alias range reaches its VM by itself, and GCE refuses a route to it.
 	native := func(h holder) bool {
 		return h.vm.VM != nil && nodenet.Covers(nodenet.NativeRanges(h.vm.VM), destination)
@@ -83,6 +87,25 @@ func (o owner) stale(holders []holder, routes []*gce.Route) []*gce.Route {
 			return h.vmUncertain() || o.leadsTo(route, h.vm)
 		})
 	})
+}
+
+// duplicates returns a Node's own route if an earlier Node of its VM has left one that works.
+// GCE may not list a route while its insert runs, so a new leader can make a second.
+func (o owner) duplicates(h holder, routes []*gce.Route) []*gce.Route {
+	var own, earlier []*gce.Route
+	for _, route := range routes {
+		switch {
+		case h.vm.State != gcecache.Present || route.Tagged || !o.owns(route) || !o.leadsTo(route, h.vm):
+		case slices.Contains(routenames.For(o.prefix, h.node, route.Destination), route.Name):
+			own = append(own, route)
+		default:
+			earlier = append(earlier, route)
+		}
+	}
+	if len(earlier) == 0 {
+		return nil
+	}
+	return own
 }
 
 // vmUncertain reports whether the VM is unknown, or is starting and may yet get addresses and alias ranges.
