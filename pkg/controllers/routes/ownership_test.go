@@ -50,14 +50,14 @@ func TestARouteToTheRightVMIsKeptWhateverItsName(t *testing.T) {
 	})
 }
 
-func TestOfTwoRoutesToOneVMTheEarlierStays(t *testing.T) {
+func TestOfTwoRoutesToOneVMTheNodesOwnStays(t *testing.T) {
 	run(t, func(w *world) {
 		vm := w.AddVMs("pool", 1)[0]
-		earlier := route(someName(), first, vm)
-		w.Must(w.GCE.Routes.Put(earlier, route(w.join(vm, first), first, vm)))
+		own := w.join(vm, first)
+		w.Must(w.GCE.Routes.Put(route(someName(), first, vm), route(own, first, vm)))
 		stop := w.start()
 		w.expectRoutes(via(first, vm))
-		equal(w, "the route that is left", w.list()[0].Name, earlier.Name)
+		equal(w, "the route that is left", w.list()[0].Name, own)
 		w.expectRest(stop)
 	})
 }

@@ -89,7 +89,7 @@ func (o owner) stale(holders []holder, routes []*gce.Route) []*gce.Route {
 	})
 }
 
-// duplicates returns a Node's own route if an earlier Node of its VM has left one that works.
+// duplicates returns the routes that earlier Nodes of a VM have left, if its Node has one of its own too.
 // GCE may not list a route while its insert runs, so a new leader can make a second.
 func (o owner) duplicates(h holder, routes []*gce.Route) []*gce.Route {
 	var own, earlier []*gce.Route
@@ -102,10 +102,10 @@ func (o owner) duplicates(h holder, routes []*gce.Route) []*gce.Route {
 			earlier = append(earlier, route)
 		}
 	}
-	if len(earlier) == 0 {
+	if len(own) == 0 {
 		return nil
 	}
-	return own
+	return earlier
 }
 
 // vmUncertain reports whether the VM is unknown, or is starting and may yet get addresses and alias ranges.
