@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"go.uber.org/zap"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/app/logging"
@@ -45,8 +47,27 @@ func NewCommand() *cobra.Command {
 	}
 	o.addFlags(cmd.Flags())
 	cmd.CompletionOptions.DisableDefaultCmd = true
-	cmd.AddCommand(newPlanCommand(), newDoctorCommand())
+	cmd.AddCommand(newPlanCommand(), newDoctorCommand(), newExplainCommand(), newVersionCommand())
+	shortenHelp(cmd)
 	return cmd
+}
+
+func newVersionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: noArguments,
+		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "reconciler version", version()) },
+	}
+}
+
+// shortenHelp moves all but the commonest flags from --help to `reconciler help flags`.
+func shortenHelp(root *cobra.Command) {
+	root.AddCommand(&cobra.Command{Use: "flags", Short: "Every flag of the controller", Long: root.Flags().FlagUsages()})
+	common := []string{"cloud-config", "cluster-cidr", "cluster-name", "kubeconfig", "lb-drift", "v", "help", "version"}
+	help := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		root.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = !slices.Contains(common, f.Name) })
+		help(cmd, args)
+	})
 }
 
 // lowerGCPercent trades CPU, of which we use little, for memory, which is scarce on control-plane Nodes.
@@ -58,7 +79,7 @@ func lowerGCPercent() {
 
 func noArguments(_ *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		return fmt.Errorf("unexpected argument %q; the commands are plan and doctor; "+
+		return fmt.Errorf("unexpected argument %q; the commands are plan, doctor, explain and version; "+
 			"write a switch as --flag=false, and a list without spaces", args[0])
 	}
 	return nil

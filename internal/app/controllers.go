@@ -153,6 +153,7 @@ func (w wiring) serviceControllers() []controller {
 		CheckPort:           probes.port,
 		CheckPath:           probes.path,
 		CheckSources:        probes.sources,
+		ReportDrift:         w.options.drift == reportDrift,
 		ILBSubsets:          conf.ILBSubsets,
 		SkipGroups:          conf.SkipGroups,
 		SkipFirewalls:       conf.SkipFirewalls,

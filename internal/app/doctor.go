@@ -13,12 +13,13 @@ func newDoctorCommand() *cobra.Command {
 	t := &tool{timeout: time.Minute, inspect: (*process).doctor}
 	return t.command(&cobra.Command{
 		Use:   "doctor",
-		Short: "Check the configuration, credentials and rights, and change nothing",
-		Long: `Check the configuration, credentials and rights, and change nothing.
+		Short: "Check the configuration, rights, quotas and Services, and change nothing",
+		Long: `Check the configuration, credentials, rights, quotas and Services. It only reads.
 
-Give it the flags that the controller will have. Each finding comes with its fix.
+Each finding comes with its fix.
 It exits with 0 if all is well, 2 for warnings alone, and 1 for a problem.`,
-		Example: "  reconciler doctor --kubeconfig ~/.kube/config --cloud-config gce.conf",
+		Example: `  reconciler doctor --from deployment/gce-reconciler
+  reconciler doctor --cloud-config gce.conf --configure-cloud-routes=false`,
 	})
 }
 
@@ -37,6 +38,7 @@ func (p *process) doctorOptions() doctor.Options {
 	o := p.options
 	return doctor.Options{
 		CloudConfig:    o.cloudConfig,
+		Config:         p.conf,
 		GCE:            p.gceOptions(),
 		Connect:        o.connect,
 		Rights:         o.rights(),

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -35,8 +36,20 @@ type kubeClients struct {
 	rewatch func()
 }
 
+func (o *options) restConfig() (*rest.Config, error) {
+	if o.kubeLoader == nil {
+		return clientcmd.BuildConfigFromFlags(o.master, o.kubeconfig)
+	}
+	config, err := o.kubeLoader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		// The library's own words advise a variable that no longer exists.
+		return nil, errors.New("neither $KUBECONFIG nor ~/.kube/config has a current context")
+	}
+	return config, err
+}
+
 func newKubeClients(o *options) (clients kubeClients, err error) {
-	config, err := clientcmd.BuildConfigFromFlags(o.master, o.kubeconfig)
+	config, err := o.restConfig()
 	if err != nil {
 		return clients, fmt.Errorf("finding the API server (outside a Pod, set --kubeconfig): %w", err)
 	}

@@ -12,12 +12,14 @@ import (
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	serveroptions "k8s.io/apiserver/pkg/server/options"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	cliflag "k8s.io/component-base/cli/flag"
 	"k8s.io/component-base/config"
 	configoptions "k8s.io/component-base/config/options"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/app/election"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/lenient"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/attachlimit"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/nodes"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -26,6 +28,9 @@ import (
 
 // maxVolumesVariable is the environment variable that sets kube-scheduler's attach limit for in-tree volumes.
 const maxVolumesVariable = "KUBE_MAX_PD_VOLS"
+
+// The values of --lb-drift.
+const repairDrift, reportDrift = "repair", "report"
 
 type options struct {
 	flags *pflag.FlagSet
@@ -46,6 +51,8 @@ type options struct {
 	kubeQPS     float32
 	kubeBurst   int
 	useAccounts bool
+	// kubeLoader, if set, finds the API server as kubectl does.
+	kubeLoader clientcmd.ClientConfig
 
 	election  config.LeaderElectionConfiguration
 	serving   *serveroptions.SecureServingOptions
@@ -65,6 +72,7 @@ type options struct {
 	maxAttachedVolumes attachlimit.Setting
 	attachNodeMetrics  bool
 	probes             probes
+	drift              string
 	guard              guardOptions
 }
 
@@ -141,6 +149,8 @@ func (o *options) addFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&o.attachNodeMetrics, "attach-limit-node-metrics", false,
 		"Also export each limited Node's attachments, as one series for each Node.")
 	o.probes.addFlags(fs)
+	fs.StringVar(&o.drift, "lb-drift", repairDrift,
+		"What to do about an outside edit of a load balancer: repair undoes it, and report only says so.")
 	o.guard.addFlags(fs)
 }
 
@@ -170,6 +180,8 @@ func (o *options) validate() error {
 	}
 	require(strings.EqualFold(o.cloudProvider, "gce"), fmt.Sprintf("--cloud-provider must be gce, not %q", o.cloudProvider))
 	require(len(o.controllers.enabled()) > 0, "--controllers selects nothing; to leave one out, write *,-name")
+	o.drift = strings.ToLower(lenient.Clean(o.drift))
+	require(o.drift == repairDrift || o.drift == reportDrift, fmt.Sprintf("--lb-drift must be repair or report, not %.40q", o.drift))
 	require(o.verbosity >= 0, "--v must not be negative")
 	require(!math.IsNaN(float64(o.kubeQPS)), "--kube-api-qps must be a number")
 	require(o.kubeBurst > 0 || o.kubeQPS <= 0, "--kube-api-burst must be at least 1")

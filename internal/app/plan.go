@@ -17,28 +17,50 @@ import (
 )
 
 func newPlanCommand() *cobra.Command {
-	t := &tool{timeout: 5 * time.Minute, inspect: (*process).plan}
-	return t.command(&cobra.Command{
-		Use:   "plan",
-		Short: "Print what the controllers would change now, and change nothing",
-		Long: `Print what the controllers would change now, and change nothing.
+	var files []string
+	var manifests *plan.Manifests
+	t := &tool{timeout: 5 * time.Minute}
+	t.prepare = func(cmd *cobra.Command, args []string) (err error) {
+		if len(files) == 0 {
+			return noArguments(cmd, args)
+		}
+		// The arguments are what a shell makes of -f *.yaml.
+		manifests, err = plan.ReadManifests(append(files, args...), cmd.InOrStdin(), t.defaultNamespace())
+		return err
+	}
+	t.inspect = func(p *process, ctx context.Context) (result, exitStatus, error) { return p.plan(ctx, manifests) }
+	cmd := t.command(&cobra.Command{
+		Use:   "plan [-f FILE...]",
+		Args:  cobra.ArbitraryArgs,
+		Short: "Print what the controllers would change, and change nothing",
+		Long: `Print what the controllers would change, now or once some manifests are applied. It only reads.
 
-Give it the flags that the controller will have. It needs only the rights to read.
-It exits with 0 for no changes, 2 for changes, and 1 for an error or an incomplete plan.`,
-		Example: "  reconciler plan --kubeconfig ~/.kube/config --cloud-config gce.conf",
+It exits with 0 for no changes, 2 for changes, and 1 for an error or an incomplete plan.
+With -f, it exits with 3 if a step stops traffic or changes an IP.`,
+		Example: `  reconciler plan --from deployment/gce-reconciler
+  reconciler plan --from deployment/gce-reconciler -f service.yaml
+  reconciler plan --cloud-config gce.conf --configure-cloud-routes=false`,
 	})
+	t.flags.StringArrayVarP(&files, "filename", "f", nil, "Manifests to take as applied: a file, a directory, or - for standard input.")
+	t.addNamespaceFlag("The namespace of the Services in those manifests that name none. Defaults to the context's.")
+	return cmd
 }
 
-func (p *process) plan(ctx context.Context) (result, exitStatus, error) {
+func (p *process) plan(ctx context.Context, manifests *plan.Manifests) (result, exitStatus, error) {
 	opts, err := p.planOptions(ctx)
 	if err != nil {
-		return nil, 0, fmt.Errorf("%w\nreconciler doctor, with the same flags, suggests a fix", err)
-	}
-	switch made, err := plan.Make(ctx, opts); {
-	case err != nil:
 		return nil, 0, err
+	}
+	opts.Leaks, opts.Manifests = p.leakRules(opts.Cluster), manifests
+	made, err := plan.Make(ctx, opts)
+	if err != nil {
+		return nil, 0, err
+	}
+	switch stopped, moved := made.Disrupted(); {
 	case !made.Complete:
 		return made, exitFailed, nil
+	case manifests != nil && len(stopped)+len(moved) > 0:
+		return made, exitDisruption, nil
 	case made.HasChanges():
 		return made, exitFindings, nil
 	default:
@@ -46,9 +68,17 @@ func (p *process) plan(ctx context.Context) (result, exitStatus, error) {
 	}
 }
 
+// planOptions connects to both APIs.
 func (p *process) planOptions(ctx context.Context) (opts plan.Options, err error) {
-	if p.conf, err = gceconf.Load(p.options.cloudConfig); err != nil {
-		return opts, fmt.Errorf("reading --cloud-config: %w", err)
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%w\nreconciler doctor, with the same flags, suggests a fix", err)
+		}
+	}()
+	if p.conf == nil {
+		if p.conf, err = gceconf.Load(p.options.cloudConfig); err != nil {
+			return opts, fmt.Errorf("reading --cloud-config: %w", err)
+		}
 	}
 	if p.kube, err = newKubeClients(p.options); err != nil {
 		return opts, err
@@ -65,7 +95,6 @@ func (p *process) planOptions(ctx context.Context) (opts plan.Options, err error
 		return opts, err
 	}
 	opts.Cluster, err = p.reach(ctx, opts.GCE.Client)
-	opts.Leaks = p.leakRules(opts.Cluster)
 	return opts, err
 }
 
@@ -102,7 +131,7 @@ func (p *process) leakRules(cluster controllers.Cluster) plan.LeakRules {
 // rehearsed builds every selected controller, whatever this account may do.
 func (p *process) rehearsed(env controllers.Env) (built []plan.Controller) {
 	p.options.deletionsPerMinute = math.MaxInt // The cap only delays deletions, and a plan shows them all.
-	w := wiring{options: p.options, conf: p.conf, env: env, selected: p.options.controllers.enabled()}
+	w := wiring{options: p.options, conf: p.conf, env: env, selected: append(selection{}, p.options.controllers.enabled()...)}
 	for _, c := range w.controllers() {
 		built = append(built, c)
 	}

@@ -15,7 +15,7 @@ func TestAToolThatCannotStartExitsWithOneAndSaysWhy(t *testing.T) {
 		{"doctor --timeout=0", "--timeout must be above 0"},
 		{"plan --controllers=-service", "--controllers selects nothing"},
 		{"doctor now", `unexpected argument "now"`},
-		{"plna", "the commands are plan and doctor"},
+		{"plna", "the commands are plan, doctor, explain"},
 		{"plan", "reading --cloud-config"},
 		{"doctor", "Fix: Give --kubeconfig"},
 		{"doctor --output=JSON", `"check": "config"`},

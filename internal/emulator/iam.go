@@ -1,13 +1,18 @@
 package emulator
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/yaml"
 )
+
+const maxPermissionsPerTest = 100
 
 // Grants holds the caller's IAM permissions, such as "compute.instances.list",
 // by project. While it is empty everything is allowed. Otherwise a call needs its
@@ -57,6 +62,36 @@ func ParseRole(roleFile []byte) ([]string, error) {
 		return nil, errors.New("the role has no includedPermissions")
 	}
 	return role.IncludedPermissions, nil
+}
+
+// testPermissions is Resource Manager's projects.testIamPermissions. It counts as no Compute call, but a Fault can fail it.
+func (e *Emulator) testPermissions(w http.ResponseWriter, r *http.Request) {
+	var body struct {
+		Permissions []string `json:"permissions,omitempty"`
+	}
+	idOrNumber, isTest := strings.CutSuffix(r.PathValue("call"), ":testIamPermissions")
+	project, known := e.cfg.findProject(idOrNumber)
+	c := &call{route: route{id: "projects.testIamPermissions"}, key: newPlace(project, global, "").key("", "")}
+	e.mu.Lock()
+	c.fault = e.takeFault(c).Fault
+	granted, restricted := e.granted[project], len(e.granted) > 0
+	e.mu.Unlock()
+
+	err := cmp.Or(e.authenticate(r), e.faultError(c))
+	switch {
+	case err != nil:
+	case !isTest || json.NewDecoder(r.Body).Decode(&body) != nil || len(body.Permissions) > maxPermissionsPerTest:
+		err = badRequest("badRequest", "", "Request contains an invalid argument.")
+	case !known:
+		err = refuse(http.StatusForbidden, "forbidden", "", "The caller does not have permission")
+	}
+	if err != nil {
+		refusal := asAPIError(err)
+		writeJSON(w, r, refusal.status, refusal.body())
+		return
+	}
+	body.Permissions = slices.DeleteFunc(body.Permissions, func(name string) bool { return restricted && !granted[name] })
+	writeJSON(w, r, http.StatusOK, encode(body))
 }
 
 // authorize refuses a call for the first permission that it lacks.

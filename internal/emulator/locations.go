@@ -27,7 +27,18 @@ func (e *Emulator) serveLocations() {
 	}
 	zones.serveGet()
 	zones.serveList()
-	regions.serveGet()
+	e.serve(regions.route("get", http.MethodGet, "/{name}").reads(reflect.TypeFor[compute.Region]()), func(c *call) ([]byte, error) {
+		defer e.Addresses.lock()()
+		stored, err := regions.get(c.key)
+		if err != nil {
+			return nil, err
+		}
+		region := *stored
+		if quota := e.addressQuota(newPlace(c.key.project, regional, c.key.name)); quota != nil {
+			region.Quotas = []*compute.Quota{quota}
+		}
+		return render(&region, c.mask), nil
+	})
 	regions.serveList()
 	e.serve(route{id: "projects.get", verb: http.MethodGet}.reads(reflect.TypeFor[compute.Project]()), e.getProject)
 }
@@ -35,7 +46,7 @@ func (e *Emulator) serveLocations() {
 func (e *Emulator) getProject(c *call) ([]byte, error) {
 	project := &compute.Project{
 		Kind: "compute#project", Name: c.key.project, Id: e.cfg.ProjectNumber(c.key.project), SelfLink: c.key.place.link(),
-		DefaultNetworkTier: "PREMIUM", XpnProjectStatus: "UNSPECIFIED_XPN_PROJECT_STATUS",
+		DefaultNetworkTier: "PREMIUM", XpnProjectStatus: "UNSPECIFIED_XPN_PROJECT_STATUS", Quotas: e.projectQuotas(c.key.project),
 	}
 	if project.Name == e.cfg.NetworkProject && project.Name != e.cfg.Project {
 		project.XpnProjectStatus = "HOST"

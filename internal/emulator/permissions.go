@@ -26,7 +26,7 @@ var (
 	permissionKinds = map[string]string{"regionDisks": "disks", "regionInstanceGroupManagers": "instanceGroupManagers"}
 	// permissionVerbs holds the methods whose permissions do not have their name.
 	permissionVerbs = map[string][]string{
-		"insert": {"create"}, "patch": {"update", "get"}, "aggregatedList": {"list"}, "wait": {"get"},
+		"insert": {"create"}, "patch": {"update", "get"}, "aggregatedList": {"list"}, "wait": {"get"}, "getHealth": {"get"},
 		"listInstances": {"get"}, "addInstances": {"update"}, "removeInstances": {"update"},
 		"listManagedInstances": {"get"}, "createInstances": {"update"}, "deleteInstances": {"update"},
 		"abandonInstances": {"update"}, "resize": {"update"},

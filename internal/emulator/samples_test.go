@@ -53,6 +53,9 @@ func (w world) sampleBodies() map[string]string {
 		"instanceGroupManagers.abandonInstances":       `{"instances":["` + inZoneA + zoneA + `-1"]}`,
 		"regionInstanceGroupManagers.abandonInstances": `{"instances":["` + inZoneA + region + `-1"]}`,
 
+		"targetPools.getHealth":           string(encode(refs(zoneA, "x")[0])),
+		"regionBackendServices.getHealth": `{"group":"` + w.InstanceGroups.Get(zoneA, "x").SelfLink + `"}`,
+
 		"routes.insert":          string(encode(vpcRoute("y", "100.64.2.0/24", "y"))),
 		"addresses.insert":       named,
 		"forwardingRules.insert": `{"name":"y",` + pool, "forwardingRules.setTarget": `{` + pool,

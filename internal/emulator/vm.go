@@ -29,6 +29,7 @@ type VM struct {
 	AliasRanges []AliasRange
 	// NoIPForward clears canIpForward, and NoExternalIP leaves out the access config.
 	NoIPForward, NoExternalIP bool
+	Spot                      bool
 }
 
 // AliasRange is an alias IP range of a VM's interface.
@@ -76,6 +77,11 @@ func (vm VM) Instance() *compute.Instance {
 		}},
 		Scheduling:      &compute.Scheduling{AutomaticRestart: new(true), OnHostMaintenance: "MIGRATE", ProvisioningModel: "STANDARD"},
 		ServiceAccounts: []*compute.ServiceAccount{{Email: "default", Scopes: []string{compute.CloudPlatformScope}}},
+	}
+	if vm.Spot {
+		instance.Scheduling = &compute.Scheduling{
+			AutomaticRestart: new(false), OnHostMaintenance: "TERMINATE", ProvisioningModel: "SPOT", InstanceTerminationAction: "STOP",
+		}
 	}
 	if vm.Labels != nil {
 		instance.Labels = maps.Clone(vm.Labels)

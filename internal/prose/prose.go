@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Count returns "1 Node" or "2 Nodes".
@@ -23,6 +25,20 @@ func Some(items []string, shown int) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 }
+
+// Change returns "sources from A to B". Of two long lists, it shows only the items that differ.
+func Change(field string, from, to []string) string {
+	const shown = 5
+	if len(from) <= shown && len(to) <= shown {
+		return fmt.Sprintf("%s from %s to %s", field, list(from, shown), list(to, shown))
+	}
+	had, has := sets.New(from...), sets.New(to...)
+	return fmt.Sprintf("%s from %s with %s to %s with %s", field,
+		Count(len(from), "item"), list(sets.List(had.Difference(has)), shown),
+		Count(len(to), "item"), list(sets.List(has.Difference(had)), shown))
+}
+
+func list(items []string, shown int) string { return fmt.Sprintf("[%.300s]", Some(items, shown)) }
 
 // Line escapes what would let somebody's text start a line or steer the terminal.
 func Line(text string) string {

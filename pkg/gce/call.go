@@ -108,7 +108,11 @@ func (c *Client) exchange(ctx context.Context, req request, send func(context.Co
 			err = reclassifyWrite(req.method, err)
 		}
 	}
-	c.metrics.called(req, callerOf(ctx).name, err, time.Since(start))
+	c.metrics.timed(req, time.Since(start))
+	// A write that GCE has accepted may yet fail, so it is counted when its operation ends.
+	if err != nil || req.verb != verbWrite {
+		c.metrics.count(req, callerOf(ctx).name, err)
+	}
 	return err
 }
 

@@ -120,7 +120,7 @@ func TestCallsAreCountedByMethodZoneCallerAndResult(t *testing.T) {
 		w.Inject(emulator.Fault{Throttle: true, Count: 2})
 		w.must(errOf(w.client.GetInstance(gce.WithCaller(w.Context(), "nodes", gce.Urgent), vm)))
 		w.must(testutil.GatherAndCompare(registry, strings.NewReader(`
-# HELP gce_reconciler_gce_calls_total Compute API requests sent, retries and list pages included. The zone label holds a zone, a region or "global".
+# HELP gce_reconciler_gce_calls_total Compute API requests sent, retries and list pages included. A write has the result of its operation. The zone label holds a zone, a region or "global".
 # TYPE gce_reconciler_gce_calls_total counter
 gce_reconciler_gce_calls_total{caller="nodes",method="instances.get",result="ok",zone="us-central1-a"} 1
 gce_reconciler_gce_calls_total{caller="nodes",method="instances.get",result="throttled",zone="us-central1-a"} 2

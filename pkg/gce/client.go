@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 	"golang.org/x/oauth2"
+	"google.golang.org/api/cloudresourcemanager/v1"
 	"google.golang.org/api/compute/v1"
 	"google.golang.org/api/option"
 )
@@ -38,6 +39,7 @@ type Options struct {
 // Client calls Compute Engine. It is safe for concurrent use.
 type Client struct {
 	api        *compute.Service
+	projects   *cloudresourcemanager.ProjectsService
 	budgets    *budgets
 	filtering  filtering
 	memberSets *memberSets
@@ -53,12 +55,14 @@ func New(ctx context.Context, opts Options) (*Client, error) {
 		return nil, err
 	}
 	// The SDK's own log is discarded because it would print whole requests.
-	api, err := compute.NewService(ctx,
-		option.WithHTTPClient(withBoundedReplies(httpClient)),
-		option.WithEndpoint(opts.Endpoint),
-		option.WithLogger(slog.New(slog.DiscardHandler)))
+	transport, noLog := option.WithHTTPClient(withBoundedReplies(httpClient)), option.WithLogger(slog.New(slog.DiscardHandler))
+	api, err := compute.NewService(ctx, transport, noLog, option.WithEndpoint(opts.Endpoint))
 	if err != nil {
 		return nil, fmt.Errorf("creating the Compute client: %w", err)
+	}
+	manager, err := cloudresourcemanager.NewService(ctx, transport, noLog, option.WithEndpoint(resourceManagerEndpoint(opts.Endpoint)))
+	if err != nil {
+		return nil, fmt.Errorf("creating the Resource Manager client: %w", err)
 	}
 	// GCE compresses only for agents that have "gzip" in their name.
 	api.UserAgent = strings.TrimSpace(opts.UserAgent + " (gzip)")
@@ -68,6 +72,7 @@ func New(ctx context.Context, opts Options) (*Client, error) {
 	}
 	return &Client{
 		api:        api,
+		projects:   manager.Projects,
 		budgets:    newBudgets(opts.Budgets),
 		filtering:  filtering{alwaysLocal: opts.FilterLocally},
 		memberSets: newMemberSets(),

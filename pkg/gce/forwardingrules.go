@@ -95,6 +95,38 @@ func (c *Client) listForwardingRules(
 	return list(ctx, c, "forwardingRules.list", region, selector, fetch, trimForwardingRule)
 }
 
+// LocateForwardingRules returns the project's selected forwarding rules in every region.
+func (c *Client) LocateForwardingRules(ctx context.Context, project string, selector Selector) (rules []Key, err error) {
+	fetch := func(ctx context.Context, _, token string) (found page[compute.ForwardingRule], err error) {
+		call := c.api.ForwardingRules.AggregatedList(project).Context(ctx).MaxResults(PageSize).
+			Fields("items/*/forwardingRules/selfLink,nextPageToken,warning,unreachables")
+		if token != "" {
+			call = call.PageToken(token)
+		}
+		reply, err := call.Do()
+		if err != nil {
+			return found, err
+		}
+		found.next, found.warning = reply.NextPageToken, orZero(reply.Warning).Code
+		if len(reply.Unreachables) > 0 {
+			found.warning = "UNREACHABLE"
+		}
+		for _, scoped := range reply.Items {
+			found.items = append(found.items, scoped.ForwardingRules...)
+		}
+		return found, nil
+	}
+	_, err = eachItem(ctx, c, "forwardingRules.aggregatedList", Global(project), "", fetch, func(rule *compute.ForwardingRule) {
+		if key := linkedKey(rule.SelfLink); selector.Matches(key.Name) {
+			rules = append(rules, key)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return distinct(rules), nil
+}
+
 func trimForwardingRule(region Scope, rule *compute.ForwardingRule) *ForwardingRule {
 	spans := rule.Ports
 	if rule.PortRange != "" {

@@ -7,7 +7,7 @@ import (
 	"google.golang.org/api/compute/v1"
 )
 
-const instanceFields = "id,name,hostname,status,machineType,tags/items," +
+const instanceFields = "id,name,hostname,status,machineType,tags/items,scheduling(preemptible,provisioningModel)," +
 	"networkInterfaces(name,networkIP,network,subnetwork,aliasIpRanges/ipCidrRange," +
 	"accessConfigs/natIP,ipv6Address,ipv6AccessConfigs/externalIpv6)"
 
@@ -26,6 +26,8 @@ type Instance struct {
 	MachineType string
 	Tags        []string
 	NICs        []NIC
+	// Spot means that GCE may take the VM back at any time. It is set for a preemptible VM too.
+	Spot bool
 }
 
 // NIC is a VM's network interface.
@@ -105,6 +107,7 @@ func (c *Client) instancePages(zone Scope, fields string) pageFunc[compute.Insta
 }
 
 func trimInstance(zone Scope, vm *compute.Instance) *Instance {
+	scheduling := orZero(vm.Scheduling)
 	return &Instance{
 		Key:         zone.Key(vm.Name),
 		ID:          vm.Id,
@@ -113,6 +116,7 @@ func trimInstance(zone Scope, vm *compute.Instance) *Instance {
 		MachineType: lastSegment(vm.MachineType),
 		Tags:        mapEach(orZero(vm.Tags).Items, intern),
 		NICs:        mapEach(vm.NetworkInterfaces, trimNIC),
+		Spot:        scheduling.Preemptible || scheduling.ProvisioningModel == "SPOT",
 	}
 }
 

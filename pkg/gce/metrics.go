@@ -20,7 +20,8 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		legacy: newLegacyMetrics(factory),
 		calls: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "gce_reconciler_gce_calls_total",
-			Help: "Compute API requests sent, retries and list pages included. The zone label holds a zone, a region or \"global\".",
+			Help: "Compute API requests sent, retries and list pages included. A write has the result of its operation. " +
+				"The zone label holds a zone, a region or \"global\".",
 		}, []string{"method", "zone", "caller", "result"}),
 		durations: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "gce_reconciler_gce_call_duration_seconds",
@@ -35,12 +36,15 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 	}
 }
 
-func (m *metrics) called(req request, caller string, err error, took time.Duration) {
+func (m *metrics) count(req request, caller string, err error) {
 	result := "ok"
 	if err != nil {
 		result = string(kindOf(err))
 	}
 	m.calls.WithLabelValues(req.method, req.scope.Location(), caller, result).Inc()
+}
+
+func (m *metrics) timed(req request, took time.Duration) {
 	m.durations.WithLabelValues(req.method).Observe(took.Seconds())
 }
 

@@ -39,15 +39,17 @@ func write[C writeCall[C]](ctx context.Context, c *Client, method string, scope 
 	defer c.metrics.legacy.observe(method, scope, time.Now(), &err)
 	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
+	req := request{method: method, scope: scope, verb: verbWrite}
 	bucket, backoff := verbWrite.bucket(scope), retryBackoff
 	for failures := 1; ; failures++ {
-		op, err := startOperation(ctx, c, request{method: method, scope: scope, verb: verbWrite}, call)
+		op, err := startOperation(ctx, c, req, call)
 		if err != nil {
 			return err
 		}
 		name, accepted := op.Name, c.budgets.of(bucket, scope).currentEpoch()
 		op, err = c.await(ctx, scope, op)
 		if err != nil {
+			c.metrics.count(req, callerOf(ctx).name, ErrUnavailable)
 			// The wait's own error, such as a 404, says nothing about the resource.
 			return &UnknownOutcome{
 				Operation: &Operation{Key: scope.Key(name)},
@@ -55,6 +57,7 @@ func write[C writeCall[C]](ctx context.Context, c *Client, method string, scope 
 			}
 		}
 		err = reclassifyWrite(method, operationFailure(op))
+		c.metrics.count(req, callerOf(ctx).name, err)
 		if err == nil {
 			return nil
 		}

@@ -28,7 +28,8 @@ func (p PortRange) Span() string {
 
 // Overlaps reports whether the ranges have a port in common.
 func (p PortRange) Overlaps(other PortRange) bool {
-	return p.Protocol == other.Protocol && p.First <= other.Last && other.First <= p.Last
+	sameProtocol := p.Protocol == other.Protocol || p.Protocol == EveryProtocol || other.Protocol == EveryProtocol
+	return sameProtocol && p.First <= other.Last && other.First <= p.Last
 }
 
 // MergePorts returns the same ports in normal form: sorted, in the fewest ranges.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"path"
+	"strings"
 )
 
 // NewReadOnly returns a Client whose transport refuses every request that is not a read.
@@ -32,10 +33,11 @@ func (t readsOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, &failure{ErrForbidden, fmt.Sprintf("a read-only client does not send %s %s", request.Method, request.URL.Path)}
 }
 
-// isRead reports whether a request only reads. GCE takes two lists by POST. A resource cannot be mistaken for one
-// of them, because its name cannot contain capitals.
+// isRead reports whether a request only reads. Google takes a few reads by POST. A resource cannot be mistaken
+// for one of them, because its name cannot contain capitals.
 func isRead(request *http.Request) bool {
 	last := path.Base(request.URL.Path)
-	isList := last == "listInstances" || last == "listManagedInstances"
-	return request.Method == http.MethodGet || (request.Method == http.MethodPost && isList)
+	readsByPost := last == "listInstances" || last == "listManagedInstances" || last == "getHealth" ||
+		strings.HasSuffix(last, ":testIamPermissions")
+	return request.Method == http.MethodGet || (request.Method == http.MethodPost && readsByPost)
 }

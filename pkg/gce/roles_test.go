@@ -43,6 +43,12 @@ func (w *world) reads() map[string]func() {
 		"ListDisks":             inBothScopes(func(s gce.Scope) error { return errOf(c.ListDisks(ctx, s, all)) }),
 		"GetManagedGroup":       inBothScopes(func(s gce.Scope) error { return errOf(c.GetManagedGroup(ctx, s.Key("managed"))) }),
 		"ListManagedGroups":     inBothScopes(func(s gce.Scope) error { return errOf(c.ListManagedGroups(ctx, s, all)) }),
+		"MissingPermissions":    func() { w.must(errOf(c.MissingPermissions(ctx, project.Project, []string{"compute.routes.create"}))) },
+		"LocateForwardingRules": func() { w.must(errOf(c.LocateForwardingRules(ctx, project.Project, all))) },
+		"ListQuotas":            func() { w.must(errOf(c.ListQuotas(ctx, project))); w.must(errOf(c.ListQuotas(ctx, region))) },
+		// IAM answers before GCE looks for the resource.
+		"PoolMemberHealthy":   func() { w.wantKind(errOf(c.PoolMemberHealthy(ctx, region.Key("none"), vm)), gce.ErrNotFound) },
+		"HealthyGroupMembers": func() { w.wantKind(errOf(c.HealthyGroupMembers(ctx, region.Key("none"), group)), gce.ErrNotFound) },
 		"ListRecentOperations": func() {
 			for _, scope := range []gce.Scope{zone, region, project} {
 				w.must(errOf(c.ListRecentOperations(ctx, scope)))

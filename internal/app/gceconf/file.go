@@ -52,14 +52,15 @@ func Load(path string) (*Config, error) {
 		return nil, err
 	}
 	defer file.Close()
-	config, err := read(file)
+	config, err := Read(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return config, nil
 }
 
-func read(r io.Reader) (*Config, error) {
+// Read is Load for a file's content.
+func Read(r io.Reader) (*Config, error) {
 	decoded := transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 	data, err := io.ReadAll(io.LimitReader(decoded, maxFileSize+1))
 	if err != nil {

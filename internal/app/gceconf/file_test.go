@@ -34,7 +34,7 @@ token-url = nil
 
 func mustRead(t *testing.T, text string) *Config {
 	t.Helper()
-	config, err := read(strings.NewReader(text))
+	config, err := Read(strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -161,7 +161,7 @@ func FuzzAnyFileGivesAConfigOrAnError(f *testing.F) {
 	f.Add(sample)
 	f.Add("[global]\ntoken-body = \"a\\\n\"\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		if config, err := read(strings.NewReader(text)); (config == nil) == (err == nil) {
+		if config, err := Read(strings.NewReader(text)); (config == nil) == (err == nil) {
 			t.Errorf("got %v and %v", config, err)
 		}
 	})

@@ -50,6 +50,9 @@ func (c *Config) TokenSource(ctx context.Context) (oauth2.TokenSource, error) {
 	return newTokenCache(ctx, fromTokenURL(c.tokenURL, c.tokenBody, vm), tokenURLInterval), nil
 }
 
+// UseDefaultCredentials selects Application Default Credentials, whatever token-url says.
+func (c *Config) UseDefaultCredentials() { c.tokenURL, c.tokenBody = defaultCredentials, "" }
+
 func fromDefaultCredentials() (fetcher, error) {
 	creds, err := credentials.DetectDefault(&credentials.DetectOptions{
 		Scopes: []string{cloudPlatformScope},

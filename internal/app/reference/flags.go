@@ -18,7 +18,7 @@ func (p *page) flags(root *cobra.Command) {
 	p.paragraph("[Configuration](configuration.md#flags) explains how they go together.")
 	p.command(root, func(f *pflag.Flag) bool { return !standard.MatchString(f.Name) })
 	for _, sub := range root.Commands() {
-		if sub.IsAvailableCommand() {
+		if sub.IsAvailableCommand() && sub.HasFlags() {
 			p.command(sub, func(f *pflag.Flag) bool { return root.Flags().Lookup(f.Name) == nil })
 			p.paragraph("It also takes every flag of `" + root.Name() + "`.")
 		}
@@ -40,7 +40,7 @@ func (p *page) command(cmd *cobra.Command, own func(*pflag.Flag) bool) {
 
 func (p *page) standardFlags(cmd *cobra.Command) {
 	p.paragraph("### Serving and leader election")
-	p.paragraph("These mean what they do in Kubernetes' own components, and `--help` describes them.")
+	p.paragraph("These mean what they do in Kubernetes' own components, and `reconciler help flags` describes them.")
 	p.table("Flag", "Type", "Default")
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		if !f.Hidden && standard.MatchString(f.Name) {
@@ -65,7 +65,7 @@ func (p *page) hiddenFlags(cmd *cobra.Command) {
 			byUsage[f.Usage] = append(byUsage[f.Usage], "--"+f.Name)
 		}
 	})
-	p.paragraph("### Flags that `--help` leaves out")
+	p.paragraph("### Flags that the help leaves out")
 	p.table("Flags", "Meaning")
 	for _, usage := range slices.Sorted(maps.Keys(byUsage)) {
 		p.row(code(byUsage[usage]...), plain(usage))

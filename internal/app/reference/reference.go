@@ -42,8 +42,12 @@ func (p *page) events() {
 
 func (p *page) serviceState() {
 	p.paragraph("## State on a Service")
-	p.paragraph("[Load balancers](load-balancers.md) has the annotations that you can set. This one is ours to write.")
+	p.paragraph("[Load balancers](load-balancers.md) has the annotations that you can set. These are ours to write.")
 	p.table("Annotation", "Meaning")
+	p.row(code(names.ResourcesAnnotation), "The load balancer's GCE resources, shared ones included, as `kind/name` "+
+		"with commas between. It is brought up to date when a change has ended.")
+	p.row(code(names.AppliedAnnotation), "For each resource and field, a hash of the last value on which GCE and the "+
+		"Service agreed, as JSON. It tells an edit of the Service from [drift](changes.md#drift).")
 	p.row(code(names.RecordAnnotation), "What the next leader must know, as JSON: above all, the forwarding rules to "+
 		"restore if their replacement fails, and a change that GCE has refused. It is removed once it has nothing to say.")
 }

@@ -26,6 +26,8 @@ const probeName = "reconciler-doctor"
 // Options say how the controllers would run.
 type Options struct {
 	CloudConfig string
+	// Config, if set, is used in place of the file.
+	Config *gceconf.Config
 	// GCE gets its token source and endpoint from gce.conf.
 	GCE gce.Options
 	// Connect makes the clients for the API server, without a call.
@@ -76,6 +78,9 @@ func Examine(ctx context.Context, opts Options) *Report {
 	if reached {
 		e.inspect(ctx)
 	}
+	if e.cluster != nil {
+		e.checkServices()
+	}
 	e.skipTheRest()
 	return e.report
 }
@@ -84,9 +89,8 @@ func Examine(ctx context.Context, opts Options) *Report {
 func (e *checker) inspect(ctx context.Context) {
 	vms, complete := e.checkZones(ctx)
 	readable := e.checkReads(ctx)
-	if e.cluster != nil {
-		e.checkManualChanges()
-	}
+	e.checkWritePermissions(ctx)
+	e.checkResourceQuotas(ctx)
 	if e.cluster != nil && readable {
 		e.checkSettings(ctx)
 	}
@@ -108,7 +112,7 @@ func (e *checker) skipTheRest() {
 	for _, f := range e.report.Findings {
 		made[f.Check] = true
 	}
-	for name := range strings.FieldsSeq("credentials compute rbac zones iam settings nodes prefix tags quota") {
+	for name := range strings.FieldsSeq("credentials compute rbac zones iam permissions resources settings nodes prefix tags quota services") {
 		if !made[name] {
 			e.check(name).add(Skipped, "Not checked, because of a problem above.", "")
 		}

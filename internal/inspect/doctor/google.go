@@ -12,14 +12,18 @@ import (
 
 func (e *checker) checkConfig(ctx context.Context) bool {
 	c := e.check("config")
-	conf, err := gceconf.Load(e.CloudConfig)
-	if !c.passed(err, "Correct the file, or the path in --cloud-config.") {
-		return false
+	conf := e.Config
+	if conf == nil {
+		var err error
+		conf, err = gceconf.Load(e.CloudConfig)
+		if !c.passed(err, "Correct the file, or the path in --cloud-config.") {
+			return false
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, ReachTimeout)
 	defer cancel()
 	if !c.passed(conf.Complete(ctx),
-		"Outside GCE, give --cloud-config a file that sets project-id, local-zone and network-name under [global].") {
+		"Outside GCE, use --from=deployment/NAME, or give --cloud-config a file that sets project-id, local-zone and network-name under [global].") {
 		return false
 	}
 	e.conf = conf

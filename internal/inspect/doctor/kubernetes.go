@@ -30,7 +30,7 @@ type cluster struct {
 func (e *checker) checkKubernetes(ctx context.Context) {
 	c := e.check("kubernetes")
 	kube, err := e.Connect()
-	if !c.passed(err, "Give --kubeconfig the path of a valid kubeconfig.") {
+	if !c.passed(err, "Give --kubeconfig or $KUBECONFIG the path of a valid kubeconfig, and check --context.") {
 		return
 	}
 	user, err := whoAmI(ctx, kube)

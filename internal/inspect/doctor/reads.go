@@ -8,10 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lb/gcloud"
-	"github.com/gce-reconciler/gce-reconciler/internal/lb/model"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
-	"github.com/gce-reconciler/gce-reconciler/internal/prose"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
@@ -52,7 +49,7 @@ func (e *checker) checkReads(ctx context.Context) bool {
 		}
 	}
 	if e.checkOperations(operations) && len(failed) == 0 {
-		e.check("iam").ok("Every list that was tried is allowed. Permissions to write are not tested.")
+		e.check("iam").ok("Every list that was tried is allowed.")
 	}
 	return e.report.Count(Problem) == problems
 }
@@ -163,24 +160,4 @@ func readFix(err error, permissions string, scope gce.Scope) string {
 	}
 	return fmt.Sprintf("Check GCE's status and the read quota of project %s (%s), and try again. "+
 		"A large project may need a longer --timeout.", scope.Project, scope.Location())
-}
-
-// checkManualChanges names the Services for which a live controller has been refused a firewall write.
-// It goes by the message, since the condition's reason is only that of its first problem.
-func (e *checker) checkManualChanges() {
-	var waiting []string
-	for _, service := range e.cluster.services {
-		if gcloud.HasFirewallCommand(model.Degraded(service).Message) {
-			waiting = append(waiting, names.Key(service))
-		}
-	}
-	if len(waiting) == 0 {
-		return
-	}
-	slices.Sort(waiting)
-	e.check("iam").add(Warning,
-		"The Shared VPC's administrator must change firewall rules for "+prose.Count(len(waiting), "Service")+
-			". Until then, traffic or health checks may not reach every Node.",
-		"Have the commands run that `kubectl get service -o yaml` shows in the condition "+model.DegradedCondition+
-			", or let the controller write firewall rules in project "+e.networkProject+". The Services are:", waiting...)
 }

@@ -16,7 +16,7 @@ import (
 // LeakRules say where to look for leaks.
 type LeakRules struct {
 	LoadBalancers, Firewalls bool
-	// Route picks the routes that may be the cluster's.
+	// Route picks the routes that may be the cluster's. If it is nil, none is looked for.
 	Route func(*gce.Route) bool
 	// RoutesNeeded means that the routes controller runs, so there is no plan without a list of routes.
 	RoutesNeeded bool
@@ -68,7 +68,7 @@ func searchesFor(opts Options) (searches []*search) {
 		if d.Kind == gce.KindFirewall {
 			wanted = opts.Leaks.Firewalls
 		}
-		if wanted || d.Kind == gce.KindRoute {
+		if wanted || (d.Kind == gce.KindRoute && opts.Leaks.Route != nil) {
 			searches = append(searches, &search{kind: d.Kind, scope: d.Scope(region, c.NetworkProject)})
 		}
 	}

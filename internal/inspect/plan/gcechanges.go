@@ -56,7 +56,13 @@ func gceChange(write gce.Write, earlier, later []gce.Write) Change {
 	case write.Before == nil && write.After == nil:
 		return Change{Action: Update, Fields: []Field{{Path: "instances", Added: write.Created}}}
 	case write.After == nil:
-		return Change{Action: Delete, Message: effectOfDeletion(write.Before, len(later) > 0)}
+		inUse := temporaryPurpose(write.Name) == ""
+		return Change{
+			Action: Delete, Message: effectOfDeletion(write.Before, len(later) > 0),
+			StopsTraffic: inUse && write.Kind == gce.KindForwardingRule,
+			// An address that is made again under its name only makes room.
+			ChangesIP: write.Kind == gce.KindAddress && len(earlier)+len(later) == 0,
+		}
 	case write.Before != nil:
 		return Change{Action: Update, Fields: fieldsOf(write.Before).diff(fieldsOf(write.After))}
 	case len(earlier) > 0:
@@ -73,6 +79,7 @@ func replacement(deleted, created gce.Resource) Change {
 	for _, field := range gce.Diff(deleted, created) {
 		from, to := strings.Join(field.From, ", "), strings.Join(field.To, ", ")
 		change.Fields = append(change.Fields, Field{Path: field.Name, From: from, To: to})
+		change.ChangesIP = change.ChangesIP || (field.Name == "ip" && temporaryPurpose(created.Ref().Name) == "")
 	}
 	return change
 }

@@ -9,9 +9,14 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/model"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
 
 // changes compares each object that was written to with what it was.
@@ -38,8 +43,31 @@ func kubeChange(before, after runtime.Object) (change Change, changed bool) {
 		return Change{Action: Create, Fields: flat{}.diff(flatten(after))}, true
 	default:
 		fields := flatten(before).diff(flatten(after))
-		return Change{Action: Update, Fields: fields}, len(fields) > 0
+		return Change{Action: Update, Fields: fields, ChangesIP: losesIP(before, after)}, len(fields) > 0
 	}
+}
+
+func losesIP(before, after runtime.Object) bool {
+	old, isService := before.(*corev1.Service)
+	if !isService || len(old.Status.LoadBalancer.Ingress) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(after.(*corev1.Service).Status.LoadBalancer.Ingress, func(ingress corev1.LoadBalancerIngress) bool {
+		return ingress.IP == old.Status.LoadBalancer.Ingress[0].IP
+	})
+}
+
+// withoutBookkeeping leaves out what we note on every Service. It follows from the
+// other changes, and a cluster that is taken over as it is should have an empty plan.
+func withoutBookkeeping(object runtime.Object) runtime.Object {
+	service, isService := object.DeepCopyObject().(*corev1.Service)
+	if !isService {
+		return object
+	}
+	meta.RemoveStatusCondition(&service.Status.Conditions, model.ReadyCondition)
+	delete(service.Annotations, names.ResourcesAnnotation)
+	delete(service.Annotations, names.AppliedAnnotation)
+	return service
 }
 
 // finalizersOf explains the end of an object that somebody else had deleted.
@@ -65,7 +93,7 @@ var ignoredFields = []string{
 }
 
 func flatten(object runtime.Object) flat {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(withoutBookkeeping(object))
 	utilruntime.Must(err) // It came from JSON or protobuf.
 	f := flat{map[string]string{}, map[string][]string{}}
 	for name, value := range fields {
@@ -99,11 +127,11 @@ func formatItem(item any) string {
 		return fmt.Sprint(item)
 	}
 	leading := []string{"reason", "status", "value", "key", "type"} // The last comes first.
-	names := slices.SortedFunc(maps.Keys(fields), func(a, b string) int {
+	keys := slices.SortedFunc(maps.Keys(fields), func(a, b string) int {
 		return cmp.Or(slices.Index(leading, b)-slices.Index(leading, a), strings.Compare(a, b))
 	})
 	var words []string
-	for _, name := range names {
+	for _, name := range keys {
 		if !slices.Contains(ignoredFields, name) {
 			words = append(words, name+"="+formatValue(fields[name]))
 		}

@@ -52,10 +52,14 @@ func newKubeCopy(ctx context.Context, opts Options, abort func(error)) *kubeCopy
 		defer k.updates.Add(1)
 		objects, err := q.list(ctx, opts.Kube, opts.Dynamic)
 		if q.resource == v1alpha1.NodeGroups && apierrors.IsNotFound(err) {
-			return nil, nil // The CRD is optional.
+			err = nil // The CRD is optional.
 		}
 		if err != nil {
 			abort(listFailure(q, err))
+			return nil, err
+		}
+		if objects, err = opts.Manifests.applyTo(q.resource, objects); err != nil {
+			abort(err)
 		}
 		return objects, err
 	}
@@ -106,6 +110,13 @@ func (k *kubeCopy) copyOnce(q query) error {
 	}
 	k.copied[q] = err
 	return err
+}
+
+func (k *kubeCopy) hasCopied(resource schema.GroupVersionResource) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	_, copied := k.copied[query{resource: resource}]
+	return copied
 }
 
 func (k *kubeCopy) remember(key objectKey) {

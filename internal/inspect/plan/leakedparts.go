@@ -18,8 +18,7 @@ var serviceName = regexp.MustCompile(`^[-a-z0-9./]+$`)
 
 // leakedParts returns the parts of the load balancers whose Services have gone. A part
 // without a description counts only if another part of its load balancer names the Service.
-func leakedParts(parts []gce.Resource, services []corev1.Service, id names.ClusterID) (leaks []Leak) {
-	orphaned := orphans(parts, services, id)
+func leakedParts(parts []gce.Resource, services []corev1.Service, orphaned map[names.LB]string) (leaks []Leak) {
 	for _, part := range parts {
 		lb, _ := names.OfPart(part.Ref().Name)
 		described := part.Describe() == "" || names.DescribedService(part.Describe()) != ""

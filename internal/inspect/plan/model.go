@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -21,6 +23,23 @@ type Plan struct {
 
 // HasChanges reports whether any object would change. Warnings and leaks do not count.
 func (p *Plan) HasChanges() bool { return slices.ContainsFunc(p.Objects, Object.changed) }
+
+// Disrupted returns the Services whose traffic would stop, and those whose IP would change.
+func (p *Plan) Disrupted() (stopped, moved []string) {
+	stops, moves := sets.New[string](), sets.New[string]()
+	for _, object := range p.Objects {
+		service := cmp.Or(object.Service, path.Join(object.Namespace, object.Name))
+		for _, change := range object.Changes {
+			if change.StopsTraffic {
+				stops.Insert(service)
+			}
+			if change.ChangesIP {
+				moves.Insert(service)
+			}
+		}
+	}
+	return sets.List(stops), sets.List(moves)
+}
 
 // ID names a Kubernetes object or a GCE resource.
 type ID struct {
@@ -67,6 +86,9 @@ type Change struct {
 	Reason  string  `json:"reason,omitempty"`
 	Message string  `json:"message,omitempty"`
 	Fields  []Field `json:"fields,omitempty"`
+	// StopsTraffic marks the deletion of a forwarding rule in use. ChangesIP marks a change or loss of a Service's IP.
+	StopsTraffic bool `json:"stopsTraffic,omitempty"`
+	ChangesIP    bool `json:"changesIP,omitempty"`
 }
 
 // Field is a changed value, or what a list gains and loses.

@@ -32,7 +32,9 @@ type Options struct {
 	Cluster        controllers.Cluster
 	InstancePrefix string
 	Leaks          LeakRules
-	Log            *zap.Logger
+	// Manifests may be nil.
+	Manifests *Manifests
+	Log       *zap.Logger
 	// Build makes the controllers.
 	Build func(controllers.Env) []Controller
 }
@@ -72,11 +74,13 @@ func Make(ctx context.Context, opts Options) (*Plan, error) {
 	writes := opts.GCE.Writes()
 	p := &Plan{
 		Complete: len(left.unfinished) == 0, Objects: slices.Concat(events.addTo(kube.changes()), gceChanges(writes)),
-		Unfinished: left.unfinished, Blocked: left.blocked, Notes: found.notes,
+		Unfinished: left.unfinished, Blocked: left.blocked, Notes: slices.Concat(opts.Manifests.notes(kube.hasCopied), found.notes),
 	}
 	if p.Complete {
 		p.Notes = append(p.Notes, left.later...)
-		p.Leaks, err = found.leaks(ctx, kube.client, ids, writes)
+		search := &leakSearch{Options: opts, kube: kube.client, ids: ids}
+		p.Leaks, err = search.run(ctx, found.resources, writes)
+		p.Notes = append(p.Notes, search.notes...)
 	}
 	p.notePlaceholders(writes)
 	// A script should find an empty list, not null.

@@ -24,7 +24,17 @@ func (p *Plan) WriteText(out io.Writer) error {
 	w.section("Notes:", p.Notes)
 	w.section("Blocked:", p.Blocked)
 	w.section("Unfinished:", p.Unfinished)
+	stopped, moved := p.Disrupted()
+	w.section("Traffic stops for:", stopped)
+	w.section("The IP changes or is lost for:", moved)
 	w.line("%s", p.summary())
+	return w.Flush()
+}
+
+// WriteText writes one object's changes as a plan has them.
+func (o Object) WriteText(out io.Writer) error {
+	w := page{bufio.NewWriter(out)}
+	w.object(o)
 	return w.Flush()
 }
 
@@ -77,7 +87,14 @@ func (w page) object(o Object) {
 	}
 	for _, change := range o.Changes {
 		head := strings.TrimSpace(string(change.Action) + " " + change.Reason)
-		w.line("  %s %s", marks[change.Action], strings.TrimSuffix(head+": "+change.Message, ": "))
+		text := strings.TrimSuffix(head+": "+change.Message, ": ")
+		if change.StopsTraffic {
+			text += " [STOPS TRAFFIC]"
+		}
+		if change.ChangesIP {
+			text += " [CHANGES IP]"
+		}
+		w.line("  %s %s", marks[change.Action], text)
 		for _, field := range change.Fields {
 			w.field(field, change.Action)
 		}

@@ -39,7 +39,10 @@ func (q query) list(
 // prepare trims an object, and reports whether to copy it. No kubelet or finalizer ends a Pod in
 // a rehearsal, so a terminating one would hold up its Node's drain for ever and hide the deletion of the VM.
 func prepare(object runtime.Object) bool {
-	object.(metav1.Object).SetManagedFields(nil)
+	// A Service's say what a manifest would remove from it.
+	if _, isService := object.(*corev1.Service); !isService {
+		object.(metav1.Object).SetManagedFields(nil)
+	}
 	switch object := object.(type) {
 	case *corev1.Node:
 		object.Status.Images = nil

@@ -50,6 +50,10 @@ func Groups() []Group {
 					"The Node is Ready, but the VM in its providerID does not exist. The message names a VM of that name " +
 						"in another zone, if there is one. Drain and delete the Node, then restart its kubelet."},
 				{VMReplaced, Warning, "Node", "The VM's id has changed."},
+				{VMStopped, Warning, "Node", "The VM has stopped or been suspended, and is not a Spot VM."},
+				{VMPreempted, Warning, "Node",
+					"A Spot or preemptible VM has stopped, gone or been replaced while its Node was in use. GCE does not " +
+						"show why, so a person may have done it."},
 				{NodeUpdateFailed, Warning, "Node",
 					"The API server refused a change to the Node, or could not be reached. It is retried. A joining Node " +
 						"stays tainted."},
@@ -107,8 +111,8 @@ func Groups() []Group {
 		{
 			Title: "Load-balancer Events",
 			Note: "The condition `gce-reconciler.dev/Degraded` is on a Service only while [something is " +
-				"wrong](load-balancers.md#problems). Apart from the first eight, each reason here can be that " +
-				"condition's.",
+				"wrong](load-balancers.md#problems). Apart from the first nine, each reason here can be that " +
+				"condition's, and then also that of `gce-reconciler.dev/Ready`.",
 			Reasons: []Description{
 				{EnsuringLoadBalancer, Normal, "Service", "A creation or change has begun."},
 				{EnsuredLoadBalancer, Normal, "Service", "It has ended."},
@@ -119,6 +123,8 @@ func Groups() []Group {
 				{DeleteLoadBalancerFailed, Warning, "Service",
 					"GCE refused a call. The finalizers stay, and it is retried."},
 				{LoadBalancerIPChanged, Warning, "Service", "The message gives the old IP and the new."},
+				{StoppingTraffic, Warning, "Service",
+					"A forwarding rule in use is about to be deleted, in order to be replaced. The message says what changes."},
 				{AddressKept, Warning, "Service",
 					"A deletion leaves our address reserved, because a `spec.loadBalancerIP` names it or something uses it."},
 				{UnAvailableLoadBalancer, Warning, "Service", "No Node is behind the load balancer."},
@@ -144,6 +150,22 @@ func Groups() []Group {
 				{NameTaken, Condition, "Service",
 					"A resource has the name that we need, and its description says that it is not ours."},
 				{NoFirewallTag, Condition, "Service", "No Node's VM has a network tag that a firewall rule could target."},
+			},
+		},
+		{
+			Title: "Load-balancer readiness",
+			Note:  "These are the other reasons of the condition [`gce-reconciler.dev/Ready`](changes.md#waiting-for-a-load-balancer).",
+			Reasons: []Description{
+				{Serving, Condition, "Service", "The load balancer is as the Service asks."},
+				{Provisioning, Condition, "Service", "It is being created."},
+				{Updating, Condition, "Service", "It is being changed or repaired."},
+				{Deleting, Condition, "Service", "It is being deleted."},
+				{Paused, Normal, "Service",
+					"The Service is [paused](changes.md#pausing-a-service). The message says what is held back. It is a " +
+						"Warning if the Service has gone and left its load balancer."},
+				{Drifted, Warning, "Service",
+					"Somebody has edited a GCE resource, and [`--lb-drift=report`](changes.md#reporting-drift-without-" +
+						"repairing-it) leaves it so. The message gives the field and both values."},
 			},
 		},
 		{
@@ -191,6 +213,8 @@ func Groups() []Group {
 				{CreationFailed, Warning, "NodeGroup",
 					"Some VMs could not be created for another reason, which the message gives. Growth backs off."},
 				{DrainBlocked, Warning, "NodeGroup", "A Pod holds up a Node's removal. The message names it."},
+				{ScaleDownBlocked, Warning, "NodeGroup",
+					"Too few Nodes may be removed to reach the size. The message names one that is kept, and says why."},
 				{DeletionFailed, Warning, "NodeGroup", "GCE refused to delete or abandon VMs. It is retried."},
 				{GroupNotFound, Warning, "NodeGroup", "The managed instance group does not exist."},
 				{GroupUnreadable, Warning, "NodeGroup", "Reading it fails."},
@@ -221,6 +245,9 @@ func Groups() []Group {
 			Title: "Events about other writers",
 			Note:  "See [Safeguards](safeguards.md#other-writers).",
 			Reasons: []Description{
+				{DriftRepaired, Warning, "Node, Service, NodeGroup",
+					"One of the object's GCE resources was edited or deleted by somebody else, and we have put it right. " +
+						"The message gives the field and both values."},
 				{ConflictingWriter, Warning, "Node, Service, PersistentVolume, NodeGroup",
 					"Somebody keeps changing a field that we repair, on the object or on one of its GCE resources. " +
 						"Repairs slow down to one in five minutes."},

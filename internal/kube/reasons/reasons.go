@@ -10,6 +10,8 @@ const (
 	NodeAddressesRefused = "NodeAddressesRefused"
 	VMMissing            = "VMMissing"
 	VMReplaced           = "VMReplaced"
+	VMStopped            = "VMStopped"
+	VMPreempted          = "VMPreempted"
 	NodeUpdateFailed     = "NodeUpdateFailed"
 	DeletingNode         = "DeletingNode"
 	DeletingNodeFailed   = "DeletingNodeFailed"
@@ -64,6 +66,12 @@ const (
 	IPUnavailable            = "IPUnavailable"
 	NameTaken                = "NameTaken"
 	NoFirewallTag            = "NoFirewallTag"
+	StoppingTraffic          = "StoppingTraffic"
+	Serving                  = "Serving"
+	Provisioning             = "Provisioning"
+	Updating                 = "Updating"
+	Paused                   = "Paused"
+	Drifted                  = "Drifted"
 )
 
 // Load balancers' hosts.
@@ -90,6 +98,7 @@ const (
 	Stockout            = "Stockout"
 	CreationFailed      = "CreationFailed"
 	DrainBlocked        = "DrainBlocked"
+	ScaleDownBlocked    = "ScaleDownBlocked"
 	DeletionFailed      = "DeletionFailed"
 	GroupNotFound       = "GroupNotFound"
 	GroupUnreadable     = "GroupUnreadable"
@@ -108,5 +117,6 @@ const (
 const (
 	SettingContradicted = "SettingContradicted"
 	ConflictingWriter   = "ConflictingWriter"
+	DriftRepaired       = "DriftRepaired"
 	RemovalsPaced       = "RemovalsPaced"
 )

@@ -38,7 +38,8 @@ func trimMeta(meta metav1.Object) {
 func trimNode(node *corev1.Node) {
 	node.Labels = kept(node.Labels, readLabel)
 	node.Annotations = kept(node.Annotations, func(key string) bool {
-		return key == cloudproviderapi.AnnotationAlphaProvidedIPAddr || strings.HasPrefix(key, "gce-reconciler.dev/")
+		return key == cloudproviderapi.AnnotationAlphaProvidedIPAddr || key == nodevm.ScaleDownDisabledAnnotation ||
+			strings.HasPrefix(key, "gce-reconciler.dev/")
 	})
 	status := corev1.NodeStatus{Addresses: node.Status.Addresses}
 	for _, c := range node.Status.Conditions {

@@ -9,12 +9,10 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
 )
 
-const autoscalerTaint = "ToBeDeletedByClusterAutoscaler"
-
 // Eligible reports whether a Node belongs behind load balancers.
 // It ignores readiness and cordons, which are the health check's business.
 func Eligible(node *corev1.Node) bool {
-	return nodevm.Managed(node) && node.DeletionTimestamp == nil && !nodevm.HasTaint(node, autoscalerTaint) && !excluded(node)
+	return nodevm.Managed(node) && node.DeletionTimestamp == nil && !nodevm.HasTaint(node, nodevm.AutoscalerTaint) && !excluded(node)
 }
 
 func excluded(node *corev1.Node) bool {

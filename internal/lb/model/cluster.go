@@ -22,6 +22,7 @@ type Options struct {
 	SkipGroups          bool
 	SkipFirewalls       bool
 	BorrowedGroupPrefix string
+	ReportDrift         bool
 }
 
 // Cluster is what all the load balancers of a cluster have in common.

@@ -36,7 +36,7 @@ func (p *servicePlanner) dismantle() error {
 		p.finishDeletion()
 		return nil
 	}
-	m.cause, m.lacksRule, m.holdsQuota = CauseDeletion, false, false
+	m.cause, m.lacksRule, m.holdsQuota, m.outage = CauseDeletion, false, false, ""
 	p.record.endReplacement()
 	// Finalizers that somebody has dropped are put back. They make the next leader
 	// finish the deletion, and the settings are checked only for Services that have one.
@@ -49,6 +49,9 @@ func (p *servicePlanner) dismantle() error {
 		return err
 	}
 	p.rememberKinds(func(part gce.Resource) bool { return !p.want.has(part.Ref()) })
+	if names.Paused(p.service) && len(p.deleteSteps(p.want)) > 0 {
+		return p.pauseDeletion()
+	}
 	// Without the ID, the shared parts could not be found and would be left behind.
 	if !p.HasID && p.FormerID != "" && len(m.kinds) > 0 {
 		return cmp.Or(p.in.Shared[m.kinds[0]].err(), waitingFor("the cluster ID"))
@@ -81,6 +84,19 @@ func (p *servicePlanner) dismantle() error {
 	return nil
 }
 
+// pauseDeletion keeps the finalizers, so that the Service stays Terminating. If somebody
+// has removed them, nothing is left to end the pause on, and the load balancer is let go.
+func (p *servicePlanner) pauseDeletion() error {
+	if p.in.Gone {
+		p.Memory.kinds, p.Memory.released, p.result.Unconcerned = nil, true, true
+		p.raise(corev1.EventTypeWarning, ReasonPaused, "The Service has gone while it was paused, so these stay in GCE: "+p.resources())
+		return nil
+	}
+	p.addFinalizers(p.Memory.kinds...)
+	p.followHosts()
+	return p.pause("the deletion of the load balancer")
+}
+
 func (p *servicePlanner) finishDeletion() {
 	m := &p.Memory
 	for _, kind := range m.kinds {
@@ -90,7 +106,7 @@ func (p *servicePlanner) finishDeletion() {
 	if isOver(p.service) {
 		p.result.Service.Status.LoadBalancer.Ingress = nil
 	}
-	m.record, m.kinds, m.released, m.deleted = record{}, nil, true, true
+	m.record, m.applied, m.kinds, m.released, m.deleted = record{}, applied{}, nil, true, true
 	p.finish(EventDeleted, "Deleted load balancer")
 }
 

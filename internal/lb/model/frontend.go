@@ -30,7 +30,7 @@ func familyOf(ip string) corev1.IPFamily {
 
 // frontend keeps the IP that the Service has, unless it asks for something else.
 func (p *servicePlanner) frontend(family corev1.IPFamily) (frontend, error) {
-	held := filter(p.held(), func(f frontend) bool { return familyOf(f.ip) == family })
+	held := filter(p.heldIPs(), func(f frontend) bool { return familyOf(f.ip) == family })
 	ofKind := filter(held, func(f frontend) bool { return kindOfPool(f.pool) == p.spec.flavour.kind() })
 	pool, err := p.spec.flavour.ipPool(p, ofKind)
 	if err != nil || p.spec.ip != "" {
@@ -46,8 +46,8 @@ func (p *servicePlanner) frontend(family corev1.IPFamily) (frontend, error) {
 	return p.reclaim(frontend{pool, published})
 }
 
-// held returns the IPs of the Service's rules and addresses, the published one first.
-func (p *servicePlanner) held() []frontend {
+// heldIPs returns the IPs of the Service's rules and addresses, the published one first.
+func (p *servicePlanner) heldIPs() []frontend {
 	held := mapEach(p.current, func(rule *gce.ForwardingRule) frontend { return frontend{rule.IPPool, rule.IP} })
 	for _, address := range every[*gce.Address](p.have) {
 		held = append(held, frontend{address.IPPool, address.IP})
@@ -92,7 +92,7 @@ func (p *servicePlanner) addAddresses(front frontend, rules []*gce.ForwardingRul
 		return err
 	case address != nil:
 		return cmp.Or(p.checkUsable(address, rules), p.keepOldIP(front))
-	case front.ip != "" && !front.pool.Internal && !slices.Contains(p.held(), front):
+	case front.ip != "" && !front.pool.Internal && !slices.Contains(p.heldIPs(), front):
 		return problemf(ReasonIPUnavailable, "%s is neither this Service's IP nor a %s-tier address reserved in %s",
 			front.ip, front.pool.Tier, p.Region.Region)
 	}

@@ -24,10 +24,13 @@ const (
 	longestRetry, longestRetryWhenDown = 5 * time.Minute, 30 * time.Second
 )
 
-// Memory is what one pass tells the next. What must outlast a leader is in record; losing
-// the rest costs calls and Events. The zero value suits the shared parts.
+// Memory is what one pass tells the next. What must outlast a leader is in record and applied;
+// losing the rest costs calls and Events. The zero value suits the shared parts.
 type Memory struct {
 	record record
+	// applied is nil until something is known. assumed means that it rests on assumeApplied.
+	applied applied
+	assumed bool
 	// kinds are those whose finalizer or parts we have seen, and not yet released. A finalizer
 	// alone would not do, since one update of the whole Service can erase it.
 	kinds []names.Kind
@@ -53,6 +56,8 @@ type Memory struct {
 	// lacksRule means that the published IP lacks a forwarding rule. planned means that we
 	// have deleted it in order to replace it, and that nothing has gone wrong since.
 	lacksRule, planned bool
+	// outage is what findOutage last found.
+	outage string
 	// holdsQuota keeps other Services from inserting rules, from just before we delete one until its successor is in.
 	holdsQuota bool
 	// generations are, by kind, the SharedStatus.Generation that is awaited.
@@ -66,7 +71,7 @@ type Memory struct {
 
 // NewMemory returns the Memory for a Service that this leader has not yet planned for.
 func NewMemory(service *corev1.Service) Memory {
-	m := Memory{record: readRecord(service)}
+	m := Memory{record: readRecord(service), applied: readApplied(service)}
 	m.addKinds(func(kind names.Kind) bool { return kind.Holds(service) })
 	m.protocolFixed, m.holdsQuota = m.record.ProtocolFixed, len(m.record.Rules) > 0 && !m.record.refused()
 	if publishedIP(service) == "" {
@@ -111,6 +116,7 @@ func (p *planner) learn(o Outcome) {
 	m.fresh, m.generations = false, nil
 	if o.Err == nil {
 		delete(m.failures, id)
+		p.forgetApplied(o.Step, nil)
 		m.stalledSince, m.problem = time.Time{}, Problem{}
 		if o.Step.deletes() {
 			p.forgetFailures(func(f failure) bool { return errors.Is(f.err, gce.ErrQuota) && f.step.Ref().Kind == id.ref.Kind })
@@ -192,7 +198,7 @@ func (p *planner) startAfresh() {
 func (p *planner) converged() {
 	m := &p.Memory
 	m.failures, m.generations, m.lostIP, m.waitingForHosts = p.stillFailing, nil, "", time.Time{}
-	m.cause, m.fresh, m.changing, p.Converged = CauseDrift, false, false, true
+	m.cause, m.assumed, m.fresh, m.changing, p.Converged = CauseDrift, false, false, false, true
 }
 
 func (p *planner) hostWaitExpired() bool {

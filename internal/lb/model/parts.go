@@ -10,6 +10,14 @@ import (
 // parts is a set of GCE resources: those that exist, or those that should.
 type parts map[gce.Ref]gce.Resource
 
+func partsOf(rules []*gce.ForwardingRule) parts {
+	all := parts{}
+	for _, rule := range rules {
+		all.add(rule)
+	}
+	return all
+}
+
 func (p parts) add(resource gce.Resource) { p[resource.Ref()] = resource }
 
 func (p parts) has(ref gce.Ref) bool { return p[ref] != nil }

@@ -21,6 +21,9 @@ type Peer struct {
 // Holds reports whether the Service may have parts of this kind.
 func (p Peer) Holds(kind names.Kind) bool { return slices.Contains(p.Memory.kinds, kind) }
 
+// leaves reports whether the Service's own parts of this kind have gone, and it waits for the shared ones to follow.
+func (p Peer) leaves(kind names.Kind) bool { return p.Memory.generations[kind] > 0 }
+
 // SameToOthers reports whether a change from one Memory to another is of no interest to other passes.
 func (m Memory) SameToOthers(other Memory) bool {
 	return slices.Equal(m.kinds, other.kinds) && maps.Equal(m.generations, other.generations) &&

@@ -67,10 +67,12 @@ type Input struct {
 // Result is what Plan decides.
 type Result struct {
 	Actions
-	// Service has the finalizers, record and status that are to be stored.
+	// Service has the finalizers, annotations and status that are to be stored.
 	Service *corev1.Service
 	// Events are raised in any case, and ConditionEvents once the Service's new condition has been stored.
 	Events, ConditionEvents []Event
+	// Outage is why the published IP carries no traffic, if that is known to be so.
+	Outage string
 	// WaitsForPeers means that the pass should be repeated when another Service has made progress.
 	WaitsForPeers bool
 	// Unconcerned means that the Service neither wants nor has anything of ours.
@@ -120,7 +122,7 @@ func newPlanner(in State) *planner {
 		since: in.Memory.since, stillFailing: map[stepID]failure{},
 	}
 	p.Memory = in.Memory
-	p.Memory.failures = maps.Clone(in.Memory.failures)
+	p.Memory.failures, p.Memory.applied = maps.Clone(in.Memory.failures), maps.Clone(in.Memory.applied)
 	if p.Memory.editedAt.IsZero() {
 		p.Memory.editedAt = in.Now
 	}
@@ -144,6 +146,10 @@ type servicePlanner struct {
 	// record is Memory's, and is stored on the Service at the end of the pass.
 	record *record
 
+	// sawParts means that this pass has read all of the Service's parts. held is what it holds back, if anything.
+	sawParts bool
+	held     Problem
+
 	// live are the rules that exist, the trial rule aside. recorded are those from before a replacement.
 	// current are both: whatever they use must stay as it is.
 	live, recorded, current []*gce.ForwardingRule
@@ -155,6 +161,13 @@ type servicePlanner struct {
 	frontends []frontend
 	goal      []*gce.ForwardingRule
 	want      parts
+}
+
+// wanted returns the goal's rules with the other wanted parts.
+func (p *servicePlanner) wanted() parts {
+	wanted := partsOf(p.goal)
+	maps.Copy(wanted, p.want)
+	return wanted
 }
 
 func newServicePlanner(in Input) *servicePlanner {

@@ -63,6 +63,9 @@ func (p *servicePlanner) changeTo(rules []*gce.ForwardingRule) ruleChange {
 			change.deletes = append(change.deletes, p.newStep(Delete, old, nil))
 		}
 	}
+	for i, s := range change.deletes {
+		change.deletes[i].Interrupts = s.Ref().Name != p.name.TrialRule()
+	}
 	for _, rule := range missing {
 		if patching || slices.ContainsFunc(p.live, func(old *gce.ForwardingRule) bool { return clash(old, rule) }) {
 			change.lateInserts = append(change.lateInserts, p.newStep(Create, nil, rule))

@@ -37,7 +37,7 @@ func (p *servicePlanner) serve() error {
 	if w, waits := errors.AsType[waiting](err); waits && w.readErr == nil {
 		return err
 	}
-	p.Memory.holdsQuota = false
+	p.Memory.holdsQuota, p.Memory.outage = false, p.findOutage()
 	switch {
 	case err != nil:
 		p.keepServing(err)
@@ -67,7 +67,7 @@ func (p *servicePlanner) observe() error {
 	if err := cmp.Or(readErr, placeErr); err != nil {
 		return err
 	}
-	p.Memory.observed = true
+	p.Memory.observed, p.sawParts = true, true
 	p.sortRules()
 	return nil
 }
@@ -100,6 +100,9 @@ func (p *servicePlanner) restoreDespite(err error) {
 	}
 	p.sortRules()
 	p.Memory.lacksRule, p.Memory.planned, p.Memory.holdsQuota = p.lacksRule(), false, false
+	if p.Memory.lacksRule {
+		p.Memory.outage = ReasonNoRule
+	}
 	if p.inGap() {
 		p.keepServing(err)
 	}
@@ -153,8 +156,16 @@ func (p *servicePlanner) decide() (build []Step, err error) {
 		return nil, err
 	}
 	kind := p.spec.flavour.kind()
-	p.addFinalizers(append(slices.Clone(p.Memory.kinds), kind)...)
+	// The finalizer of a new kind would have that kind's shared parts made.
+	paused := names.Paused(p.service)
+	if !paused {
+		p.addFinalizers(append(slices.Clone(p.Memory.kinds), kind)...)
+	}
 	switch {
+	case paused && len(p.have) == 0:
+		return nil, p.pause("the creation of the load balancer")
+	case paused && !slices.Contains(p.Memory.kinds, kind):
+		return nil, p.pause(fmt.Sprintf("the change to an %s load balancer, with another IP", kind))
 	case !slices.Contains(p.Memory.kinds, kind):
 		return nil, waitingFor("the finalizer %s to be stored", kind.Finalizer())
 	case !p.HasID:
@@ -165,29 +176,39 @@ func (p *servicePlanner) decide() (build []Step, err error) {
 	if err := p.desire(); err != nil {
 		return nil, err
 	}
+	p.noteOwnApplied()
+	if err := p.holdBack(); err != nil {
+		return nil, err
+	}
 	if err := p.checkRules(); err != nil {
 		return nil, err
 	}
 	return p.permitted(p.buildSteps(p.want))
 }
 
-// keepServing does what can be done for a Service whose goal is not known: its old
+// keepServing does what can be done for a Service whose goal is not known, or is held back: its old
 // rules are put back, and its backends follow the Nodes, as lbhosts does for members.
 func (p *servicePlanner) keepServing(why error) {
 	if p.inGap() {
 		toOld := p.restoration()
+		p.Memory.planned = false
 		failed := p.lastingFailure(toOld.all())
 		p.Memory.holdsQuota = failed == nil || errors.Is(failed, gce.ErrQuota)
 		_ = p.start(toOld.next()...) // The condition says that a rule is missing, and why the goal is not known.
 		return
 	}
-	if _, refused := errors.AsType[Problem](why); refused && p.trial != nil {
+	if _, refused := errors.AsType[Problem](why); (refused || errors.Is(why, errHeld)) && p.trial != nil {
 		_ = p.start(p.newStep(Delete, p.trial, nil)) // It only takes up quota now.
 	}
 	// GCE may have refused the goal for this same reason, of which we now see the end without trying.
 	if problemOf(why).Reason == ReasonIPUnavailable {
 		p.record.endReplacement()
 	}
+	p.followHosts()
+}
+
+// followHosts adds and removes the groups of the Service's backend service, and changes nothing else.
+func (p *servicePlanner) followHosts() {
 	if p.HasID && len(every[*gce.BackendService](p.have)) > 0 {
 		p.backends = instanceGroups{}.readBackends(p.planner)
 		_ = p.start(p.buildable(p.buildSteps(p.backends.following(p.have)), p.backends.has)...)
@@ -288,10 +309,7 @@ func (p *servicePlanner) complete(build []Step) error {
 	if unpublished != nil {
 		return unpublished
 	}
-	rules := parts{}
-	for _, rule := range p.goal {
-		rules.add(rule)
-	}
+	rules := partsOf(p.goal)
 	if updates := p.buildSteps(rules); len(updates) > 0 {
 		if err := p.awaitTarget(); err != nil {
 			return err

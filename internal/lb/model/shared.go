@@ -20,6 +20,8 @@ type SharedStatus struct {
 	Generation int
 	Problem    Problem
 	Manual     []Step
+	// Drift describes the outside edits that are left as they are.
+	Drift []string
 	// FirewallPending means that the shared health check's probes may not be let in yet.
 	FirewallPending bool
 }
@@ -69,7 +71,9 @@ func PlanShared(in SharedInput) SharedResult {
 			continue
 		}
 		p.holders = append(p.holders, peer)
-		if service := peer.withFinalizers(); p.Serves(service) && names.WantedKind(service) == in.Kind {
+		// A paused Service keeps what it has, whatever it asks for.
+		service := peer.withFinalizers()
+		if (p.Serves(service) && names.WantedKind(service) == in.Kind) || (names.Paused(service) && !peer.leaves(in.Kind)) {
 			p.users = append(p.users, peer)
 		}
 	}
@@ -134,6 +138,10 @@ func (p *sharedPlanner) converge(in SharedInput, awaited bool) error {
 	if err := p.keepUsed(); err != nil {
 		return err
 	}
+	p.noteSharedApplied()
+	if p.ReportDrift {
+		p.result.Status.Drift = p.keepOutsideEdits()
+	}
 	build, err := p.permitted(p.buildSteps(p.want))
 	if err != nil {
 		return err
@@ -175,12 +183,12 @@ func (p *sharedPlanner) observe() error {
 	return err
 }
 
-// desire makes nothing for the Services that we refuse. What they use is kept by keepUsed.
+// desire makes nothing for the Services that we refuse, or that are paused. What they use is kept by keepUsed.
 func (p *sharedPlanner) desire() {
 	p.want = parts{}
 	var specs []spec
 	for _, user := range p.users {
-		if s, err := p.parseSpec(user.withFinalizers(), serving{}); err == nil {
+		if s, err := p.parseSpec(user.withFinalizers(), serving{}); err == nil && !names.Paused(user.Service) {
 			specs = append(specs, s)
 		}
 	}

@@ -79,8 +79,7 @@ func (s *spec) parsePorts() error {
 		if port.Protocol == corev1.ProtocolSCTP {
 			return problemf(ReasonUnsupported, "port %d is SCTP, and these load balancers carry only TCP and UDP", port.Port)
 		}
-		protocol := strings.ToLower(string(cmp.Or(port.Protocol, corev1.ProtocolTCP)))
-		ports = append(ports, gce.PortRange{Protocol: protocol, First: int(port.Port), Last: int(port.Port)})
+		ports = append(ports, portRange(port))
 	}
 	ports = gce.MergePorts(ports...)
 	if len(ports) == 0 || len(ports) > gce.MaxFirewallPortRanges {
@@ -92,6 +91,11 @@ func (s *spec) parsePorts() error {
 		s.ports[run.Protocol] = append(s.ports[run.Protocol], run)
 	}
 	return nil
+}
+
+func portRange(port corev1.ServicePort) gce.PortRange {
+	protocol := strings.ToLower(string(cmp.Or(port.Protocol, corev1.ProtocolTCP)))
+	return gce.PortRange{Protocol: protocol, First: int(port.Port), Last: int(port.Port)}
 }
 
 func (s *spec) parseSources(live *gce.Firewall) error {

@@ -1,7 +1,7 @@
 package model
 
 import (
-	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -37,7 +37,7 @@ type Event struct{ Type, Reason, Message string }
 
 // Degraded returns a Service's Degraded condition, which is zero if it has none.
 func Degraded(service *corev1.Service) metav1.Condition {
-	return *cmp.Or(meta.FindStatusCondition(service.Status.Conditions, DegradedCondition), &metav1.Condition{})
+	return conditionOf(service, DegradedCondition)
 }
 
 func (p *servicePlanner) raise(eventType, reason, message string) {
@@ -60,31 +60,47 @@ func (p *servicePlanner) finish(reason, message string) {
 	p.converged()
 }
 
-// setStatus puts the record and the condition on the Service. err is how the
+// setStatus puts our annotations and conditions on the Service. err is how the
 // pass ended, and failureEvent the reason of the Event if that is a failure.
 func (p *servicePlanner) setStatus(failureEvent string, err error) {
 	if p.result.Unconcerned {
 		return
 	}
-	p.storeRecord()
+	if errors.Is(err, errHeld) {
+		err = nil
+	}
 	p.noteProblem(err)
+	p.setAnnotations(err)
+	if problems, known := p.problems(failureEvent, err); known {
+		p.setDegraded(problems)
+		p.setReady(problems, err == nil)
+	} else {
+		p.setProgress(false)
+	}
+	p.result.Outage = p.outage()
+	if p.held != (Problem{}) && err == nil {
+		p.Blocked, p.Converged = p.held, false
+	}
+}
+
+// problems returns what the Degraded condition should say, and adds the Events for what is new in it.
+func (p *servicePlanner) problems(failureEvent string, err error) (problems []Problem, known bool) {
 	m := &p.Memory
 	said := Degraded(p.in.Service)
-	var problems []Problem
 	if m.lacksRule && m.problem.Reason != ReasonNoRule && (!m.planned || m.problem != Problem{} || said.Reason == ReasonNoRule) {
 		problems = append(problems, p.noRule())
 	}
 	if m.problem != (Problem{}) {
 		problems = append(problems, m.problem)
 	}
-	if err == nil && !m.released {
-		problems = p.notices()
+	if err == nil && len(p.frontends) > 0 {
+		problems = append(problems, p.notices()...)
 	}
 	// During a short wait the condition stays as it is, unless it is of a kind that progress outdates.
 	outdated := m.observed && (said.Reason == ReasonWaiting || said.Reason == ReasonNoRule)
 	unsaid := func(problem hosts.Problem) bool { return !strings.Contains(said.Message, problem.Message) }
 	if err != nil && len(problems) == 0 && !outdated && !slices.ContainsFunc(p.in.HostProblems, unsaid) {
-		return
+		return nil, false
 	}
 	// An Event is raised only for what the condition did not say before, so a restart repeats none.
 	for _, problem := range problems {
@@ -98,7 +114,7 @@ func (p *servicePlanner) setStatus(failureEvent string, err error) {
 			problems = append(problems, Problem{problem.Reason, problem.Message})
 		}
 	}
-	p.setCondition(problems)
+	return problems, true
 }
 
 func (p *servicePlanner) noRule() Problem {
@@ -126,7 +142,7 @@ func (p *servicePlanner) notices() (notices []Problem) {
 
 func eventFor(problem Problem, isFailure bool, failureEvent string) Event {
 	switch {
-	case problem.Reason == ReasonWaiting:
+	case problem.Reason == ReasonWaiting, problem.Reason == ReasonPaused:
 		return Event{corev1.EventTypeNormal, problem.Reason, problem.Message}
 	case isFailure && problem.Reason != ReasonNoHosts && problem.Reason != ReasonNoRule:
 		return Event{corev1.EventTypeWarning, failureEvent, problem.Message}
@@ -135,25 +151,48 @@ func eventFor(problem Problem, isFailure bool, failureEvent string) Event {
 	}
 }
 
-func (p *servicePlanner) storeRecord() {
-	if text := p.record.String(); text != "" {
-		metav1.SetMetaDataAnnotation(&p.result.Service.ObjectMeta, names.RecordAnnotation, text)
-	} else {
-		delete(p.result.Service.Annotations, names.RecordAnnotation)
+func (p *servicePlanner) setAnnotations(err error) {
+	if p.Memory.released {
+		for _, key := range names.OwnAnnotations() {
+			p.annotate(key, "")
+		}
+		return
+	}
+	_, waits := errors.AsType[waiting](err)
+	atRest := p.sawParts && !waits && len(p.Steps) == 0
+	p.annotate(names.RecordAnnotation, p.record.String())
+	p.storeApplied(atRest)
+	if atRest {
+		p.annotate(names.ResourcesAnnotation, p.resources())
 	}
 }
 
-func (p *servicePlanner) setCondition(problems []Problem) {
+// annotate removes the annotation if the value is empty.
+func (p *servicePlanner) annotate(key, value string) {
+	if value != "" {
+		metav1.SetMetaDataAnnotation(&p.result.Service.ObjectMeta, key, value)
+	} else {
+		delete(p.result.Service.Annotations, key)
+	}
+}
+
+func (p *servicePlanner) setDegraded(problems []Problem) {
 	conditions := &p.result.Service.Status.Conditions
 	// cloud-provider-gcp sets this one for TCP with UDP, and never clears it.
 	meta.RemoveStatusCondition(conditions, corev1.LoadBalancerPortsError)
 	if len(problems) == 0 {
 		meta.RemoveStatusCondition(conditions, DegradedCondition)
-		return
+	} else {
+		p.setCondition(DegradedCondition, metav1.ConditionTrue, problems...)
 	}
-	message := strings.Join(mapEach(problems, Problem.Error), "\n")
-	meta.SetStatusCondition(conditions, metav1.Condition{
-		Type: DegradedCondition, Status: metav1.ConditionTrue, Reason: problems[0].Reason, LastTransitionTime: metav1.NewTime(p.now),
-		Message: strings.ToValidUTF8(message[:min(len(message), maxMessage)], ""),
+}
+
+// setCondition takes the reason of the first, and the messages of all.
+func (p *servicePlanner) setCondition(conditionType string, status metav1.ConditionStatus, all ...Problem) {
+	message := strings.Join(mapEach(all, Problem.Error), "\n")
+	meta.SetStatusCondition(&p.result.Service.Status.Conditions, metav1.Condition{
+		Type: conditionType, Status: status, Reason: all[0].Reason, LastTransitionTime: metav1.NewTime(p.now),
+		ObservedGeneration: p.in.Service.Generation,
+		Message:            strings.ToValidUTF8(message[:min(len(message), maxMessage)], ""),
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/prose"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -30,7 +31,7 @@ const (
 	CauseEdit Cause = "edit"
 	// CauseDrift is a change that somebody else has made in GCE.
 	CauseDrift Cause = "drift"
-	// CauseTakeover is a difference that a new leader found. It may be an edit or drift.
+	// CauseTakeover is a difference that we found on first seeing a load balancer. It may be an edit or drift.
 	CauseTakeover Cause = "takeover"
 	// CauseHosts is Nodes entering or leaving a zone.
 	CauseHosts Cause = "hosts"
@@ -45,7 +46,38 @@ type Step struct {
 	Old, Next gce.Resource
 	Cause     Cause
 	Changes   []gce.FieldChange
+	// Undoes holds those of the Changes that undo an outside edit. Recreates means that somebody has deleted the part.
+	Undoes    []gce.FieldChange
+	Recreates bool
+	// Interrupts means that the step deletes a rule in use, so that traffic stops until its successor is in.
+	Interrupts bool
+	// Retry means that the same step has just failed.
+	Retry bool
 }
+
+// groupsField is the one field of a part that follows the hosts.
+const groupsField = "groups"
+
+// RepairsDrift reports whether the step undoes what somebody else has done in GCE.
+func (s Step) RepairsDrift() bool { return s.Recreates || len(s.Undoes) > 0 }
+
+// Describe is String with the changed fields.
+func (s Step) Describe() string {
+	changes := mapEach(s.Changes, func(change gce.FieldChange) string { return prose.Change(change.Name, change.From, change.To) })
+	if s.RepairsDrift() {
+		changes = append(changes, "which undoes an outside edit")
+	}
+	if len(changes) == 0 {
+		return s.String()
+	}
+	return fmt.Sprintf("%s (%s)", s, strings.Join(changes, ", "))
+}
+
+func (s Step) settingChanges() []gce.FieldChange {
+	return filter(s.Changes, func(change gce.FieldChange) bool { return change.Name != groupsField })
+}
+
+func (s Step) followsHosts() bool { return s.Action == Update && len(s.settingChanges()) == 0 }
 
 // Ref names the resource that the step writes.
 func (s Step) Ref() gce.Ref { return cmp.Or(s.Old, s.Next).Ref() }
@@ -96,15 +128,24 @@ func (s Step) claims(ip string) bool {
 }
 
 func (p *planner) newStep(action Action, old, next gce.Resource) Step {
-	s := Step{Action: action, Old: old, Next: next, Cause: cmp.Or(p.Memory.cause, CauseTakeover)}
+	s := Step{Action: action, Old: old, Next: next, Cause: p.usualCause()}
 	if old != nil && next != nil {
 		s.Changes = gce.Diff(old, next)
 	}
 	newGroup := action == Create && s.Ref().Kind == gce.KindInstanceGroup
-	if newGroup || (len(s.Changes) == 1 && s.changes("groups")) {
+	if newGroup || s.followsHosts() {
 		s.Cause = CauseHosts
 	}
+	p.findDrift(&s)
 	return s
+}
+
+// usualCause is that of a step which neither follows the hosts nor repairs drift.
+func (p *planner) usualCause() Cause {
+	if p.Memory.assumed {
+		return cmp.Or(p.Memory.cause, CauseTakeover)
+	}
+	return cmp.Or(p.Memory.cause, CauseEdit)
 }
 
 func replaces(changes []gce.FieldChange) bool {
@@ -169,8 +210,12 @@ func (p *planner) start(steps ...Step) error {
 		if p.backingOff(s) || (!p.Memory.holdsQuota && p.contested(s)) {
 			continue
 		}
-		if _, retry := p.failureOf(s); !retry {
+		s.Retry = p.hasFailed(s)
+		if !s.Retry {
 			p.Memory.problem = Problem{}
+		}
+		if !s.Recreates {
+			p.forgetApplied(s, s.Undoes)
 		}
 		p.Steps = append(p.Steps, s)
 	}

@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/lenient"
 )
 
 // Kind is a kind of load balancer.
@@ -104,6 +106,15 @@ func WantedSubnet(service *corev1.Service) string {
 	return strings.ToLower(Unquote(service.Annotations[key]))
 }
 
+// PausedAnnotation stops all changes to a load balancer, except for its hosts.
+const PausedAnnotation = "gce-reconciler.dev/paused"
+
+// Paused takes any value but "false" for a pause, since whoever mistypes it in an incident still wants one.
+func Paused(service *corev1.Service) bool {
+	value, present := lenient.Lookup(service.Annotations, PausedAnnotation)
+	return present && !strings.EqualFold(value, "false")
+}
+
 // Ownership tells our Services from those of ingress-gce and of other classes.
 type Ownership struct {
 	// ILBSubsets leaves new internal load balancers to ingress-gce.
@@ -131,7 +142,12 @@ func (o Ownership) Serves(service *corev1.Service) bool {
 // Uses reports whether the Service has, or is about to have, our load balancer
 // of this kind. While it changes kind, it uses both.
 func (o Ownership) Uses(service *corev1.Service, kind Kind) bool {
-	return o.Serves(service) && (WantedKind(service) == kind || kind.Holds(service))
+	return (o.Serves(service) && WantedKind(service) == kind) || (o.NeedsHosts(service) && kind.Holds(service))
+}
+
+// NeedsHosts is Serves, and is also true while a pause holds back the deletion of the load balancer.
+func (o Ownership) NeedsHosts(service *corev1.Service) bool {
+	return o.Serves(service) || (Paused(service) && o.Dismantles(service))
 }
 
 // Dismantles reports whether the Service waits for us to delete what it had.

@@ -41,22 +41,33 @@ func (s *Services) Matching(test func(*corev1.Service) bool) []*corev1.Service {
 	return slices.DeleteFunc(all, func(service *corev1.Service) bool { return !test(service) })
 }
 
-// Served returns the Services that ask us for a load balancer.
-func (s *Services) Served() []*corev1.Service { return s.Matching(s.Serves) }
-
 // AnyUses reports whether some Service uses our load balancers of this kind.
 func (s *Services) AnyUses(kind Kind) bool {
-	return slices.ContainsFunc(s.Served(), func(service *corev1.Service) bool { return s.Uses(service, kind) })
+	return len(s.Matching(func(service *corev1.Service) bool { return s.Uses(service, kind) })) > 0
 }
 
-// RecordAnnotation holds what a load balancer's next leader must know. Only we write it.
-const RecordAnnotation = "gce-reconciler.dev/load-balancer-state"
+// The annotations that only we write.
+const (
+	// RecordAnnotation holds what a load balancer's next leader must know of a change.
+	RecordAnnotation = "gce-reconciler.dev/load-balancer-state"
+	// ResourcesAnnotation names the load balancer's GCE resources.
+	ResourcesAnnotation = "gce-reconciler.dev/resources"
+	// AppliedAnnotation tells an edit of the Service from an edit in GCE.
+	AppliedAnnotation = "gce-reconciler.dev/last-applied"
+)
+
+// OwnAnnotations returns the annotations that only we write.
+func OwnAnnotations() []string {
+	return []string{RecordAnnotation, ResourcesAnnotation, AppliedAnnotation}
+}
 
 // Edited reports whether a user has changed the Service. Our own patches do not count.
 func Edited(before, after *corev1.Service) bool {
 	usersAnnotations := func(service *corev1.Service) map[string]string {
 		annotations := maps.Clone(service.Annotations)
-		delete(annotations, RecordAnnotation)
+		for _, key := range OwnAnnotations() {
+			delete(annotations, key)
+		}
 		return annotations
 	}
 	return !before.DeletionTimestamp.Equal(after.DeletionTimestamp) ||

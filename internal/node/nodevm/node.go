@@ -17,6 +17,10 @@ const (
 	providerScheme = "gce://"
 	// OptOutLabel, set to "true", makes every controller ignore a Node.
 	OptOutLabel = "components.gke.io/gke-unmanaged-node"
+	// AutoscalerTaint is on a Node that cluster-autoscaler is removing.
+	AutoscalerTaint = "ToBeDeletedByClusterAutoscaler"
+	// ScaleDownDisabledAnnotation, set to "true", keeps cluster-autoscaler and NodeGroups from removing a Node.
+	ScaleDownDisabledAnnotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 )
 
 // Managed reports whether a Node is ours: not another cloud's, and not opted out.

@@ -16,6 +16,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/writelog"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
@@ -59,6 +60,8 @@ type Controller struct {
 	nodeWarnings  *nodeWarnings
 	rivals        *rivals.Tracker
 	pacedWarnings *warnings.Board[item]
+	writes        *writelog.Log
+	lastRight     *lastRight
 
 	// Set by Run.
 	queue     *runner.Runner[item]
@@ -84,6 +87,8 @@ func New(env controllers.Env, opts Options) *Controller {
 		nodeWarnings:  newNodeWarnings(env),
 		rivals:        rivals.NewTracker(env, "lbhosts"),
 		pacedWarnings: warnings.NewBoard[item](env.Events),
+		writes:        writelog.New(env, "lbhosts", gce.KindTargetPool, gce.KindInstanceGroup, gce.KindFirewall),
+		lastRight:     &lastRight{byItem: map[item]map[gce.Ref]snapshot{}},
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/writelog"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/gcloud"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
@@ -96,6 +96,7 @@ func (c *Controller) retagRule(
 		}
 	}
 	if slices.Equal(tags, rule.TargetTags) {
+		c.lastRight.set(owner.item, rule.Ref(), snapshot{tags: tags})
 		return "", nil
 	}
 	if err := c.gate.Check(owner.item, settings.NetworkProject, settings.Tags); err != nil {
@@ -115,6 +116,7 @@ func (c *Controller) retagRule(
 	err := c.failures.reportIfSlow(owner.item, field, func() error {
 		return c.env.Cache.SetFirewallTags(ctx, rule.Key, tags)
 	})
+	c.recordRetag(owner, rule, tags, err)
 	if gce.LacksPermission(err) && c.env.Cluster.NetworkProject != c.env.Cluster.Project {
 		c.denied.add(owner.item, command)
 		return command, nil
@@ -123,8 +125,21 @@ func (c *Controller) retagRule(
 		return "", fmt.Errorf("setting the target tags of %s: %w", rule.Name, err)
 	}
 	c.rivals.Wrote(write)
-	c.log.Info("Set firewall target tags", zap.Stringer("resource", rule.Key), zap.Strings("tags", tags))
 	return "", nil
+}
+
+func (c *Controller) recordRetag(owner ruleOwner, rule *gce.Firewall, tags []string, err error) {
+	write := writelog.Write{
+		Object: owner.service, Action: "update", Resource: rule.Ref(), Cause: writelog.CauseHosts,
+		Changes: []gce.FieldChange{{Name: "targetTags", From: rule.TargetTags, To: tags}},
+	}
+	// If the right tags are what they were, it is the rule that has changed.
+	if slices.Equal(tags, c.lastRight.get(owner.item, rule.Ref()).tags) {
+		write.Cause, write.Undoes = writelog.CauseDrift, write.Changes
+	} else {
+		c.lastRight.set(owner.item, rule.Ref(), snapshot{})
+	}
+	c.writes.Record(write, err)
 }
 
 // hasLeavingMembers reports whether a VM that is no longer a host may still get traffic.

@@ -43,12 +43,16 @@ func (c *Controller) managesGroups() bool {
 func (c *Controller) syncGroup(ctx context.Context, view *gcecache.View, zone string, service *corev1.Service) error {
 	id, found := c.clusterID.Get()
 	if !found || c.opts.SkipGroups || service == nil {
+		c.lastRight.forget(item{partGroup, zone})
 		return nil
 	}
 	current := c.hosts.Current()
 	key := gce.Zonal(c.env.Cluster.Project, zone).Key(id.InstanceGroup())
 	// GCE drops a VM from its group when the VM is replaced, so a read from before that does not count.
 	group := gcecache.Read[*gce.InstanceGroup](view, gce.Ref{Kind: gce.KindInstanceGroup, Key: key}, current.ReplacedAt)
+	if group.State == gcecache.Absent {
+		c.lastRight.forget(item{partGroup, zone})
+	}
 	switch hasHosts := len(current.InZone(zone)) > 0; {
 	case group.State == gcecache.Unknown && hasHosts:
 		return unread("the instance group in "+zone, group.Err)
@@ -66,7 +70,7 @@ func (c *Controller) syncGroup(ctx context.Context, view *gcecache.View, zone st
 		return err
 	}
 	rules := hosts.GroupRules{Borrowed: borrowed, Exclusions: &c.hosts.Exclusions, Preferred: c.endpoints.nodes}
-	return c.fillGroup(ctx, service, group.Value, rules)
+	return c.fillGroup(ctx, view, service, group.Value, rules)
 }
 
 // unfollowEmptyGroup stops polling the group of a zone without hosts, once no write can still add a member.
@@ -99,17 +103,16 @@ func (c *Controller) borrowedGroups(view *gcecache.View, own gce.Key) ([]*gce.In
 }
 
 func (c *Controller) fillGroup(
-	ctx context.Context, service *corev1.Service, group *gce.InstanceGroup, rules hosts.GroupRules,
+	ctx context.Context, view *gcecache.View, service *corev1.Service, group *gce.InstanceGroup, rules hosts.GroupRules,
 ) error {
 	it, budget := item{partGroup, group.Zone}, maxRefusedCalls
-	add := c.reported(it, group.Ref(), "Added members", c.env.Cache.AddGroupMembers)
 	err := c.syncMembers(ctx, membership{
-		item: it, service: service, resource: group.Ref(), members: group.Members,
+		item: it, view: view, service: service, resource: group.Ref(), members: group.Members,
 		diff: func(hosts *hosts.Set) hosts.Diff { return hosts.PlanGroup(group, rules).Diff },
-		add: func(ctx context.Context, group gce.Key, vms []gce.Key) error {
+		add:  c.env.Cache.AddGroupMembers, remove: c.env.Cache.RemoveGroupMembers,
+		addAll: func(ctx context.Context, add memberWrite, group gce.Key, vms []gce.Key) error {
 			return c.addAroundRefusals(ctx, add, group, vms, &budget)
 		},
-		remove: c.reported(it, group.Ref(), "Removed members", c.env.Cache.RemoveGroupMembers),
 	})
 	plan := c.hosts.Current().PlanGroup(group, rules)
 	c.reportLeftOut(group.Key, plan)

@@ -66,7 +66,7 @@ func (c *Controller) serviceChanged(before, after *corev1.Service) {
 		c.denied.retry(item{partFirewalls, names.Key(after)}, item{part: partSharedFirewalls})
 	}
 	for _, service := range []*corev1.Service{before, after} {
-		if service != nil && c.services.Serves(service) {
+		if service != nil && c.services.NeedsHosts(service) {
 			c.wakeService(service)
 			c.wakeShared()
 		}
@@ -74,7 +74,7 @@ func (c *Controller) serviceChanged(before, after *corev1.Service) {
 }
 
 func (c *Controller) hostsChanged() {
-	for _, service := range c.services.Served() {
+	for _, service := range c.services.Matching(c.services.NeedsHosts) {
 		c.wakeService(service)
 	}
 	c.wakeShared()
@@ -121,9 +121,10 @@ func (c *Controller) sync(ctx context.Context, it item) error {
 
 func (c *Controller) syncService(ctx context.Context, view *gcecache.View, it item) error {
 	switch service := c.services.Get(it.name); {
-	case service == nil || !c.services.Serves(service):
+	case service == nil || !c.services.NeedsHosts(service):
 		c.failures.clear(it)
 		c.pacedWarnings.Clear(it)
+		c.lastRight.forget(it)
 		c.askAdministrator(it, nil, nil)
 		return nil
 	case it.part == partPool:

@@ -6,20 +6,23 @@ import (
 	"fmt"
 	"slices"
 
-	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/writelog"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/orphans"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
 // membership is a pool or an instance group whose members are being synced.
 type membership struct {
 	item item
+	view *gcecache.View
 	// service gets the Events about delayed removals, and about another writer of the members.
 	service  *corev1.Service
 	resource gce.Ref
@@ -27,6 +30,8 @@ type membership struct {
 	// diff is asked again after the additions, since the hosts may have changed meanwhile.
 	diff        func(*hosts.Set) hosts.Diff
 	add, remove memberWrite
+	// addAll, if set, makes one batch of additions, by as many calls of add as that takes.
+	addAll func(ctx context.Context, add memberWrite, resource gce.Key, vms []gce.Key) error
 }
 
 type memberWrite func(ctx context.Context, resource gce.Key, vms []gce.Key) error
@@ -37,6 +42,7 @@ func (c *Controller) syncMembers(ctx context.Context, m membership) error {
 	diff := m.diff(hosts)
 	if len(diff.Add)+len(diff.Remove) == 0 {
 		c.pacedWarnings.Clear(m.item)
+		c.lastRight.set(m.item, m.resource, snapshot{members: m.members, replacedAt: hosts.ReplacedAt})
 		return nil
 	}
 	diff.Remove = c.removable(m, diff.Remove)
@@ -52,14 +58,26 @@ func (c *Controller) syncMembers(ctx context.Context, m membership) error {
 		return runner.ErrWaiting
 	}
 
-	err := inChunks(ctx, m.resource.Key, diff.Add, m.add)
+	edited, err := c.editedMembers(m, hosts, diff)
+	if err != nil {
+		return err
+	}
+	c.lastRight.set(m.item, m.resource, snapshot{})
+
+	add, remove := c.reported(m, m.add, true, edited), c.reported(m, m.remove, false, edited)
+	err = inChunks(ctx, m.resource.Key, diff.Add, func(ctx context.Context, resource gce.Key, vms []gce.Key) error {
+		if m.addAll != nil {
+			return m.addAll(ctx, add, resource, vms)
+		}
+		return add(ctx, resource, vms)
+	})
 	hosts = c.hosts.Current()
 	// If the additions failed, we remove members only if at least one host would be left.
 	if err != nil && hosts.Count(m.members) == 0 {
 		return err
 	}
 	unwanted := c.removable(m, m.diff(hosts).Remove)
-	err = errors.Join(err, inChunks(ctx, m.resource.Key, unwanted, m.remove))
+	err = errors.Join(err, inChunks(ctx, m.resource.Key, unwanted, remove))
 	// An addition that GCE refused is repeated too, but nobody has undone it.
 	refused := m.resource.Kind == gce.KindInstanceGroup && slices.ContainsFunc(diff.Add, c.hosts.Exclusions.Remembers)
 	if err == nil && !refused {
@@ -92,16 +110,30 @@ func inChunks(ctx context.Context, resource gce.Key, vms []gce.Key, write member
 	return nil
 }
 
-// reported makes a write log its success, and tell Services if it takes long.
-func (c *Controller) reported(it item, resource gce.Ref, logMessage string, write memberWrite) memberWrite {
+// reported makes a write go into the log, and tell Services if it takes long.
+func (c *Controller) reported(m membership, send memberWrite, adds bool, edited sets.Set[gce.Key]) memberWrite {
 	return func(ctx context.Context, key gce.Key, vms []gce.Key) error {
-		err := c.failures.reportIfSlow(it, membersOf(resource), func() error { return write(ctx, key, vms) })
-		if err == nil {
-			c.log.Info(logMessage,
-				zap.String("kind", string(resource.Kind)), zap.Stringer("resource", key), zap.Int("count", len(vms)))
+		change, wrong := gce.FieldChange{Name: "members", From: zonalNames(vms)}, "extra members"
+		if adds {
+			change, wrong = gce.FieldChange{Name: "members", To: change.From}, "missing members"
 		}
+		write := writelog.Write{
+			Object: m.service, Action: "update", Resource: m.resource, Cause: writelog.CauseHosts, Changes: []gce.FieldChange{change},
+		}
+		if undone := slices.DeleteFunc(slices.Clone(vms), func(vm gce.Key) bool { return !edited.Has(vm) }); len(undone) > 0 {
+			write.Cause, write.Undoes = writelog.CauseDrift, []gce.FieldChange{{Name: wrong, From: zonalNames(undone)}}
+		}
+		err := c.failures.reportIfSlow(m.item, membersOf(m.resource), func() error { return send(ctx, key, vms) })
+		c.writes.Record(write, err)
 		return err
 	}
+}
+
+func zonalNames(vms []gce.Key) (names []string) {
+	for _, vm := range vms {
+		names = append(names, vm.Zone+"/"+vm.Name)
+	}
+	return names
 }
 
 func membersOf(resource gce.Ref) string {

@@ -20,15 +20,16 @@ func (c *Controller) syncPool(ctx context.Context, view *gcecache.View, service 
 	pools, waiting := c.readPools(view, service)
 	it := item{partPool, names.Key(service)}
 	var failures []error
+	var existing []gce.Ref
 	for _, pool := range pools {
 		err := c.syncMembers(ctx, membership{
-			item: it, service: service, resource: pool.Ref(), members: pool.Members,
-			diff:   func(hosts *hosts.Set) hosts.Diff { return hosts.Diff(pool.Members) },
-			add:    c.reported(it, pool.Ref(), "Added members", c.env.Cache.AddPoolMembers),
-			remove: c.reported(it, pool.Ref(), "Removed members", c.env.Cache.RemovePoolMembers),
+			item: it, view: view, service: service, resource: pool.Ref(), members: pool.Members,
+			diff: func(hosts *hosts.Set) hosts.Diff { return hosts.Diff(pool.Members) },
+			add:  c.env.Cache.AddPoolMembers, remove: c.env.Cache.RemovePoolMembers,
 		})
-		failures = append(failures, err)
+		failures, existing = append(failures, err), append(existing, pool.Ref())
 	}
+	c.lastRight.forget(it, existing...)
 	return cmp.Or(errors.Join(failures...), waiting)
 }
 

@@ -5,10 +5,12 @@ import (
 	"sync"
 	"time"
 
-	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/writelog"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/model"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -33,7 +35,7 @@ func (c *Controller) apply(ctx context.Context, it item, p *progress, eventTarge
 		outcomes := make([]model.Outcome, len(actions.Steps))
 		var running sync.WaitGroup
 		for i, step := range actions.Steps {
-			running.Go(func() { outcomes[i] = model.Outcome{Step: step, Err: c.run(ctx, it, eventTarget, step)} })
+			running.Go(func() { outcomes[i] = model.Outcome{Step: step, Err: c.run(ctx, eventTarget, step)} })
 		}
 		running.Wait()
 		c.mu.Lock()
@@ -42,7 +44,9 @@ func (c *Controller) apply(ctx context.Context, it item, p *progress, eventTarge
 	})
 }
 
-func (c *Controller) run(ctx context.Context, it item, eventTarget *corev1.Service, step model.Step) (err error) {
+func (c *Controller) run(ctx context.Context, eventTarget *corev1.Service, step model.Step) (err error) {
+	write := writeOf(eventTarget, step)
+	c.warnOfOutage(eventTarget, step, write)
 	switch step.Action {
 	case model.Create:
 		err = c.env.Cache.Insert(ctx, step.Next)
@@ -51,20 +55,44 @@ func (c *Controller) run(ctx context.Context, it item, eventTarget *corev1.Servi
 	case model.Replace, model.Delete:
 		err = c.env.Cache.Delete(ctx, step.Ref())
 	}
-	log := c.log.With(zap.Stringer("of", it), zap.Stringer("step", step), zap.String("cause", string(step.Cause)))
+	c.writes.Record(write, err)
 	if vm, named := gce.BalancedTwice(err); named {
 		c.hosts.Exclusions.Evict(vm, err)
 	}
-	if err != nil {
-		if ctx.Err() == nil {
-			log.Warn("A change to a load balancer failed", zap.Error(err))
-		}
-		return err
-	}
-	log.Info("Changed a load balancer", zap.Stringers("changes", step.Changes))
 	// A replacement counts as a repair at its insert.
-	if eventTarget != nil && step.Action != model.Replace {
+	if err == nil && eventTarget != nil && step.Action != model.Replace {
 		c.rivals.Wrote(rivalWrite(eventTarget, step.Repair()))
 	}
-	return nil
+	return err
+}
+
+// warnOfOutage logs each deletion of a rule that may carry traffic. It is also an Event if the Service still wants that traffic.
+func (c *Controller) warnOfOutage(service *corev1.Service, step model.Step, write writelog.Write) {
+	rule, isRule := step.Old.(*gce.ForwardingRule)
+	if !isRule || step.Action == model.Update || rule.Name == names.Of(service.UID).TrialRule() {
+		return
+	}
+	c.writes.StopsTraffic(write)
+	if step.Interrupts && !step.Retry {
+		c.env.Events.Eventf(service, corev1.EventTypeWarning, reasons.StoppingTraffic,
+			"Traffic to %s stops until a new forwarding rule is in, because GCE cannot make this change in place: %s",
+			rule.IP, step.Describe())
+	}
+}
+
+func writeOf(eventTarget *corev1.Service, step model.Step) writelog.Write {
+	write := writelog.Write{
+		Action: string(step.Action), Resource: step.Ref(), Cause: string(step.Cause),
+		Changes: step.Changes, Undoes: step.Undoes, Recreates: step.Recreates,
+	}
+	if eventTarget != nil {
+		write.Object = eventTarget
+	}
+	switch step.Action {
+	case model.Create:
+		write.Changes = writelog.Added(step.Next)
+	case model.Delete:
+		write.Changes = writelog.Removed(step.Old)
+	}
+	return write
 }

@@ -13,8 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +21,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/writelog"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/model"
@@ -52,7 +51,8 @@ type Controller struct {
 	rivals    *rivals.Tracker
 	ownWrites runner.OwnWrites[*corev1.Service]
 	writing   *semaphore.Weighted
-	degraded  *prometheus.GaugeVec
+	writes    *writelog.Log
+	metrics   metrics
 
 	// Set by Run.
 	queue   *runner.Runner[item]
@@ -119,13 +119,12 @@ func New(env controllers.Env, hosts *hosts.Tracker, opts Options) *Controller {
 		clusterID: clusterid.New(env),
 		rivals:    rivals.NewTracker(env, "loadbalancers"),
 		writing:   semaphore.NewWeighted(maxWriting),
-		degraded: promauto.With(env.Metrics).NewGaugeVec(prometheus.GaugeOpts{
-			Name: "gce_reconciler_degraded_load_balancers",
-			Help: "Services that have the Degraded condition, by its reason.",
-		}, []string{"reason"}),
-		peers:  map[types.UID]*model.Peer{},
-		states: map[types.UID]*serviceState{},
-		shared: map[names.Kind]*sharedState{},
+		writes: writelog.New(env, "loadbalancers", gce.KindForwardingRule, gce.KindTargetPool, gce.KindBackendService,
+			gce.KindFirewall, gce.KindHealthCheck, gce.KindLegacyHealthCheck),
+		metrics: newMetrics(env.Metrics),
+		peers:   map[types.UID]*model.Peer{},
+		states:  map[types.UID]*serviceState{},
+		shared:  map[names.Kind]*sharedState{},
 	}
 	for _, kind := range names.Kinds() {
 		c.shared[kind] = &sharedState{progress: progress{Peer: &model.Peer{}}}

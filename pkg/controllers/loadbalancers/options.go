@@ -35,6 +35,8 @@ type Options struct {
 	SkipFirewalls bool
 	// BorrowedGroupPrefix names instance groups that serve as backends and are never edited.
 	BorrowedGroupPrefix string
+	// ReportDrift reports outside edits of a load balancer, and does not undo them. Hosts are kept all the same.
+	ReportDrift bool
 }
 
 func (o Options) withDefaults() Options {

@@ -66,10 +66,8 @@ func (c *Controller) planService(ctx context.Context, it item) (service *corev1.
 		delete(c.states, it.uid)
 		delete(c.peers, it.uid)
 		c.ownWrites.Forget(it.uid)
-		c.count(state, "")
-	} else {
-		c.count(state, model.Degraded(result.Service).Reason)
 	}
+	c.metrics.measure(state, result)
 	if state.Gone && result.Converged {
 		c.queue.Wake(it) // No event will, and the next pass forgets the Service.
 	}
@@ -77,16 +75,6 @@ func (c *Controller) planService(ctx context.Context, it item) (service *corev1.
 		c.wakeNeighbours()
 	}
 	return service, result, state.Gone
-}
-
-func (c *Controller) count(state *serviceState, reason string) {
-	if state.degraded != "" {
-		c.degraded.WithLabelValues(state.degraded).Dec()
-	}
-	if reason != "" {
-		c.degraded.WithLabelValues(reason).Inc()
-	}
-	state.degraded = reason
 }
 
 func (c *Controller) syncShared(ctx context.Context, it item) error {
@@ -170,7 +158,7 @@ func (c *Controller) due(it item, write rivals.Write) bool {
 	return delay == 0
 }
 
-// store patches the Service's finalizers, record and status, as far as they have changed and are not contested.
+// store patches the Service's finalizers, annotations and status, as far as they have changed and are not contested.
 func (c *Controller) store(ctx context.Context, it item, before *corev1.Service, result model.Result) error {
 	after := result.Service
 	writes := c.revertContested(it, before, after)
@@ -188,7 +176,7 @@ func (c *Controller) store(ctx context.Context, it item, before *corev1.Service,
 	for _, write := range writes {
 		c.rivals.Wrote(write)
 	}
-	if model.Degraded(stored).Message != model.Degraded(before).Message {
+	if conditionMessages(stored) != conditionMessages(before) {
 		c.raise(before, result.ConditionEvents)
 	}
 	if stored.ResourceVersion != before.ResourceVersion {
@@ -213,16 +201,23 @@ func (c *Controller) revertContested(it item, before, after *corev1.Service) (wr
 		consider("metadata.finalizers", ours, func() { after.Finalizers = before.Finalizers })
 	}
 	if !maps.Equal(before.Annotations, after.Annotations) {
-		record := after.Annotations[names.RecordAnnotation]
-		consider("the annotation "+names.RecordAnnotation, record, func() { after.Annotations = before.Annotations })
+		var ours string
+		for _, key := range names.OwnAnnotations() {
+			ours += after.Annotations[key]
+		}
+		consider("the annotations under gce-reconciler.dev", ours, func() { after.Annotations = before.Annotations })
 	}
 	if status := after.Status.LoadBalancer; !equality.Semantic.DeepEqual(before.Status.LoadBalancer, status) {
 		consider("status.loadBalancer", status.String(), func() { after.Status.LoadBalancer = before.Status.LoadBalancer })
 	}
 	if !equality.Semantic.DeepEqual(before.Status.Conditions, after.Status.Conditions) {
-		consider("status.conditions", model.Degraded(after).Message, func() { after.Status.Conditions = before.Status.Conditions })
+		consider("status.conditions", conditionMessages(after), func() { after.Status.Conditions = before.Status.Conditions })
 	}
 	return writes
+}
+
+func conditionMessages(service *corev1.Service) string {
+	return model.Degraded(service).Message + model.Ready(service).Message
 }
 
 func (c *Controller) raise(service *corev1.Service, events []model.Event) {

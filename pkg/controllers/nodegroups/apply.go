@@ -5,15 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/writelog"
 	"github.com/gce-reconciler/gce-reconciler/internal/prose"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
+
+const managedGroupKind gce.Kind = "instanceGroupManagers"
 
 func (s *groupSync) apply(ctx context.Context, p plan) error {
 	ctx = gce.WithCaller(ctx, "nodegroups", gce.Normal)
@@ -29,6 +33,7 @@ func (s *groupSync) create(ctx context.Context, names []string) error {
 		return nil
 	}
 	err := s.env.Cache.CreateInstances(ctx, s.key, names)
+	s.recordWrite("createInstances", gce.FieldChange{Name: "instances", To: names}, err)
 	s.queue.Wake(s.group.Name)
 	m := s.memory
 	// GCE may have accepted an attempt whose reply was lost, even if it rejected the retry.
@@ -84,6 +89,7 @@ func (s *groupSync) delete(ctx context.Context, members []member) error {
 		return nil
 	}
 	err := s.env.Cache.DeleteInstances(ctx, s.key, keysOf(members))
+	s.recordWrite("deleteInstances", gce.FieldChange{Name: "instances", From: namesOf(members)}, err)
 	if err == nil {
 		s.memory.resized(s.group, -len(members))
 		s.recordEvent(reasons.DeletingInstances, "Asked GCE to delete", namesOf(members))
@@ -96,6 +102,7 @@ func (s *groupSync) abandon(ctx context.Context, members []member) error {
 		return nil
 	}
 	err := s.env.Cache.AbandonInstances(ctx, s.key, keysOf(members))
+	s.recordWrite("abandonInstances", gce.FieldChange{Name: "instances", From: namesOf(members)}, err)
 	if err == nil {
 		s.memory.clash(namesOf(members))
 		s.memory.resized(s.group, -len(members))
@@ -107,7 +114,20 @@ func (s *groupSync) abandon(ctx context.Context, members []member) error {
 func (s *groupSync) recordEvent(reason, action string, names []string) {
 	const shown = 5
 	s.env.Events.Event(s.group, corev1.EventTypeNormal, reason, action+" "+prose.Some(names, shown))
-	s.log.Info(action+" VMs", zap.String("nodeGroup", s.group.Name), zap.Strings("names", names))
+}
+
+// recordWrite comes before memory.resized, so that the size is still the one that was read.
+func (s *groupSync) recordWrite(action string, change gce.FieldChange, err error) {
+	write := writelog.Write{
+		Object: s.group, Action: action, Resource: gce.Ref{Kind: managedGroupKind, Key: s.key},
+		Cause: writelog.CauseEdit, Changes: []gce.FieldChange{change},
+	}
+	if s.repairing {
+		found, wanted := strconv.Itoa(s.memory.size.target), strconv.Itoa(int(s.group.Spec.Replicas))
+		write.Cause = writelog.CauseDrift
+		write.Undoes = []gce.FieldChange{{Name: "targetSize", From: []string{found}, To: []string{wanted}}}
+	}
+	s.writes.Record(write, err)
 }
 
 func isAny(err error, kinds ...gce.ErrorKind) bool {

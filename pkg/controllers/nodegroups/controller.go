@@ -14,8 +14,10 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/groupclient"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/health"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/writelog"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
@@ -32,6 +34,8 @@ type Controller struct {
 	client groupclient.Client
 	nodes  cache.SharedIndexInformer
 	rivals *rivals.Tracker
+	writes *writelog.Log
+	health *health.Gauges[string]
 	// randIntN returns a random number below n.
 	randIntN func(n int) int
 
@@ -59,6 +63,8 @@ func New(env controllers.Env) *Controller {
 		log:      env.Log.Named("nodegroups"),
 		nodes:    env.Informers.Core().V1().Nodes().Informer(),
 		rivals:   rivals.NewTracker(env, "nodegroups"),
+		writes:   writelog.New(env, "nodegroups", managedGroupKind),
+		health:   health.New[string](env.Metrics, "node_group"),
 		randIntN: rand.IntN,
 		memories: map[string]*memory{},
 	}

@@ -31,6 +31,8 @@ type drainResult struct {
 	at    time.Time
 	node  types.UID
 	empty bool
+	// load is set if a Pod may not be evicted. None was, and another Node is to be chosen.
+	load load
 	// obstacle says why a Pod could not be evicted.
 	obstacle string
 }
@@ -58,6 +60,9 @@ func (s *groupSync) drain(ctx context.Context, members []member) {
 	passes.Wait()
 	for i, result := range results {
 		m.drains[members[i].Name] = result
+		if result.load.keeps != "" {
+			m.loads[result.node] = result.load
+		}
 	}
 	if !s.env.Rehearsal { // The pace only delays evictions, and a plan shows them all.
 		m.nextDrain = time.Now().Add(pollInterval)
@@ -67,18 +72,30 @@ func (s *groupSync) drain(ctx context.Context, members []member) {
 
 func (c *Controller) drainNode(ctx context.Context, node *corev1.Node) drainResult {
 	result := drainResult{at: time.Now(), node: node.UID}
-	onNode := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node.Name).String()}
-	list, err := c.env.Kube.CoreV1().Pods(metav1.NamespaceAll).List(ctx, onNode)
+	pods, err := c.podsToEvict(ctx, node, "")
 	if err != nil {
 		result.obstacle = fmt.Sprintf("listing its Pods: %v", err)
 		return result
 	}
-	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !blocksDeletion(&pod, node) })
+	if found := loadOf(pods); found.keeps != "" {
+		result.load = found
+		return result
+	}
 	for _, pod := range pods {
 		result.obstacle = cmp.Or(result.obstacle, c.evict(ctx, &pod))
 	}
 	result.empty = len(pods) == 0
 	return result
+}
+
+func (c *Controller) podsToEvict(ctx context.Context, node *corev1.Node, resourceVersion string) ([]corev1.Pod, error) {
+	list, err := c.env.Kube.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
+		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node.Name).String(), ResourceVersion: resourceVersion,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !blocksDeletion(&pod, node) }), nil
 }
 
 // blocksDeletion reports whether the Pod has to go before its VM does.

@@ -37,6 +37,8 @@ type memory struct {
 
 	size sizeMemory
 
+	// loads holds what was last seen on the Nodes that could be removed.
+	loads map[types.UID]load
 	// drains holds the last pass's result for each VM that is being removed.
 	drains    map[string]drainResult
 	nextDrain time.Time
@@ -49,7 +51,7 @@ func (c *Controller) memoryOf(group *v1alpha1.NodeGroup) *memory {
 	defer c.mu.Unlock()
 	m := c.memories[group.Name]
 	if m == nil || m.uid != group.UID {
-		m = &memory{uid: group.UID, clashed: sets.New[string](), drains: map[string]drainResult{}}
+		m = &memory{uid: group.UID, clashed: sets.New[string](), drains: map[string]drainResult{}, loads: map[types.UID]load{}}
 		// An earlier leader may have sent the recorded names just before it stopped.
 		m.lastCreate = time.Now()
 		c.memories[group.Name] = m
@@ -61,6 +63,7 @@ func (c *Controller) forget(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.memories, name)
+	c.health.Forget(name)
 }
 
 // remember brings the memory in line with a plan whose status has been written.

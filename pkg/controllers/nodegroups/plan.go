@@ -19,6 +19,8 @@ type plan struct {
 	create           []string
 	cordon, uncordon []*corev1.Node
 	drain, delete    []member
+	// unremovable counts the surplus VMs for which there is no Node that may be removed.
+	unremovable int
 	// busy means that GCE is at work on the group, which should therefore be read again soon.
 	busy bool
 	// awaitingOperation means that growth is put off because an earlier call may still add VMs.

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/health"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
+	"github.com/gce-reconciler/gce-reconciler/internal/prose"
 )
 
 // readiness is the content of the Ready condition.
@@ -51,6 +53,8 @@ func (p *plan) progress(o observed) readiness {
 		return readiness{status.Backoff.Reason, status.Backoff.Message}
 	case len(p.cordon)+len(p.drain) > 0:
 		return p.drainProgress(o)
+	case p.unremovable > 0:
+		return p.blockedShrink(o)
 	case len(failing) > 0:
 		return failureOf(failing)
 	case p.awaitingOperation:
@@ -65,6 +69,24 @@ func (p *plan) progress(o observed) readiness {
 			fmt.Sprintf("%d of %d VMs have a Ready Node.", status.ReadyReplicas, desired)}
 	default:
 		return readiness{reasons.AsDesired, "Every VM has a Ready Node."}
+	}
+}
+
+func (p *plan) blockedShrink(o observed) readiness {
+	kept := o.where(func(m member) bool { return o.whyKept(m) != "" })
+	return readiness{reasons.ScaleDownBlocked, fmt.Sprintf("%s too many, and none may be removed. Node %s stays because %s.",
+		prose.Count(p.unremovable, "VM"), kept[0].node.Name, o.whyKept(kept[0]))}
+}
+
+// health leaves a group that is as desired without a series of its own.
+func (r readiness) health(name string) health.Status {
+	switch {
+	case r.reason == reasons.AsDesired:
+		return health.Status{State: health.Ready}
+	case r.isWarning() || r.reason == reasons.SizeContested:
+		return health.Status{Name: name, State: health.Failing, Reason: r.reason}
+	default:
+		return health.Status{Name: name, State: health.Pending, Reason: r.reason}
 	}
 }
 

@@ -11,7 +11,9 @@ import (
 
 // shrink deletes the failed placeholders, and takes each surplus VM a step further: cordon, drain, delete.
 func (p *plan) shrink(o observed, failed []member) {
-	toRemove := chooseSurplus(o, o.surplus()-len(failed))
+	count, removable := max(o.surplus()-len(failed), 0), o.removable()
+	toRemove := removable[:min(count, len(removable))]
+	p.unremovable = count - len(toRemove)
 	p.status.Removing = slices.Sorted(slices.Values(namesOf(toRemove)))
 	toDelete := slices.Clone(failed)
 	for _, m := range toRemove {
@@ -27,23 +29,30 @@ func (p *plan) shrink(o observed, failed []member) {
 	p.delete = firstBatch(toDelete)
 }
 
-// chooseSurplus picks the members to remove: first those in status.removing, then the least useful.
-func chooseSurplus(o observed, count int) []member {
-	if count <= 0 {
+// removable returns the members in the order in which they would go: first those in
+// status.removing, then the empty ones. Next, the less useful and those with fewer Pods go first.
+func (o observed) removable() []member {
+	if o.surplus() == 0 {
 		return nil
 	}
 	recorded := sets.New(o.Status.Removing...)
 	rank := func(m member) int {
-		if recorded.Has(m.Name) {
-			return m.usefulness() - isReady - 1 // Below every member that is not recorded.
+		switch pods := o.podsOn(m); {
+		case recorded.Has(m.Name):
+			return 0
+		case pods == 0:
+			return 1
+		case pods == podsUnknown:
+			return 2
+		default:
+			return 3
 		}
-		return m.usefulness()
 	}
-	candidates := o.where(func(m member) bool { return !m.failedPlaceholder() })
+	candidates := o.where(func(m member) bool { return !m.failedPlaceholder() && o.whyKept(m) == "" })
 	slices.SortFunc(candidates, func(a, b member) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), b.Compare(a.Key))
+		return cmp.Or(rank(a)-rank(b), a.usefulness()-b.usefulness(), o.podsOn(a)-o.podsOn(b), b.Compare(a.Key))
 	})
-	return candidates[:count]
+	return candidates
 }
 
 // How useful a member is, from least to most.

@@ -19,6 +19,7 @@ import (
 // writeStatus fails if the NodeGroup has changed since it was read, which keeps
 // two leaders from each recording names of their own.
 func (s *groupSync) writeStatus(ctx context.Context, status v1alpha1.NodeGroupStatus, r readiness) error {
+	s.health.Set(s.group.Name, r.health(s.group.Name))
 	status.Conditions = slices.Clone(status.Conditions)
 	meta.SetStatusCondition(&status.Conditions, r.condition(s.group.Generation))
 	if equality.Semantic.DeepEqual(status, s.group.Status) {
@@ -66,6 +67,7 @@ func (s *groupSync) warnIfNew(r readiness) {
 
 // warnMalformed sends only an Event. A write of the status would erase the names that may be recorded there.
 func (c *Controller) warnMalformed(group *v1alpha1.NodeGroup, err error) {
+	c.health.Set(group.Name, readiness{reason: reasons.MalformedNodeGroup}.health(group.Name))
 	if m := c.memoryOf(group); m.malformedVersion != group.ResourceVersion {
 		m.malformedVersion = group.ResourceVersion
 		c.env.Events.Eventf(group, corev1.EventTypeWarning, reasons.MalformedNodeGroup,

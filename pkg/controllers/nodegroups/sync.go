@@ -22,6 +22,8 @@ type groupSync struct {
 	key    gce.Key
 	memory *memory
 	view   *gcecache.View
+	// repairing means that this sync undoes somebody else's resize.
+	repairing bool
 	// unmatched is set if GCE has yet to tell whether some Node runs on a member or on a VM of the same name.
 	unmatched *nodevm.Match
 }
@@ -57,6 +59,7 @@ func (s *groupSync) run(ctx context.Context) error {
 		o.sizeContested = true
 		s.queue.WakeAfter(s.group.Name, delay)
 	}
+	s.readLoads(ctx, o)
 	p := makePlan(o, namer{taken: s.nameTaken, randIntN: s.randIntN})
 	if !fresh && (p.needsFreshRead(o) || (p.busy && time.Since(o.asOf) >= pollInterval)) {
 		return s.reread()
@@ -70,6 +73,7 @@ func (s *groupSync) run(ctx context.Context) error {
 	}
 	s.remember(o, p)
 	s.schedule(o, p)
+	s.repairing = repairing
 	return s.apply(ctx, p)
 }
 
@@ -96,11 +100,11 @@ func (s *groupSync) nameTaken(name string) bool {
 		len(s.indexedNodes(byVM, name)) > 0
 }
 
-// schedule requeues the group for changes that raise no event: progress in GCE, drains and the end of a backoff.
+// schedule requeues the group for changes that raise no event: progress in GCE, Pods that go, and the end of a backoff.
 func (s *groupSync) schedule(o observed, p plan) {
 	if p.busy || len(p.drain) > 0 {
 		s.queue.WakeAfter(s.group.Name, pollInterval)
-	} else if len(p.status.Creating) > 0 {
+	} else if len(p.status.Creating) > 0 || p.unremovable > 0 {
 		s.queue.WakeAfter(s.group.Name, time.Minute)
 	}
 	if p.backingOff(o) {

@@ -75,6 +75,7 @@ func (c *Controller) groupChanged(before, after *v1alpha1.NodeGroup) {
 
 func (c *Controller) nodeChanged(before, after *corev1.Node) {
 	if before != nil && after != nil && ready(before) == ready(after) && cordoner(before) == cordoner(after) &&
+		whyNodeIsKept(before) == whyNodeIsKept(after) &&
 		before.Spec.Unschedulable == after.Spec.Unschedulable && before.Spec.ProviderID == after.Spec.ProviderID {
 		return
 	}

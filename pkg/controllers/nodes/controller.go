@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -70,6 +71,7 @@ type Controller struct {
 	// would clear them, and each attempt would raise the Event again.
 	writeFailures *warnings.Board[string]
 	deleter       *deleter
+	stops         *prometheus.CounterVec
 	ownWrites     runner.OwnWrites[*corev1.Node]
 
 	// Set by Run.
@@ -92,6 +94,7 @@ func New(env controllers.Env, opts Options) *Controller {
 		rivals:        rivals.NewTracker(env, "nodes"),
 		warnings:      warnings.NewBoard[string](env.Events),
 		writeFailures: warnings.NewBoard[string](env.Events),
+		stops:         newStopCounter(env.Metrics),
 	}
 	c.deleter = newDeleter(env, opts, c.nodes, c.log)
 	c.measureJoining()
@@ -155,6 +158,7 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 		return err
 	}
 	match := c.observe(view, node)
+	c.reportStop(node, match)
 	changes := planChanges(node, match, opts, time.Now())
 	changes.warnings = append(changes.warnings, c.missingVM(view, node, match)...)
 	if match.State != gcecache.Unknown || len(changes.warnings) > 0 {

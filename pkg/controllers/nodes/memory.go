@@ -29,6 +29,7 @@ type nodeMemory struct {
 	// since is the earliest time at which a read of the Node's VM may have begun, to be used.
 	since   time.Time
 	missing missing
+	vm      lastVM
 }
 
 func newMemory() *memory {

@@ -183,7 +183,7 @@ func shutdownTaints(taints []corev1.Taint, ready bool, vm *gce.Instance, opts Op
 	}
 	if ready || vm.Running() {
 		taints = withoutTaint(taints, cloudproviderapi.TaintNodeShutdown)
-	} else if vm.Stopped() || vm.Suspended() {
+	} else if isOff(vm) {
 		taints = withTaint(taints, corev1.Taint{Key: cloudproviderapi.TaintNodeShutdown, Effect: corev1.TaintEffectNoSchedule})
 	}
 

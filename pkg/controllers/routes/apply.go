@@ -9,10 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/writelog"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/routenames"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -44,7 +43,9 @@ func (c *Controller) syncRange(ctx context.Context, destination netip.Prefix) er
 	err := c.deleteAll(ctx, destination, holders, p.stale)
 	var name string
 	if p.toCreate != nil && err == nil {
-		name, err = c.create(ctx, destination, *p.toCreate)
+		// GCE may delete a route along with its VM, so it is drift only if the VM is still the same.
+		lost := len(p.stale) == 0 && p.states[p.toCreate.node.UID].routedVM == p.toCreate.vm.VM.ID
+		name, err = c.create(ctx, destination, *p.toCreate, lost)
 	}
 	if p.toCreate != nil && ctx.Err() == nil {
 		last := p.states[p.toCreate.node.UID]
@@ -83,17 +84,23 @@ func (c *Controller) deleteAll(ctx context.Context, destination netip.Prefix, ho
 			continue
 		}
 		write := rivals.Write{Object: c.formerNode(route), Field: "route " + route.Name, Value: "deleted"}
-		if err := c.unlessContested(destination, write, func() error { return c.env.Cache.Delete(ctx, route.Ref()) }); err != nil {
+		err := c.unlessContested(destination, write, func() error {
+			err := c.env.Cache.Delete(ctx, route.Ref())
+			c.writes.Record(writelog.Write{
+				Object: write.Object, Action: "delete", Resource: route.Ref(), Cause: writelog.CauseHosts, Changes: writelog.Removed(route),
+			}, err)
+			return err
+		})
+		if err != nil {
 			return fmt.Errorf("deleting the stale route %s: %w", route.Name, err)
 		}
-		c.logRoute("Deleted a route", route)
 		c.quota.freed()
 	}
 	return nil
 }
 
-// create returns the route's name, if it got as far as choosing one.
-func (c *Controller) create(ctx context.Context, destination netip.Prefix, h holder) (name string, err error) {
+// create returns the route's name, if it got as far as choosing one. lost means that somebody has deleted the route.
+func (c *Controller) create(ctx context.Context, destination netip.Prefix, h holder, lost bool) (name string, err error) {
 	if err := c.checkSettings(destination, []holder{h}); err != nil {
 		return "", err
 	}
@@ -106,12 +113,21 @@ func (c *Controller) create(ctx context.Context, destination netip.Prefix, h hol
 	}
 	write := rivals.Write{Object: h.node, Field: "the route to " + destination.String(), Value: fmt.Sprint(h.vm.VM.ID, route.NextHopIP)}
 	err = c.unlessContested(destination, write, func() error {
-		return c.quota.tryInsert(destination, func() error { return c.env.Cache.Insert(ctx, route) })
+		return c.quota.tryInsert(destination, func() error { return c.insert(ctx, h, route, lost) })
 	})
-	if err == nil {
-		c.logRoute("Created a route", route)
-	}
 	return route.Name, err
+}
+
+func (c *Controller) insert(ctx context.Context, h holder, route *gce.Route, lost bool) error {
+	write := writelog.Write{
+		Object: h.node, Action: "create", Resource: route.Ref(), Cause: writelog.CauseHosts, Changes: writelog.Added(route), Recreates: lost,
+	}
+	if lost {
+		write.Cause = writelog.CauseDrift
+	}
+	err := c.env.Cache.Insert(ctx, route)
+	c.writes.Record(write, err)
+	return err
 }
 
 // unlessContested makes a write, unless another writer keeps undoing it and it is not yet due again.
@@ -168,9 +184,4 @@ func stateAfterInsert(err error, last routeState) routeState {
 	default:
 		return undecided(err)
 	}
-}
-
-func (c *Controller) logRoute(message string, route *gce.Route) {
-	c.log.Info(message, zap.String("route", route.Name), zap.Stringer("destination", route.Destination),
-		zap.Stringer("vm", c.routes.nextHop(route)))
 }

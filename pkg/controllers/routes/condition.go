@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/health"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
@@ -31,6 +32,8 @@ const (
 // routeState says whether one range of one Node is routed. The zero value leaves the condition as it is.
 type routeState struct {
 	routed bool
+	// routedVM is the id of the VM that the range was last seen routed to, by a route.
+	routedVM uint64
 	// native means that the range is the VM's own, and needs no route.
 	native bool
 	// unroutable means that the route is surely missing, and cannot be made for now.
@@ -76,14 +79,34 @@ func (s *routeStates) get(destination netip.Prefix, node types.UID) routeState {
 // would raise the Event again.
 func (s *routeStates) whileRetrying(destination netip.Prefix, node types.UID) routeState {
 	last := s.get(destination, node)
-	return routeState{problem: last.problem, busySince: last.busySince, refusedSince: last.refusedSince}
+	return routeState{routedVM: last.routedVM, problem: last.problem, busySince: last.busySince, refusedSince: last.refusedSince}
 }
 
 func (c *Controller) publish(destination netip.Prefix, holders []holder, byNode map[types.UID]routeState) {
 	c.states.set(destination, byNode)
+	c.health.Set(destination, healthOf(holders, byNode))
 	for _, h := range holders {
 		c.conditions.Wake(h.node.Name)
 	}
+}
+
+// healthOf gives a range the state of the Node that is worst off. A range that needs no route has none.
+func healthOf(holders []holder, byNode map[types.UID]routeState) (worst health.Status) {
+	for _, h := range holders {
+		switch state := byNode[h.node.UID]; {
+		case state.native || !nodevm.Managed(h.node):
+		case state.problem != "" && h.vm.State == gcecache.Absent:
+			// This is routine between the end of a VM and that of its Node, so it has a reason that alerts can leave out.
+			return health.Status{Name: h.node.Name, State: health.Failing, Reason: reasons.VMMissing}
+		case state.problem != "":
+			return health.Status{Name: h.node.Name, State: health.Failing, Reason: reasonFailed}
+		case !state.routed:
+			worst.State = health.Pending
+		case worst.State == "":
+			worst.State = health.Ready
+		}
+	}
+	return worst
 }
 
 func (c *Controller) syncCondition(ctx context.Context, name string) error {

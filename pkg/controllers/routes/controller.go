@@ -17,9 +17,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/health"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/writelog"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/orphans"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
@@ -59,6 +61,8 @@ type Controller struct {
 	// pacedWarnings are by route name, since their Nodes are gone.
 	pacedWarnings *warnings.Board[string]
 	rivals        *rivals.Tracker
+	writes        *writelog.Log
+	health        *health.Gauges[netip.Prefix]
 	ownWrites     runner.OwnWrites[*corev1.Node]
 
 	// Set by Run.
@@ -86,6 +90,8 @@ func New(env controllers.Env, opts Options) *Controller {
 
 		pacedWarnings: warnings.NewBoard[string](env.Events),
 		rivals:        rivals.NewTracker(env, "routes"),
+		writes:        writelog.New(env, "routes", gce.KindRoute),
+		health:        health.New[netip.Prefix](env.Metrics, "route"),
 	}
 }
 

@@ -43,7 +43,11 @@ func (o owner) plan(destination netip.Prefix, holders []holder, routes []*gce.Ro
 	for _, h := range holders {
 		switch {
 		case routed(h):
-			p.states[h.node.UID] = routeState{routed: true, native: native(h)}
+			state := routeState{routed: true, native: native(h)}
+			if h.vm.VM != nil && !state.native {
+				state.routedVM = h.vm.VM.ID
+			}
+			p.states[h.node.UID] = state
 		case h.vm.IdentityErr != nil:
 			p.states[h.node.UID] = undecided(h.vm.IdentityErr)
 		case h.vm.State == gcecache.Absent && h.vm.Key == gce.Key{}:

@@ -17,7 +17,10 @@ import (
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/diskref"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/health"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/patch"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
@@ -34,6 +37,7 @@ type Controller struct {
 	volumes   corelisters.PersistentVolumeLister
 	warnings  *warnings.Board[string]
 	rivals    *rivals.Tracker
+	health    *health.Gauges[string]
 	ownWrites runner.OwnWrites[*corev1.PersistentVolume]
 
 	// Set by Run.
@@ -52,6 +56,7 @@ func New(env controllers.Env) *Controller {
 		volumes:  informer.Lister(),
 		warnings: warnings.NewBoard[string](env.Events),
 		rivals:   rivals.NewTracker(env, "volumes"),
+		health:   health.New[string](env.Metrics, "volume"),
 	}
 }
 
@@ -78,7 +83,7 @@ func (c *Controller) volumeChanged(before, after *corev1.PersistentVolume) {
 		c.warnings.Clear(before.Name)
 		c.ownWrites.Forget(before.UID)
 		c.queue.Add(before.Name)
-	} else if onGCEDisk(after) {
+	} else if diskref.OnGCE(after) {
 		c.queue.Add(after.Name)
 	}
 }
@@ -87,8 +92,9 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 	view := c.watcher.View(name)
 	defer view.Close()
 	pv, err := c.volumes.Get(name)
-	if err != nil || !onGCEDisk(pv) || pv.DeletionTimestamp != nil {
+	if err != nil || !diskref.OnGCE(pv) || pv.DeletionTimestamp != nil {
 		c.warnings.Clear(name)
+		c.health.Forget(name)
 		return nil // A lister's only error is that the volume is gone.
 	}
 
@@ -99,16 +105,25 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 		return nil
 	}
 	if err != nil {
+		// A volume that has had a Warning stays as it is while its disk is looked for again.
+		if !c.warnings.Has(name) {
+			c.health.Set(name, health.Status{State: health.Pending})
+		}
 		return err
 	}
 	c.warnings.Clear(name)
-	return c.apply(ctx, pv, changes)
+	status := health.Status{State: health.Ready}
+	if err = c.apply(ctx, pv, changes); err != nil && !apierrors.IsConflict(err) {
+		status = health.Status{Name: name, State: health.Failing, Reason: "UpdateFailed"}
+	}
+	c.health.Set(name, status)
+	return err
 }
 
 func (c *Controller) plan(view *gcecache.View, pv *corev1.PersistentVolume) (changes, error) {
-	disk, err := diskOf(pv, c.env.Cluster)
+	disk, err := diskref.Of(pv, c.env.Cluster)
 	if err != nil {
-		return changes{}, err
+		return changes{}, newProblem(reasons.InvalidDiskReference, err.Error())
 	}
 	zones, err := declaredZones(pv, disk)
 	if err == nil && zones == nil {
@@ -122,7 +137,7 @@ func (c *Controller) plan(view *gcecache.View, pv *corev1.PersistentVolume) (cha
 
 // lookUp first waits until the project and region have been checked. In a wrong one, a disk of
 // the same name would give the volume an affinity that cannot be corrected.
-func (c *Controller) lookUp(view *gcecache.View, pv *corev1.PersistentVolume, disk diskRef) ([]string, error) {
+func (c *Controller) lookUp(view *gcecache.View, pv *corev1.PersistentVolume, disk diskref.Ref) ([]string, error) {
 	switch err := c.gate.Check(pv.Name, settings.Project, settings.Region); {
 	case settings.IsContradiction(err):
 		return nil, newProblem(settings.Reason, err.Error())
@@ -135,8 +150,10 @@ func (c *Controller) lookUp(view *gcecache.View, pv *corev1.PersistentVolume, di
 func (c *Controller) report(pv *corev1.PersistentVolume, p *problem) {
 	if wait := p.grace - time.Since(pv.CreationTimestamp.Time); p.grace > 0 && wait > 0 {
 		c.queue.WakeAfter(pv.Name, wait)
+		c.health.Set(pv.Name, health.Status{State: health.Pending})
 		return
 	}
+	c.health.Set(pv.Name, health.Status{Name: pv.Name, State: health.Failing, Reason: p.Reason})
 	c.warnings.Set(pv.Name, pv, p.Warning)
 }
 

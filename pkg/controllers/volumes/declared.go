@@ -9,6 +9,7 @@ import (
 	cloudvolume "k8s.io/cloud-provider/volume"
 	"k8s.io/csi-translation-lib/plugins"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/diskref"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/lenient"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -18,8 +19,8 @@ const regionalReplicas = 2
 
 // declaredZones returns the disk's zones, sorted, if the volume itself gives
 // them: by its handle, else by a label, else by its affinity. Otherwise nil.
-func declaredZones(pv *corev1.PersistentVolume, disk diskRef) ([]string, error) {
-	if disk.placement == inKnownZone {
+func declaredZones(pv *corev1.PersistentVolume, disk diskref.Ref) ([]string, error) {
+	if disk.Placement == diskref.InKnownZone {
 		return []string{disk.Zone}, nil
 	}
 	for _, key := range zoneLabels() {
@@ -28,31 +29,31 @@ func declaredZones(pv *corev1.PersistentVolume, disk diskRef) ([]string, error) 
 			continue
 		}
 		zones := splitZones(value)
-		if !disk.fits(zones) {
+		if !fits(disk, zones) {
 			return nil, conflict("label "+key, value, "that cannot be where this disk is")
 		}
 		return zones, nil
 	}
 	// An affinity may be narrower or wider than the disk, and then it says nothing.
-	if zones := affinityZones(pv); disk.fits(zones) {
+	if zones := affinityZones(pv); fits(disk, zones) {
 		return zones, nil
 	}
 	return nil, nil
 }
 
 // fits reports whether the disk could be in exactly these zones.
-func (d diskRef) fits(zones []string) bool {
+func fits(d diskref.Ref, zones []string) bool {
 	for _, zone := range zones {
 		if region := gce.RegionOf(zone); !gce.ValidZone(zone) || region != gce.RegionOf(zones[0]) || (d.Region != "" && region != d.Region) {
 			return false
 		}
 	}
-	switch d.placement {
-	case inRegion:
+	switch d.Placement {
+	case diskref.InRegion:
 		return len(zones) == regionalReplicas
-	case inManyZones:
+	case diskref.InManyZones:
 		return len(zones) > 0
-	case anywhere:
+	case diskref.Anywhere:
 		return len(zones) == 1 || len(zones) == regionalReplicas
 	default:
 		return len(zones) == 1

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/diskref"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
@@ -17,7 +18,7 @@ const lookupGrace = 30 * time.Second
 
 // lookUpZones asks the cache where the disk is. The cache batches such misses
 // and looks again, with backoff, for a disk that is not there yet.
-func lookUpZones(view *gcecache.View, disk diskRef) ([]string, error) {
+func lookUpZones(view *gcecache.View, disk diskref.Ref) ([]string, error) {
 	search := findDisks(view, disk)
 	switch {
 	case search.Err != nil && (search.Outage != gcecache.ZoneUnusable || len(search.Found) == 0):
@@ -27,7 +28,7 @@ func lookUpZones(view *gcecache.View, disk diskRef) ([]string, error) {
 		return nil, runner.ErrWaiting
 	case len(search.Found) == 0:
 		return nil, lookupProblem(reasons.DiskNotFound, fmt.Sprintf("Disk %s was not found in project %s; still looking", disk.Name, disk.Project))
-	case disk.placement == inManyZones:
+	case disk.Placement == diskref.InManyZones:
 		return multiZoneCopies(disk, search.Found)
 	case len(search.Found) > 1:
 		return nil, newProblem(reasons.AmbiguousDisk, fmt.Sprintf(
@@ -39,11 +40,11 @@ func lookUpZones(view *gcecache.View, disk diskRef) ([]string, error) {
 	}
 }
 
-func findDisks(view *gcecache.View, disk diskRef) gcecache.Search[*gce.Disk] {
-	switch disk.placement {
-	case anywhere:
+func findDisks(view *gcecache.View, disk diskref.Ref) gcecache.Search[*gce.Disk] {
+	switch disk.Placement {
+	case diskref.Anywhere:
 		return view.FindDisk(disk.Project, disk.Name)
-	case inRegion:
+	case diskref.InRegion:
 		answer := view.Disk(disk.Key)
 		if answer.State == gcecache.Present {
 			return gcecache.Search[*gce.Disk]{Found: []*gce.Disk{answer.Value}}
@@ -55,7 +56,7 @@ func findDisks(view *gcecache.View, disk diskRef) gcecache.Search[*gce.Disk] {
 }
 
 // multiZoneCopies counts only labelled disks, as the CSI driver attaches no other.
-func multiZoneCopies(disk diskRef, found []*gce.Disk) ([]string, error) {
+func multiZoneCopies(disk diskref.Ref, found []*gce.Disk) ([]string, error) {
 	var zones []string
 	for _, candidate := range found {
 		if candidate.MultiZone {

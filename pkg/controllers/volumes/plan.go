@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/diskref"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/lenient"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
@@ -22,7 +23,7 @@ type changes struct {
 
 // planChanges returns what the volume lacks, given its disk's sorted zones. If
 // anything on it disagrees with them, it returns a conflict and changes nothing.
-func planChanges(pv *corev1.PersistentVolume, disk diskRef, zones []string) (changes, error) {
+func planChanges(pv *corev1.PersistentVolume, disk diskref.Ref, zones []string) (changes, error) {
 	region := gce.RegionOf(zones[0])
 	if err := checkAgreement(pv, disk, zones, region); err != nil {
 		return changes{}, err
@@ -42,7 +43,7 @@ func planChanges(pv *corev1.PersistentVolume, disk diskRef, zones []string) (cha
 	return c, nil
 }
 
-func checkAgreement(pv *corev1.PersistentVolume, disk diskRef, zones []string, region string) error {
+func checkAgreement(pv *corev1.PersistentVolume, disk diskref.Ref, zones []string, region string) error {
 	actual := "disk " + disk.Name + " is in " + joinZones(zones)
 	for _, key := range zoneLabels() {
 		if value, labelled := lenient.Lookup(pv.Labels, key); labelled && !slices.Equal(splitZones(value), zones) {

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/diskref"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 )
 
@@ -15,9 +16,9 @@ import (
 type outcome struct{ Zone, Region, Affinity, Problem string }
 
 func planWithoutGCE(pv *corev1.PersistentVolume) (changes, error) {
-	disk, err := diskOf(pv, controllers.Cluster{Project: "proj", Region: region})
+	disk, err := diskref.Of(pv, controllers.Cluster{Project: "proj", Region: region})
 	if err != nil {
-		return changes{}, err
+		return changes{}, newProblem("InvalidDiskReference", err.Error())
 	}
 	zones, err := declaredZones(pv, disk)
 	if err != nil {

@@ -1,4 +1,4 @@
-package volumes
+package diskref
 
 import (
 	"net/url"
@@ -9,10 +9,10 @@ import (
 )
 
 // handleOf writes a reference as the CSI driver would.
-func handleOf(disk diskRef) string {
-	place := map[placement]string{
-		inKnownZone: "zones/" + disk.Zone, inRegion: "regions/" + disk.Region, inSomeZone: "zones/UNSPECIFIED", inManyZones: "zones/multi-zone",
-	}[disk.placement]
+func handleOf(disk Ref) string {
+	place := map[Placement]string{
+		InKnownZone: "zones/" + disk.Zone, InRegion: "regions/" + disk.Region, InSomeZone: "zones/UNSPECIFIED", InManyZones: "zones/multi-zone",
+	}[disk.Placement]
 	return "projects/" + disk.Project + "/" + place + "/disks/" + disk.Name
 }
 

@@ -1,0 +1,172 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+)
+
+// ReadyCondition is true while the load balancer is as its Service asks.
+const ReadyCondition = "gce-reconciler.dev/Ready"
+
+// The reasons of the Ready condition, besides those of Degraded.
+const (
+	ReasonServing      = reasons.Serving
+	ReasonProvisioning = reasons.Provisioning
+	ReasonUpdating     = reasons.Updating
+	ReasonDeleting     = reasons.Deleting
+	ReasonPaused       = reasons.Paused
+	ReasonDrifted      = reasons.Drifted
+)
+
+// Ready returns a Service's Ready condition, which is zero if it has none.
+func Ready(service *corev1.Service) metav1.Condition { return conditionOf(service, ReadyCondition) }
+
+// InProgress reports whether a reason of the Ready condition is that of a change which is going well.
+func InProgress(reason string) bool {
+	return reason == ReasonProvisioning || reason == ReasonUpdating || reason == ReasonDeleting
+}
+
+// keepsFromReady is false for the notices about a load balancer that works as well as it can.
+func (p Problem) keepsFromReady() bool {
+	return !slices.Contains([]string{ReasonAnnotationIgnored, ReasonBackendLimit, ReasonIPv4Only, ReasonOptionsIgnored}, p.Reason)
+}
+
+// setReady is for a pass that knows all of the Service's problems. ended means that it waits for nothing.
+func (p *servicePlanner) setReady(problems []Problem, ended bool) {
+	said := Ready(p.in.Service)
+	problems = filter(problems, Problem.keepsFromReady)
+	for _, held := range p.holds(ended) {
+		problems = append(problems, held)
+		if !strings.Contains(said.Message, held.Message) {
+			p.result.ConditionEvents = append(p.result.ConditionEvents, eventFor(held, false, ""))
+		}
+	}
+	serving := "serving on " + publishedIP(p.result.Service)
+	switch {
+	case p.Memory.released:
+		meta.RemoveStatusCondition(&p.result.Service.Status.Conditions, ReadyCondition)
+	case len(problems) > 0:
+		p.setCondition(ReadyCondition, metav1.ConditionFalse, problems...)
+	case !ended:
+		p.setProgress(said.Status != metav1.ConditionTrue)
+	case names.Paused(p.service):
+		p.setCondition(ReadyCondition, metav1.ConditionTrue,
+			problemf(ReasonPaused, "%s; %s, and nothing is held back", serving, p.pausedBy()))
+	default:
+		p.setCondition(ReadyCondition, metav1.ConditionTrue, Problem{ReasonServing, serving})
+	}
+}
+
+// holds returns what is held back, of the Service's own parts and of the shared ones that it uses.
+func (p *servicePlanner) holds(ended bool) (holds []Problem) {
+	if p.held != (Problem{}) {
+		holds = append(holds, p.held)
+	}
+	if ended && len(p.frontends) > 0 && p.spec.localPort == 0 {
+		if drift := p.in.Shared[p.spec.flavour.kind()].Drift; len(drift) > 0 {
+			holds = append(holds, driftProblem(drift))
+		}
+	}
+	return holds
+}
+
+// setProgress says that a change is under way. Unless it is known to be, a short wait leaves
+// the condition alone, so that neither a new leader's reads nor a change of hosts makes it flap.
+func (p *servicePlanner) setProgress(underWay bool) {
+	if !p.Memory.observed || Degraded(p.result.Service).Reason != "" && Ready(p.in.Service).Status == metav1.ConditionFalse {
+		return
+	}
+	underWay = underWay || p.in.Edited || slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Cause != CauseHosts })
+	switch {
+	case !p.Serves(p.service):
+		p.setCondition(ReadyCondition, metav1.ConditionFalse, Problem{ReasonDeleting, "the load balancer is being deleted"})
+	case publishedIP(p.result.Service) == "":
+		p.setCondition(ReadyCondition, metav1.ConditionFalse, Problem{ReasonProvisioning, "the load balancer is being created"})
+	case underWay:
+		p.setCondition(ReadyCondition, metav1.ConditionFalse, Problem{ReasonUpdating, "the load balancer is being changed"})
+	}
+}
+
+// Why a published IP carries no traffic, besides ReasonNoRule and ReasonNoHosts.
+const (
+	outageWrongPorts = "WrongPorts"
+	outageNoFirewall = "NoFirewallRule"
+)
+
+// findOutage returns why the published IP carries no traffic, or "". It goes by the parts, and not by health checks.
+func (p *servicePlanner) findOutage() string {
+	ports := mapEach(p.service.Spec.Ports, portRange)
+	carries := func(ranges []gce.PortRange) bool {
+		return slices.ContainsFunc(ports, func(port gce.PortRange) bool { return slices.ContainsFunc(ranges, port.Overlaps) })
+	}
+	admits := func(name string) bool {
+		firewall := part[*gce.Firewall](p.have, p.firewallRef(name))
+		return p.taken.has(p.firewallRef(name)) || (firewall != nil && !firewall.Inverted && carries(firewall.Allowed))
+	}
+	// Where others keep the firewall rules, theirs may have any name.
+	ownFirewalls := !p.SkipFirewalls && !p.sharedVPC()
+	switch {
+	case publishedIP(p.service) == "":
+		return ""
+	case p.Memory.lacksRule:
+		return ReasonNoRule
+	case !slices.ContainsFunc(p.live, func(rule *gce.ForwardingRule) bool { return carries(rule.Ports) }):
+		return outageWrongPorts
+	case ownFirewalls && !slices.ContainsFunc([]string{p.name.TrafficFirewall(), p.name.NextFirewall(), string(p.name)}, admits):
+		return outageNoFirewall
+	case (len(p.Hosts.Hosts) == 0 && !p.Hosts.Partial()) || p.isEmpty(p.live[0].Target):
+		return ReasonNoHosts
+	default:
+		return ""
+	}
+}
+
+// isEmpty reports whether a target is known to have no VM behind it.
+func (p *servicePlanner) isEmpty(target gce.Ref) bool {
+	if pool := part[*gce.TargetPool](p.have, target); pool != nil {
+		return pool.Members.Len() == 0
+	}
+	filled := func(group *gce.InstanceGroup) bool { return group.Members.Len() > 0 }
+	return len(p.backends.present) > 0 && len(p.backends.unread) == 0 && !slices.ContainsFunc(p.backends.present, filled)
+}
+
+// outage leaves out the gaps of a change that is going well.
+func (p *servicePlanner) outage() string {
+	if InProgress(Ready(p.result.Service).Reason) {
+		return ""
+	}
+	return p.Memory.outage
+}
+
+// resources names the Service's own parts, and the shared ones that they use.
+func (p *servicePlanner) resources() string {
+	var refs []gce.Ref
+	for ref, part := range p.have {
+		refs = append(append(refs, ref), gce.References(part)...)
+	}
+	for _, f := range flavours() {
+		sharesTarget := slices.ContainsFunc(f.sharedTargetRefs(&p.Cluster), func(ref gce.Ref) bool { return slices.Contains(refs, ref) })
+		if sharesTarget {
+			refs = append(refs, p.sharedCheckRef(f))
+			refs = append(refs, mapEach(p.backends.present, (*gce.InstanceGroup).Ref)...)
+		}
+		if slices.Contains(refs, p.sharedCheckRef(f)) && !p.SkipFirewalls {
+			refs = append(refs, p.firewallRef(f.checkFirewallName(p.ID)))
+		}
+	}
+	refs = filter(refs, func(ref gce.Ref) bool { return ref.Name != "" })
+	return strings.Join(sortedSet(mapEach(refs, gce.Ref.String)), ",")
+}
+
+func conditionOf(service *corev1.Service, conditionType string) metav1.Condition {
+	return *cmp.Or(meta.FindStatusCondition(service.Status.Conditions, conditionType), &metav1.Condition{})
+}
