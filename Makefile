@@ -83,11 +83,16 @@ generate: tool-controller-gen tool-client-gen ## Generate deploy/crds, deep copi
 	rm $(GROUP_CLIENT)/generated/clientset.go
 	go run ./hack/iamroles
 
-manifest: tool-helm ## Render deploy/gce-reconciler.yaml from the chart.
+# A chart can read only its own files.
+manifest: tool-helm ## Copy the CRDs and alerts into the chart, and render deploy/gce-reconciler.yaml from it.
+	cp deploy/crds/*.yaml deploy/chart/crds/
+	cp deploy/monitoring/alerts.yaml deploy/chart/files/
 	$(RENDER) > .tools/manifest.yaml
 	mv .tools/manifest.yaml deploy/gce-reconciler.yaml
 
-check-manifest: tool-helm ## Lint the chart, and check that the plain manifest agrees with it.
+check-manifest: tool-helm ## Lint the chart, and check that its copies and the plain manifest are up to date.
+	@diff -ru deploy/crds deploy/chart/crds && diff -u deploy/monitoring/alerts.yaml deploy/chart/files/alerts.yaml || \
+		{ echo 'The chart has an old copy: run `make manifest`.'; exit 1; }
 	$(HELM) lint --quiet --strict deploy/chart
 	$(HELM) lint --quiet --strict deploy/chart --values deploy/chart/ci/every-value.yaml
 	@$(RENDER) | diff -u deploy/gce-reconciler.yaml - || \

@@ -2,8 +2,16 @@
 image:
   repository: localhost/gce-reconciler
   tag: "" # Defaults to the chart's appVersion.
+  digest: "" # Such as sha256:4f2a…, which then decides what runs.
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+
+# Added to every object, and to the Pods.
+commonLabels: {}
+
+serviceAccount:
+  # An account in the release's namespace to use instead of the chart's own. The chart still grants it its rights.
+  existingName: ""
 
 # Each replica needs a Node of its own that matches nodeSelector.
 replicas: 2
@@ -45,6 +53,28 @@ attachGuard:
   enabled: false
   # While no replica can answer, Ignore lets disks attach and Fail lets none.
   failurePolicy: Ignore
+  # Without one of the next two, Helm makes the certificate, and `helm template` makes a new one each time.
+  certManager:
+    enabled: false
+    issuerRef: {} # Defaults to a self-signed Issuer.
+  # A TLS Secret for gce-reconciler-attach-guard.NAMESPACE.svc. It needs its CA
+  # as PEM text in caBundle, or webhookAnnotations that have the CA injected.
+  existingSecret: ""
+  caBundle: ""
+  webhookAnnotations: {}
+
+# What to do about an outside edit of a load balancer: repair or report.
+lbDrift: repair
+
+# For the Prometheus Operator. The labels are those that your Prometheus selects.
+podMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+  tlsConfig: {} # Defaults to insecureSkipVerify, as a replica signs its own certificate.
+prometheusRule:
+  enabled: false
+  labels: {}
 
 clusterName: kubernetes
 logVerbosity: 0
@@ -52,6 +82,8 @@ logVerbosity: 0
 securePort: 10258
 extraArgs: []
 extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
 
 # Enough for 5,000 Nodes and some hundreds of Services; see docs/performance.md.
 resources:
@@ -63,5 +95,10 @@ resources:
 nodeSelector:
   node-role.kubernetes.io/control-plane: ""
 extraTolerations: []
+# Added to the rule that keeps replicas on different Nodes.
+affinity: {}
+# A constraint without a labelSelector selects the replicas.
+topologySpreadConstraints: []
 priorityClassName: system-cluster-critical
 podAnnotations: {}
+podLabels: {}

@@ -39,10 +39,11 @@ groups:
           summary: The {{ $labels.kind }} of {{ $labels.project }} in {{ $labels.zone }} were last listed {{ $value | humanizeDuration }} ago.
 
       - alert: GCEReconcilerDeletionCapReached
-        # It fires at once: the cap is there to give somebody time to look.
-        expr: sum(increase(gce_reconciler_node_deletions_deferred_total{job="gce-reconciler"}[10m])) > 0
+        # A wave of Spot preemptions reaches the cap too, and is over before "for" is.
+        expr: sum(increase(gce_reconciler_node_deletions_deferred_total{job="gce-reconciler"}[3m])) > 0
+        for: 15m
         labels:
-          severity: critical
+          severity: warning
         annotations:
           summary: More Nodes have lost their VMs than --node-deletions-per-minute lets go.
 
@@ -88,9 +89,68 @@ groups:
           summary: Some Nodes are Ready although the VM in their providerID does not exist, and get no load-balancer traffic.
 
       - alert: GCEReconcilerLoadBalancerDown
-        expr: max(gce_reconciler_degraded_load_balancers{job="gce-reconciler", reason="NoForwardingRule"}) > 0
+        # The reason is left out, so that a change of reason does not start the wait again.
+        expr: max by (namespace, name) (gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="load_balancer", state="down"}) > 0
         for: 2m
         labels:
           severity: critical
         annotations:
-          summary: Some Services have no forwarding rule for their published IP, so their traffic is dropped.
+          summary: The load balancer of Service {{ $labels.namespace }}/{{ $labels.name }} is published and not serving.
+
+      - alert: GCEReconcilerLoadBalancerFailing
+        expr: max by (namespace, name) (gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="load_balancer", state="failing"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The load balancer of Service {{ $labels.namespace }}/{{ $labels.name }} cannot be made or changed.
+
+      - alert: GCEReconcilerLoadBalancerHeld
+        expr: max by (namespace, name, state) (gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="load_balancer", state=~"paused|drifted"}) > 0
+        for: 4h
+        labels:
+          severity: warning
+        annotations:
+          summary: Service {{ $labels.namespace }}/{{ $labels.name }} has been {{ $labels.state }} for hours.
+
+      - alert: GCEReconcilerRoutesFailing
+        # A Node that outlives its VM, as after a preemption, needs no route.
+        expr: count(max by (name) (gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="route", reason!="VMMissing"})) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $value }} Nodes cannot get a route for their Pods.'
+
+      - alert: GCEReconcilerVolumesFailing
+        expr: count(max by (name) (gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="volume"})) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $value }} PersistentVolumes cannot be matched to a disk.'
+
+      - alert: GCEReconcilerNodeGroupFailing
+        # "for" outlasts the replacement of preempted VMs.
+        expr: max by (name) (gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="node_group", state="failing"}) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: NodeGroup {{ $labels.name }} cannot reach its size.
+
+      - alert: GCEReconcilerDriftRepaired
+        expr: sum by (kind) (increase(gce_reconciler_drift_repairs_total{job="gce-reconciler"}[10m])) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: Somebody changed our {{ $labels.kind }} in GCE, and the change was undone.
+
+      - alert: GCEReconcilerQuotaExceeded
+        # Failed writes are tried again at growing intervals, hence the long window.
+        expr: sum by (method) (increase(gce_reconciler_gce_calls_total{job="gce-reconciler", result="quota_exceeded"}[15m])) > 0
+        for: 20m
+        labels:
+          severity: warning
+        annotations:
+          summary: Compute Engine keeps refusing {{ $labels.method }} for lack of resource quota.

@@ -1,4 +1,4 @@
-# An account for reconciler plan and reconciler doctor. It can only list.
+# An account for reconciler plan, doctor and explain. It can only read.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: gce-reconciler-viewer, namespace: kube-system}
@@ -7,7 +7,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: gce-reconciler-viewer}
 rules:
-  - {apiGroups: [""], resources: [nodes, services, persistentvolumes, pods], verbs: [list]}
+  - {apiGroups: [""], resources: [nodes, services, persistentvolumes, pods, events], verbs: [list]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
   - {apiGroups: [storage.k8s.io], resources: [csinodes, volumeattachments], verbs: [list]}
   - {apiGroups: [gce-reconciler.dev], resources: [nodegroups], verbs: [list]}
@@ -23,6 +23,9 @@ kind: Role
 metadata: {name: gce-reconciler-viewer, namespace: kube-system}
 rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [ingress-uid], verbs: [list]}
+  # For --from. Add the ConfigMap or Secret that holds gce.conf, if it is another.
+  - {apiGroups: [apps], resources: [deployments, daemonsets], verbs: [get]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [gce-reconciler], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

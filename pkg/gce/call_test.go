@@ -127,3 +127,37 @@ gce_reconciler_gce_calls_total{caller="nodes",method="instances.get",result="thr
 `), "gce_reconciler_gce_calls_total"))
 	})
 }
+
+func TestAWriteIsCountedWithTheResultOfItsOperation(t *testing.T) {
+	registry := prometheus.NewRegistry()
+	run(t, gce.Options{Metrics: registry}, func(w *world) {
+		w.SetLatency(emulator.Latency{Operation: time.Second})
+		w.Addresses.SetQuota(1)
+		w.must(errOf(w.client.Insert(w.Context(), &gce.Address{Key: region.Key("a"), IPPool: gce.IPPool{Tier: gce.TierPremium}})))
+		w.wantKind(errOf(w.client.Insert(w.Context(), &gce.Address{Key: region.Key("b"), IPPool: gce.IPPool{Tier: gce.TierPremium}})), gce.ErrQuota)
+		families, err := registry.Gather()
+		w.must(err)
+		results := map[string]float64{}
+		for _, family := range families {
+			for _, series := range family.GetMetric() {
+				// The labels are in order: caller, method, result, zone.
+				if labels := series.GetLabel(); family.GetName() == "gce_reconciler_gce_calls_total" && labels[1].GetValue() == "addresses.insert" {
+					results[labels[2].GetValue()] = series.GetCounter().GetValue()
+				}
+			}
+		}
+		equal(w, "inserts by result", results, map[string]float64{"ok": 1, "quota_exceeded": 1})
+	})
+}
+
+func TestPermissionsAreTestedBesideTheComputeEndpoint(t *testing.T) {
+	for compute, want := range map[string]string{
+		"":                                       "",
+		"https://www.googleapis.com/compute/v1/": "",
+		"https://compute.example.net/compute/v1/":          "https://cloudresourcemanager.example.net/",
+		"https://compute-psc.p.googleapis.com/compute/v1/": "https://cloudresourcemanager-psc.p.googleapis.com/",
+		"http://computer:8080/google/compute/v1/":          "http://computer:8080/google/",
+	} {
+		equal(t, "the endpoint beside "+compute, gce.ResourceManagerEndpoint(compute), want)
+	}
+}

@@ -5,4 +5,4 @@ const (
 	ErrStale      = errStale
 )
 
-var ParseLink = parseLink
+var ParseLink, ResourceManagerEndpoint = parseLink, resourceManagerEndpoint

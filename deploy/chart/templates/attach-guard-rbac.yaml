@@ -1,10 +1,21 @@
-{{- if .Values.attachGuard.enabled -}}
+{{- /*
+The Namespace outlives the guard. One that is being deleted takes no new Role,
+so the guard could not come back meanwhile. It also stays in the release, because
+Helm refuses to roll back to an object that exists outside the current revision.
+*/}}
+{{- $existing := (lookup "v1" "Namespace" "" "gce-reconciler-attach-guard").metadata | default dict }}
+{{- $ours := eq (dig "annotations" "meta.helm.sh/release-name" "" $existing) .Release.Name }}
+{{- if or .Values.attachGuard.enabled (and $ours (not $existing.deletionTimestamp)) -}}
 # The ledgers have a namespace to themselves, as RBAC could not tell them from
 # the control plane's Leases.
 apiVersion: v1
 kind: Namespace
 metadata:
   {{- include "gce-reconciler.guardMetadata" . | nindent 2 }}
+  annotations:
+    helm.sh/resource-policy: keep
+{{- end }}
+{{- if .Values.attachGuard.enabled }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

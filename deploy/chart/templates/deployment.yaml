@@ -1,3 +1,4 @@
+{{- include "gce-reconciler.validate" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -13,18 +14,18 @@ spec:
       maxUnavailable: 1
   selector:
     matchLabels:
-      {{- include "gce-reconciler.labels" . | nindent 6 }}
+      {{- include "gce-reconciler.selector" . | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "gce-reconciler.labels" . | nindent 8 }}
+        {{- include "gce-reconciler.mergedLabels" (list .Values.commonLabels .Values.podLabels) | nindent 8 }}
       annotations:
         checksum/gce.conf: {{ include "gce-reconciler.cloudConfig" . | sha256sum | quote }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
     spec:
-      serviceAccountName: gce-reconciler
+      serviceAccountName: {{ include "gce-reconciler.serviceAccount" . }}
       priorityClassName: {{ quote .Values.priorityClassName }}
       # The Pod network and cluster DNS wait for Nodes that this Pod initialises.
       hostNetwork: true
@@ -42,12 +43,14 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
       affinity:
-        podAntiAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            - topologyKey: kubernetes.io/hostname
-              labelSelector:
-                matchLabels:
-                  {{- include "gce-reconciler.labels" . | nindent 18 }}
+        {{- include "gce-reconciler.affinity" . | nindent 8 }}
+      {{- with .Values.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        {{- $replicas := dict "matchLabels" (include "gce-reconciler.selector" $ | fromYaml) }}
+        {{- range . }}
+        - {{ set (deepCopy .) "labelSelector" (.labelSelector | default $replicas) | toYaml | indent 10 | trim }}
+        {{- end }}
+      {{- end }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -60,7 +63,7 @@ spec:
       {{- end }}
       containers:
         - name: reconciler
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ include "gce-reconciler.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --cloud-provider=gce
@@ -79,6 +82,9 @@ spec:
             - --v={{ .Values.logVerbosity }}
             {{- if not (has (toString .Values.maxAttachedVolumes) (list "" "<nil>")) }}
             - {{ printf "--max-attached-volumes=%v" .Values.maxAttachedVolumes | quote }}
+            {{- end }}
+            {{- if eq (toString .Values.lbDrift) "report" }}
+            - --lb-drift=report
             {{- end }}
             {{- if .Values.attachGuard.enabled }}
             - --attach-guard
@@ -140,6 +146,9 @@ spec:
               mountPath: /var/run/secrets/attach-guard
               readOnly: true
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
         - name: config
           configMap:
@@ -155,5 +164,8 @@ spec:
         {{- if .Values.attachGuard.enabled }}
         - name: attach-guard
           secret:
-            secretName: gce-reconciler-attach-guard
+            secretName: {{ include "gce-reconciler.guardSecret" . }}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}

@@ -8,4 +8,4 @@ spec:
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:
-      {{- include "gce-reconciler.labels" . | nindent 6 }}
+      {{- include "gce-reconciler.selector" . | nindent 6 }}

@@ -1,9 +1,11 @@
+{{- if not (.Values.serviceAccount).existingName -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "gce-reconciler.metadata" . | nindent 2 }}
   namespace: {{ .Release.Namespace }}
 ---
+{{ end -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

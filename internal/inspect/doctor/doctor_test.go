@@ -1,20 +1,22 @@
 package doctor
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
-	"github.com/gce-reconciler/gce-reconciler/internal/lb/gcloud"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/model"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -25,8 +27,8 @@ func TestAHealthyClusterPassesEveryCheck(t *testing.T) {
 	w.must(w.gce.AddVMs(emulator.VM{Name: "pool-joining", Zone: zoneA, Tags: []string{"pool"}}))
 	w.register("pool-joining.example.com", "")
 	w.register("elsewhere", "aws:///i-1")
-	if report, text := w.examine(); report.Count(OK) != 12 || len(report.Findings) != 12 || !strings.Contains(text, "4 Nodes, each with its VM") {
-		t.Errorf("want twelve checks passed, on four Nodes:\n%s", text)
+	if report, text := w.examine(); report.Count(OK) != 15 || len(report.Findings) != 15 || !strings.Contains(text, "4 Nodes, each with its VM") {
+		t.Errorf("want fifteen checks passed, on four Nodes:\n%s", text)
 	}
 }
 
@@ -64,6 +66,14 @@ func TestEachFaultIsOneFindingWithAFix(t *testing.T) {
 			refuse("globalOperations.list", "", http.StatusForbidden)(w)
 		}},
 		{"warning iam", "for up to 5 minutes more", refuse("globalOperations.list", "", http.StatusForbidden)},
+		{"warning permissions", "lack 1 permission that the controllers need to write in project proj", func(w *world) { w.grantAllBut("compute.routes.create") }},
+		{"warning resources", "The quota ROUTES of project proj (global) is nearly spent: 0 of 1", func(w *world) { w.gce.Routes.SetQuota(1) }},
+		{"warning resources", "STATIC_ADDRESSES of project proj (us-central1) is nearly spent: 8 of 10", func(w *world) {
+			w.gce.SetQuotas(emulator.Quotas{StaticAddresses: 10})
+			for i := range 8 {
+				w.must(w.gce.Addresses.Put(&compute.Address{Name: fmt.Sprint("ip-", i)}))
+			}
+		}},
 		{"problem zones", "us-central1-b", refuse("instances.list", "us-central1-b", http.StatusServiceUnavailable)},
 		{"problem zones", "Grant compute.instances.get", refuse("instances.*", "", http.StatusForbidden)},
 		{"warning nodes", "1 Node (pool-1)", func(w *world) { w.must(w.gce.Instances.Delete(zoneA, "pool-1")) }},
@@ -114,15 +124,29 @@ func TestAnUnusableZoneAndOurProjectByNumberAreNoProblem(t *testing.T) {
 	}
 }
 
-func TestServicesThatAwaitAFirewallChangeAreListed(t *testing.T) {
+func (w *world) grantAllBut(permission string) {
+	role, err := os.ReadFile("../../../deploy/iam-role.yaml")
+	w.must(err)
+	w.must(w.gce.GrantRole(bytes.Replace(role, []byte("- "+permission), []byte("- none"), 1)))
+}
+
+func TestChecksThatNeedANewRightAreSkippedWithoutIt(t *testing.T) {
 	w := newWorld(t)
-	asks := "An administrator is needed: `" + gcloud.SetFirewallTags(gce.Global("host").Key("k8s-fw-a1"), []string{"new"}) + "`"
+	w.grantAllBut("compute.regions.get")
+	w.gce.Inject(emulator.Fault{Method: "projects.testIamPermissions", Status: http.StatusForbidden})
+	if report, text := w.examine(); report.Count(Skipped) != 2 || report.Count(Warning)+report.Count(Problem) > 0 {
+		t.Errorf("want two skipped checks, and nothing wrong:\n%s", text)
+	}
+}
+
+func TestUnhealthyServicesAreListed(t *testing.T) {
+	w := newWorld(t)
 	for name, condition := range map[string]metav1.Condition{
-		"alone":  {Reason: model.ReasonManualChange, Message: asks},
-		"second": {Reason: model.ReasonNoTags, Message: "no tag\n" + asks},
-		"other":  {Reason: model.ReasonQuota, Message: "no quota"},
+		"full":     {Type: model.DegradedCondition, Status: "True", Reason: model.ReasonQuota, Message: "no quota\nand more"},
+		"paused":   {Type: model.ReadyCondition, Status: "False", Reason: model.ReasonPaused, Message: "held"},
+		"updating": {Type: model.ReadyCondition, Status: "False", Reason: model.ReasonUpdating},
+		"well":     {Type: model.ReadyCondition, Status: "True", Reason: model.ReasonServing},
 	} {
-		condition.Type = model.DegradedCondition
 		w.must(w.kube.Tracker().Add(&corev1.Service{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name},
 			Status:     corev1.ServiceStatus{Conditions: []metav1.Condition{condition}},
@@ -133,7 +157,7 @@ func TestServicesThatAwaitAFirewallChangeAreListed(t *testing.T) {
 	if i < 0 || report.Count(Warning)+report.Count(Problem) != 1 {
 		t.Fatalf("want one warning:\n%s", text)
 	}
-	if diff := cmp.Diff([]string{"default/alone", "default/second"}, report.Findings[i].Details); diff != "" {
+	if diff := cmp.Diff([]string{"default/full: QuotaExceeded: no quota", "default/paused: Paused: held"}, report.Findings[i].Details); diff != "" {
 		t.Errorf("Services (-want +got):\n%s", diff)
 	}
 }

@@ -122,7 +122,7 @@ func TestAPortChangeReadsAsATrialAndAReplacement(t *testing.T) {
 				lb := w.editService("web", func(service *corev1.Service) { service.Spec.Ports[0].Port = 443 })
 				made := w.expectPrediction()
 				w.expectText(made,
-					" until the new rule exists\n  + create: Replaces the deleted one\n      ports: tcp:80 -> tcp:443\n\n",
+					" until the new rule exists [STOPS TRAFFIC]\n  + create: Replaces the deleted one\n      ports: tcp:80 -> tcp:443\n\n",
 					lb.TrialRule()+" (us-central1, for Service default/web)\n  + create: Temporary.", "  - delete: Was temporary")
 				expect(w, "times that traffic stops", strings.Count(w.text(made), "Stops forwarding"), 1)
 				// The annotation that records the old rule has come and gone.

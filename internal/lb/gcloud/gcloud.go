@@ -46,11 +46,6 @@ func Delete(ref gce.Ref) string {
 	return command("delete", ref, flags...)
 }
 
-// HasFirewallCommand reports whether a message contains one of this package's commands for a firewall rule.
-func HasFirewallCommand(message string) bool {
-	return strings.Contains(message, commandGroup(gce.KindFirewall)+" ")
-}
-
 func settings(rule *gce.Firewall) []string {
 	var allowed []string
 	for _, ports := range rule.Allowed {

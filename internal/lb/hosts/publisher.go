@@ -60,8 +60,12 @@ func (p *publisher) put(host Host) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	old, known := p.hosts[host.Node]
+	host.Since = old.Since
 	if known && old == host {
 		return
+	}
+	if old.VM == nil || host.VM == nil || old.VM.ID != host.VM.ID {
+		host.Since = time.Now()
 	}
 	if old.VM != nil && host.VM != nil && old.VM.ID != host.VM.ID {
 		p.replacedAt = time.Now()

@@ -30,6 +30,8 @@ type Host struct {
 	ReadError string
 	// SlowRead means that the VM is unknown because a read takes long.
 	SlowRead bool
+	// Since is when the Node was first seen with this VM.
+	Since time.Time
 }
 
 // Set is an immutable snapshot of the hosts.

@@ -157,6 +157,8 @@ func (c *testCluster) apply(p *progress, actions Actions) {
 		case outcome.Err != nil:
 		case s.deletes():
 			delete(c.resources, s.Ref())
+		case s.Action == Update:
+			c.resources.add(gce.AfterUpdate(s.Old, s.Next))
 		default:
 			c.resources.add(c.completed(s.Next))
 		}

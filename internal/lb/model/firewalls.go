@@ -60,6 +60,10 @@ func (p *servicePlanner) trafficFirewalls(ip string, rules []*gce.ForwardingRule
 	if old == nil || old.Tampered || old.Inverted || !leaving || len(p.missing(rules)) == 0 {
 		return []*gce.Firewall{next}
 	}
+	// What follows builds on the old rule, and would make an outside edit of it look like our own.
+	if p.ReportDrift && len(p.outsideEdits(p.newStep(Update, old, next))) > 0 {
+		return []*gce.Firewall{next}
+	}
 	both := *next
 	both.Allowed = gce.MergePorts(slices.Concat(next.Allowed, filter(old.Allowed, hasPorts))...)
 	both.Destinations = sortedSet(append(ipsOf(p.current), ip))

@@ -42,6 +42,11 @@ var (
 
 func restart(c *testCluster) { c.own = progress{memory: NewMemory(c.service)} }
 
+func adopt(c *testCluster) {
+	delete(c.service.Annotations, names.AppliedAnnotation)
+	restart(c)
+}
+
 func lose(kind gce.Kind) edit {
 	return func(c *testCluster) { delete(c.resources, c.regional(kind, string(names.Of(testUID)))) }
 }
@@ -86,7 +91,13 @@ func TestStepsOfAChange(t *testing.T) {
 		"sources":   {change: []edit{narrow}, want: []string{"update firewalls/k8s-fw-LB [sources] for edit"}},
 		"drift":     {change: []edit{openToOthers}, want: []string{"update firewalls/k8s-fw-LB [sources] for drift"}},
 		"a difference that a new leader finds": {
-			change: []edit{openToOthers, restart}, want: []string{"update firewalls/k8s-fw-LB [sources] for takeover"},
+			change: []edit{openToOthers, restart}, want: []string{"update firewalls/k8s-fw-LB [sources] for drift"},
+		},
+		"an edit that a new leader finds": {
+			change: []edit{narrow, restart}, want: []string{"update firewalls/k8s-fw-LB [sources] for edit"},
+		},
+		"a difference at adoption": {
+			change: []edit{openToOthers, adopt}, want: []string{"update firewalls/k8s-fw-LB [sources] for takeover"},
 		},
 		"a deleted rule":        {change: []edit{lose(gce.KindForwardingRule)}, want: []string{"create forwardingRules/LB for drift"}},
 		"an adopted IP at rest": {change: []edit{lose(gce.KindAddress)}},

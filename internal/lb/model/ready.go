@@ -56,6 +56,8 @@ func (p *servicePlanner) setReady(problems []Problem, ended bool) {
 		meta.RemoveStatusCondition(&p.result.Service.Status.Conditions, ReadyCondition)
 	case len(problems) > 0:
 		p.setCondition(ReadyCondition, metav1.ConditionFalse, problems...)
+	case ended && said.Reason == ReasonDrifted && p.ReportDrift && !p.in.Shared[p.spec.flavour.kind()].DriftKnown:
+		// A new leader has yet to look at the shared parts.
 	case !ended:
 		p.setProgress(said.Status != metav1.ConditionTrue)
 	case names.Paused(p.service):
@@ -156,8 +158,8 @@ func (p *servicePlanner) resources() string {
 	for _, f := range flavours() {
 		sharesTarget := slices.ContainsFunc(f.sharedTargetRefs(&p.Cluster), func(ref gce.Ref) bool { return slices.Contains(refs, ref) })
 		if sharesTarget {
-			refs = append(refs, p.sharedCheckRef(f))
-			refs = append(refs, mapEach(p.backends.present, (*gce.InstanceGroup).Ref)...)
+			// The group has one name in every zone.
+			refs = append(refs, p.sharedCheckRef(f), p.groupRef(""))
 		}
 		if slices.Contains(refs, p.sharedCheckRef(f)) && !p.SkipFirewalls {
 			refs = append(refs, p.firewallRef(f.checkFirewallName(p.ID)))

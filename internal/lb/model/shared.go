@@ -20,8 +20,9 @@ type SharedStatus struct {
 	Generation int
 	Problem    Problem
 	Manual     []Step
-	// Drift describes the outside edits that are left as they are.
-	Drift []string
+	// Drift describes the outside edits that are left as they are. DriftKnown means that they have been looked for.
+	Drift      []string
+	DriftKnown bool
 	// FirewallPending means that the shared health check's probes may not be let in yet.
 	FirewallPending bool
 }
@@ -140,7 +141,7 @@ func (p *sharedPlanner) converge(in SharedInput, awaited bool) error {
 	}
 	p.noteSharedApplied()
 	if p.ReportDrift {
-		p.result.Status.Drift = p.keepOutsideEdits()
+		p.result.Status.Drift, p.result.Status.DriftKnown = p.keepOutsideEdits(), true
 	}
 	build, err := p.permitted(p.buildSteps(p.want))
 	if err != nil {

@@ -131,6 +131,16 @@ func (p *Pacer[K]) review(context.Context, string) error {
 	p.turns = slices.DeleteFunc(p.turns, func(turn time.Time) bool { return now.Sub(turn) >= time.Minute })
 	perMinute := max((len(nodes)+len(p.waiting))/shareOfCluster, leastPerMinute)
 
+	// An answer can arrive halfway through. Going round again lets all the VMs of one read go in one write.
+	for waiting := -1; waiting != len(p.waiting); {
+		waiting = len(p.waiting)
+		p.releaseDue(view, withNode, perMinute)
+	}
+	p.announce(before, perMinute)
+	return nil
+}
+
+func (p *Pacer[K]) releaseDue(view *gcecache.View, withNode sets.Set[string], perMinute int) {
 	// The cache may still show a deleted VM as running. A fresh read is worth it only if some VM would have to wait.
 	overLimit := len(p.turns)+len(p.waiting) > perMinute
 	for _, vm := range slices.SortedFunc(maps.Keys(p.waiting), gce.Key.Compare) {
@@ -148,14 +158,12 @@ func (p *Pacer[K]) review(context.Context, string) error {
 		case overLimit && answer.State == gcecache.Unknown && !gcecache.Failed(answer.Err):
 			// The cache wakes us with its answer.
 		case len(p.turns) < perMinute:
-			p.turns = append(p.turns, now)
+			p.turns = append(p.turns, time.Now())
 			p.release(vm, turnLasts)
 		default:
 			p.waiting[vm].paced = true
 		}
 	}
-	p.announce(before, perMinute)
-	return nil
 }
 
 func (p *Pacer[K]) release(vm gce.Key, lasts time.Duration) {

@@ -5,6 +5,9 @@ package testbed
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,6 +16,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
@@ -138,6 +142,46 @@ func (b *Bed) ExpectNoWrites() {
 	if writes := b.KubeWrites(); len(writes) > 0 {
 		b.T.Errorf("writes to Kubernetes, want none: %v", writes)
 	}
+}
+
+// ExpectAdoption is ExpectNoWrites, but for the one patch that gives each adopted Service its Ready condition.
+func (b *Bed) ExpectAdoption(cluster Incumbent) {
+	b.T.Helper()
+	want := slices.Repeat([]string{"patch services/status"}, len(cluster.Services))
+	if writes := b.KubeWrites(); !slices.Equal(writes, want) {
+		b.T.Errorf("writes to Kubernetes: %v, want %v", writes, want)
+	}
+	b.api.resetWrites()
+	b.ExpectNoWrites()
+}
+
+// Metric returns the sum of the series of a gauge or counter that have all these labels, each "name=value".
+func (b *Bed) Metric(name string, labels ...string) (sum float64) {
+	b.T.Helper()
+	families, err := b.Metrics.Gather()
+	b.Must(err)
+	for _, family := range families {
+		for _, series := range family.GetMetric() {
+			has := sets.New[string]()
+			for _, label := range series.GetLabel() {
+				has.Insert(label.GetName() + "=" + label.GetValue())
+			}
+			if family.GetName() == name && has.HasAll(labels...) {
+				sum += series.GetGauge().GetValue() + series.GetCounter().GetValue()
+			}
+		}
+	}
+	return sum
+}
+
+// LoggedWrites returns the GCE writes in the log, each as "object action kind cause changes".
+func (b *Bed) LoggedWrites() (writes []string) {
+	for _, line := range b.Logs.FilterMessage("Wrote to GCE").All() {
+		f := line.ContextMap()
+		kind, _, _ := strings.Cut(fmt.Sprint(f["resource"]), "/")
+		writes = append(writes, fmt.Sprintf("%s %s %s %s %s", f["object"], f["action"], kind, f["cause"], f["changes"]))
+	}
+	return writes
 }
 
 // Must ends the test on an error in its set-up.

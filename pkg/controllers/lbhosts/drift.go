@@ -24,8 +24,8 @@ type lastRight struct {
 type snapshot struct {
 	members *gce.Members
 	tags    []string
-	// replacedAt is the hosts' ReplacedAt at the time. noticed is when a member was first found missing.
-	replacedAt, noticed time.Time
+	// since is when these members were first found right. noticed is when one was first found missing.
+	since, noticed time.Time
 }
 
 func (l *lastRight) get(it item, resource gce.Ref) snapshot {
@@ -60,8 +60,7 @@ func (c *Controller) editedMembers(m membership, current *hosts.Set, diff hosts.
 		return edited, nil
 	}
 	edited.Insert(slices.DeleteFunc(slices.Clone(diff.Remove), last.members.Has)...)
-	// GCE itself drops a VM that is deleted or replaced, and we may hear of that before we hear of the VM.
-	if !current.ReplacedAt.Equal(last.replacedAt) || !slices.ContainsFunc(diff.Add, last.members.Has) {
+	if !slices.ContainsFunc(diff.Add, last.members.Has) {
 		return edited, nil
 	}
 	if last.noticed.IsZero() {
@@ -70,7 +69,8 @@ func (c *Controller) editedMembers(m membership, current *hosts.Set, diff hosts.
 	}
 	var waiting error
 	for _, host := range current.Hosts {
-		if key := host.VM.Key; last.members.Has(key) && !m.members.Has(key) {
+		// GCE itself drops a VM that is deleted or replaced, and we may hear of either first.
+		if key := host.VM.Key; last.members.Has(key) && !m.members.Has(key) && !host.Since.After(last.since) {
 			// A read that is slow or fails must not keep the VM out.
 			switch vm := m.view.FormerInstance(key, last.noticed); {
 			case vm.State == gcecache.Unknown && vm.Err == nil:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -42,7 +43,9 @@ func (c *Controller) syncMembers(ctx context.Context, m membership) error {
 	diff := m.diff(hosts)
 	if len(diff.Add)+len(diff.Remove) == 0 {
 		c.pacedWarnings.Clear(m.item)
-		c.lastRight.set(m.item, m.resource, snapshot{members: m.members, replacedAt: hosts.ReplacedAt})
+		if c.lastRight.get(m.item, m.resource).members != m.members {
+			c.lastRight.set(m.item, m.resource, snapshot{members: m.members, since: time.Now()})
+		}
 		return nil
 	}
 	diff.Remove = c.removable(m, diff.Remove)

@@ -20,12 +20,12 @@ import (
 
 const sharedFirewall = "k8s-0123456789abcdef-node-http-hc"
 
-func TestAdoptionWritesNothing(t *testing.T) {
+func TestAdoptionWritesNothingToGCE(t *testing.T) {
 	run(t, func(w *world) {
 		cluster := w.AddIncumbentCluster()
 		w.start()
 		w.Pass(3 * testbed.Refresh)
-		w.ExpectNoWrites()
+		w.ExpectAdoption(cluster)
 		expect(w, "Events", w.Events(""), nil)
 		for _, service := range cluster.Services {
 			expect(w, "IP", w.expectServed(service.Name), service.Status.LoadBalancer.Ingress[0].IP)
@@ -65,7 +65,7 @@ func TestAdoptedIPsSurviveNewRules(t *testing.T) {
 
 func TestDenyRuleIsKeptUntilItsServiceGoes(t *testing.T) {
 	run(t, func(w *world) {
-		w.AddIncumbentCluster()
+		cluster := w.AddIncumbentCluster()
 		lb := names.Of(w.service("web").UID)
 		allow := w.GCE.Firewalls.Get("", lb.TrafficFirewall())
 		allow.Priority = 999
@@ -74,7 +74,7 @@ func TestDenyRuleIsKeptUntilItsServiceGoes(t *testing.T) {
 			Denied: []*compute.FirewallDenied{{IPProtocol: "all"}}, SourceRanges: []string{"0.0.0.0/0"}, DestinationRanges: allow.DestinationRanges,
 		}))
 		w.start()
-		w.ExpectNoWrites()
+		w.ExpectAdoption(cluster)
 
 		w.Must(w.GCE.Firewalls.Delete("", lb.TrafficFirewall()))
 		w.Pass(testbed.Refresh)

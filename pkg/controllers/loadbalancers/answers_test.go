@@ -218,7 +218,7 @@ func TestAdoptionWritesNothingAndKeepsIPsWhateverGCEAnswers(t *testing.T) {
 			cluster := w.AddIncumbentCluster()
 			w.start()
 			w.Pass(testbed.Refresh)
-			w.ExpectNoWrites()
+			w.ExpectAdoption(cluster)
 			for _, service := range cluster.Services {
 				w.edit(service.Name, ports(tcp(9000), udp(9000)))
 			}

@@ -77,7 +77,7 @@ func TestANearlyRightAnnotationGivesTheCleanResultOrAMessage(t *testing.T) {
 			for _, typo := range typos {
 				transition{to: []edit{c.kind, typo}}.begin(t, func(w *world, _ string) {
 					w.Pass(settle)
-					if conditions := w.service("web").Status.Conditions; len(conditions) == 0 {
+					if w.ready("web").Reason == "Serving" && len(w.service("web").Status.Conditions) == 1 {
 						expect(w, "resources", w.outline(), clean)
 					} else if name == "sources" {
 						expect(w, "what is served", w.trafficOf("web"), nil)

@@ -203,6 +203,23 @@ func (w *world) expectProblem(name, reason string, phrases ...string) {
 	}
 }
 
+func (w *world) ready(name string) metav1.Condition {
+	if condition := meta.FindStatusCondition(w.service(name).Status.Conditions, "gce-reconciler.dev/Ready"); condition != nil {
+		return *condition
+	}
+	return metav1.Condition{}
+}
+
+// expectReady takes the status and the reason, as in "True Serving".
+func (w *world) expectReady(name, want string, phrases ...string) {
+	w.T.Helper()
+	got := w.ready(name)
+	lacks := func(phrase string) bool { return !strings.Contains(got.Message, phrase) }
+	if strings.TrimSpace(string(got.Status)+" "+got.Reason) != want || slices.ContainsFunc(phrases, lacks) {
+		w.T.Errorf("%s is Ready=%s %s: %q; want %s with %q", name, got.Status, got.Reason, got.Message, want, phrases)
+	}
+}
+
 // expectLeft checks that only these resources, each "collection/name", exist.
 func (w *world) expectLeft(want ...string) {
 	w.T.Helper()

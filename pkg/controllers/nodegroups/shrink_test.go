@@ -104,6 +104,8 @@ func TestATerminatingPodHoldsItsVMUnlessTheNodeIsDead(t *testing.T) {
 	run(t, func(w world) {
 		w.add(serial, 2)
 		w.AddSettledNodes(w.vms(serial)...)
+		w.addPod("a", "vm-001")
+		w.addPod("b", "vm-002")
 		w.addPod("slow", "vm-003", func(p *corev1.Pod) { p.Finalizers = []string{"example.com/slow"} })
 		w.start()
 		w.expectStatus("pool", 3, 3, "Draining")
@@ -212,4 +214,86 @@ func TestANearlyRightCordonAnnotationCountsAsOurs(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestShrinkTakesEmptyNodesFirstAndThenThoseWithFewestPods(t *testing.T) {
+	run(t, func(w world) {
+		w.add(serial, 3)
+		w.AddSettledNodes(w.vms(serial)...)
+		w.addPod("daemon", "vm-001", func(p *corev1.Pod) {
+			p.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Controller: new(true)}}
+		})
+		w.addPod("a", "vm-002")
+		w.addPod("b", "vm-003")
+		w.addPod("c", "vm-003")
+		w.start()
+		w.scale("pool", 2)
+		expect(w, "members", w.names(serial), []string{"vm-002", "vm-003"})
+		w.scale("pool", 1)
+		expect(w, "members", w.names(serial), []string{"vm-003"})
+		expect(w, "writes", w.LoggedWrites(), []string{
+			"nodegroup/pool deleteInstances instanceGroupManagers edit [instances: [vm-001] -> []]",
+			"nodegroup/pool deleteInstances instanceGroupManagers edit [instances: [vm-002] -> []]",
+		})
+	})
+}
+
+func notSafeToEvict(pod *corev1.Pod) { pod.Annotations = map[string]string{safeToEvict: "False"} }
+
+func TestShrinkSparesWhatIsMarkedToStay(t *testing.T) {
+	for says, mark := range map[string]func(world){
+		"scale-down-disabled": func(w world) {
+			w.EditNode("vm-003", func(n *corev1.Node) {
+				n.Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true"}
+			})
+		},
+		"gke-unmanaged-node": func(w world) {
+			w.EditNode("vm-003", func(n *corev1.Node) { n.Labels = map[string]string{"components.gke.io/gke-unmanaged-node": "true"} })
+		},
+		"default/job has the annotation": func(w world) { w.addPod("job", "vm-003", notSafeToEvict) },
+	} {
+		t.Run(says, func(t *testing.T) {
+			run(t, func(w world) {
+				w.add(serial, 0)
+				w.AddSettledNodes(w.vms(serial)...)
+				mark(w)
+				w.start()
+				w.Pass(5 * time.Minute)
+				expect(w, "members", w.names(serial), []string{"vm-003"})
+				expect(w, "whether it is cordoned", w.Node("vm-003").Spec.Unschedulable, false)
+				w.expectStatus("pool", 1, 1, "ScaleDownBlocked", "vm-003", says)
+				expect(w, "its series", w.Metric("gce_reconciler_unhealthy_objects", "name=pool", "state=failing", "reason=ScaleDownBlocked"), 1)
+
+				w.EditNode("vm-003", func(n *corev1.Node) { n.Annotations, n.Labels = nil, nil })
+				_ = w.Kube.CoreV1().Pods(metav1.NamespaceDefault).Delete(t.Context(), "job", metav1.DeleteOptions{})
+				w.Pass(3 * time.Minute)
+				w.expectStatus("pool", 0, 0, "AsDesired")
+				expect(w, "series", w.Metric("gce_reconciler_unhealthy_objects"), 0)
+			})
+		})
+	}
+}
+
+func TestAPodThatMayNotBeEvictedEndsTheDrainOfItsNode(t *testing.T) {
+	run(t, func(w world) {
+		w.add(serial, 2)
+		w.addGuardedNodes()
+		w.start()
+		w.addPod("job", "vm-003", notSafeToEvict)
+		w.InterceptWrites(nil)
+		w.Pass(time.Minute)
+		expect(w, "members", w.names(serial), []string{"vm-001", "vm-003"})
+		expect(w, "Pods", w.pods(), []string{"job", "on-vm-001", "on-vm-003"})
+		expect(w, "whether it is cordoned", w.Node("vm-003").Spec.Unschedulable, false)
+	})
+}
+
+func TestAnOutsideResizeIsDrift(t *testing.T) {
+	run(t, func(w world) {
+		w.add(serial, 3)
+		w.start()
+		w.Must(w.GCE.SetManagedInstances(zoneA, "pool", "vm-001"))
+		w.Pass(testbed.Refresh + prompt)
+		w.ExpectEvent("pool", "DriftRepaired", "targetSize from [1] to [3]")
+	})
 }

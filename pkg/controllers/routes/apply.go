@@ -15,6 +15,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/node/routenames"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
 // busyGrace is how long GCE may ask us to try later before the Node gets an Event. With the
@@ -43,13 +44,13 @@ func (c *Controller) syncRange(ctx context.Context, destination netip.Prefix) er
 	err := c.deleteAll(ctx, destination, holders, p.stale)
 	var name string
 	if p.toCreate != nil && err == nil {
-		// GCE may delete a route along with its VM, so it is drift only if the VM is still the same.
 		lost := len(p.stale) == 0 && p.states[p.toCreate.node.UID].routedVM == p.toCreate.vm.VM.ID
 		name, err = c.create(ctx, destination, *p.toCreate, lost)
 	}
 	if p.toCreate != nil && ctx.Err() == nil {
 		last := p.states[p.toCreate.node.UID]
 		state := stateAfterInsert(err, last)
+		state.routedVM = last.routedVM
 		if state.unroutable {
 			state.refusedName, state.refusedSince = name, cmp.Or(last.refusedSince, time.Now())
 		}
@@ -99,7 +100,7 @@ func (c *Controller) deleteAll(ctx context.Context, destination netip.Prefix, ho
 	return nil
 }
 
-// create returns the route's name, if it got as far as choosing one. lost means that somebody has deleted the route.
+// create returns the route's name, if it got as far as choosing one. lost means that this VM had the route.
 func (c *Controller) create(ctx context.Context, destination netip.Prefix, h holder, lost bool) (name string, err error) {
 	if err := c.checkSettings(destination, []holder{h}); err != nil {
 		return "", err
@@ -120,12 +121,16 @@ func (c *Controller) create(ctx context.Context, destination netip.Prefix, h hol
 
 func (c *Controller) insert(ctx context.Context, h holder, route *gce.Route, lost bool) error {
 	write := writelog.Write{
-		Object: h.node, Action: "create", Resource: route.Ref(), Cause: writelog.CauseHosts, Changes: writelog.Added(route), Recreates: lost,
-	}
-	if lost {
-		write.Cause = writelog.CauseDrift
+		Object: h.node, Action: "create", Resource: route.Ref(), Cause: writelog.CauseHosts, Changes: writelog.Added(route),
 	}
 	err := c.env.Cache.Insert(ctx, route)
+	// GCE may delete a route along with its VM, and we may hear of the route first. So the loss
+	// is drift only if the VM is still the same. That is asked afterwards, not to delay the repair.
+	if lost && err == nil {
+		if now, _ := c.env.Cache.WitnessInstance(ctx, h.vm.VM.Key); now.State == gcecache.Present && now.Value.ID == h.vm.VM.ID {
+			write.Cause, write.Recreates = writelog.CauseDrift, true
+		}
+	}
 	c.writes.Record(write, err)
 	return err
 }

@@ -149,3 +149,25 @@ func TestAConditionWaitsForAllItsOwnRoutesAndNoOthers(t *testing.T) {
 		w.expectUnavailable(statuses{False: 2})
 	})
 }
+
+func TestADeletedRouteIsDriftUnlessItWentWithItsVM(t *testing.T) {
+	runOn(t, emulator.Config{Answers: emulator.Answers{DeletedVMsTakeRoutes: true}}, func(w *world) {
+		vm := w.AddVMs("pool", 1)[0]
+		name := w.join(vm, first)
+		w.start()
+		equal(w, "ready routes", w.Metric("gce_reconciler_objects", "kind=route", "state=ready"), 1)
+		w.Must(w.GCE.ReplaceVM(vm.Zone, vm.Name))
+		w.Pass(2 * testbed.Refresh)
+		w.expectRoutes(via(first, vm))
+		equal(w, "repairs of drift", len(w.Events("DriftRepaired")), 0)
+
+		w.GCE.Routes.SetQuota(0)
+		w.Must(w.GCE.Routes.Delete("", name))
+		w.Pass(2 * testbed.Refresh)
+		equal(w, "its series", w.Metric("gce_reconciler_unhealthy_objects", "kind=route", "name="+vm.Name, "reason=FailedToCreateRoute"), 1)
+		w.GCE.Routes.SetQuota(emulator.NoQuota)
+		w.Pass(2 * testbed.Refresh)
+		w.ExpectEvent(vm.Name, "DriftRepaired", name)
+		equal(w, "series", w.Metric("gce_reconciler_unhealthy_objects"), 0)
+	})
+}
