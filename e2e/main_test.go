@@ -49,6 +49,11 @@ func newScenario(t *testing.T) *scenario {
 
 func newScenarioWith(t *testing.T, options harness.EnvOptions) *scenario {
 	t.Helper()
+	return newScenarioOn(t, cluster, options)
+}
+
+func newScenarioOn(t *testing.T, cluster *harness.Cluster, options harness.EnvOptions) *scenario {
+	t.Helper()
 	options.Realistic = *realistic
 	env, err := cluster.NewEnv(t.Context(), options)
 	if err != nil {

@@ -108,3 +108,46 @@ func TestDoctorTellsAccountsApart(t *testing.T) {
 	s.tool(harness.StrangerAccount, "doctor -o json", 1, `"level": "problem"`, "can neither plan nor run")
 	s.tool(harness.StrangerAccount, "plan", 1, "is forbidden")
 }
+
+// asUser is tool for somebody who has only a kubeconfig and the read-only rights.
+func (s *scenario) asUser(commandLine, stdin string, wantCode int, wantWords ...string) {
+	s.t.Helper()
+	s.must(s.GrantRole(s.ctx, harness.ViewerRole))
+	defer func() { s.must(s.GrantRole(s.ctx, harness.ControllerRole)) }()
+	gceWrites := s.calls().Writes
+	output, code, err := s.RunAsUser(s.ctx, stdin, strings.Fields(commandLine)...)
+	s.must(err)
+	missing := slices.ContainsFunc(wantWords, func(words string) bool { return !strings.Contains(output, words) })
+	if wrote := s.calls().Writes > gceWrites; code != wantCode || missing || wrote {
+		s.t.Errorf("%s exited with %d and wrote: %t; want %d and %q in:\n%s", commandLine, code, wrote, wantCode, wantWords, output)
+	}
+}
+
+func TestTheToolsNeedOnlyAKubeconfig(t *testing.T) {
+	const from = " --from deployment/gce-reconciler"
+	const manifest = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 80}]}}"
+	s := newLocalScenario(t)
+	s.hastenOperations()
+	vms, disks := s.addNodes(3), s.addVolumes(1)
+	leader := s.startLeader()
+	s.eventually(s.NodesMatch(vms), s.VolumesMatch(disks))
+	labelled := strings.Replace(manifest, "name: web", "name: web, labels: {"+harness.ScenarioLabel+": \"true\"}", 1)
+	_, err := s.Kubectl(s.ctx, "---\n"+labelled, "apply", "--validate=false", "--filename=-")
+	s.must(err)
+	_, err = s.Kubectl(s.ctx, "", "wait", "service/web", "--for=condition=gce-reconciler.dev/Ready", "--timeout=15m")
+	s.must(err)
+	s.eventually(s.Quiet())
+	s.stop(leader, syscall.SIGTERM)
+
+	s.asUser("explain service/web", "", 0, "forwardingRules/", "healthy: 3 of 3", "Nothing is wrong or pending.")
+	s.asUser("explain node/"+vms[0].Name, "", 0, "status: RUNNING", "for Service default/web")
+	s.asUser("explain pv/"+disks[0].Name+" --context e2e -o json", "", 0, `"name": "disks/`)
+	s.asUser("explain service/web -n shop", "", 1, "no Service web in the namespace shop")
+	s.asUser("explain service/web --context staging", "", 1, "staging")
+	s.asUser("plan --from daemonset/gce-reconciler", "", 1, "not found")
+	s.asUser("plan"+from, "", 0, "No changes")
+	s.asUser("plan -f -"+from, labelled, 0, "No changes")
+	s.asUser("plan -f -"+from, strings.Replace(labelled, "80}]", "80}], sessionAffinity: ClientIP", 1), 2, "CLIENT_IP")
+	s.asUser("plan -f -"+from, strings.Replace(labelled, "80", "443", 1), 3, "[STOPS TRAFFIC]")
+	s.asUser("doctor"+from, "", 2, "3 Nodes, each with its VM", "compute.forwardingRules.create")
+}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gce-reconciler/gce-reconciler/e2e/harness"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
@@ -65,7 +66,19 @@ func TestAClusterOfTheLastReleaseIsTakenOverUnderItsRights(t *testing.T) {
 	}
 	s.eventually(s.called("regionOperations.list", 1))
 	s.eventually(allRight...)
-	s.expectNoWritesSince(before)
+	// Each Service gains its Ready condition and the names of its resources, and that is all.
+	writes := s.apiWrites()[before:]
+	patched := sets.New[string]()
+	for _, write := range writes {
+		if write.Resource != "services/status" || patched.Has(write.Name) {
+			t.Errorf("the upgrade made the write %v, among %v", write, writes)
+		}
+		patched.Insert(write.Name)
+	}
+	for _, lb := range balancers {
+		s.eventually(s.ServiceReady(lb, "Serving", lb.IP))
+	}
+	s.expectNoWritesSince(before + len(writes))
 
 	t.Log("every Service moves to another port, and keeps its IP")
 	for _, lb := range balancers {

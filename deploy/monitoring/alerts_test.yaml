@@ -82,22 +82,41 @@ tests:
             exp_annotations: {summary: The instances of p in us-central1-b were last listed 8m 0s ago.}
       - {alertname: GCEReconcilerShardStale, eval_time: 10m}
 
-  - name: deletions under the cap are quiet, as is a restart, and one that waits is not
+  - name: deletions that stay over the cap
     interval: 1m
     input_series:
-      - series: gce_reconciler_nodes_deleted_total{job="gce-reconciler"}
-        values: 0+90x30
       - series: gce_reconciler_node_deletions_deferred_total{job="gce-reconciler"}
-        values: 0x4 1x19 0x5
+        values: 0x4 100+100x20 0x10
     alert_rule_test:
-      - {alertname: GCEReconcilerDeletionCapReached, eval_time: 4m}
+      - {alertname: GCEReconcilerDeletionCapReached, eval_time: 19m}
       - alertname: GCEReconcilerDeletionCapReached
-        eval_time: 5m
+        eval_time: 21m
         exp_alerts:
-          - exp_labels: {severity: critical}
+          - exp_labels: {severity: warning}
             exp_annotations: {summary: More Nodes have lost their VMs than --node-deletions-per-minute lets go.}
-      - {alertname: GCEReconcilerDeletionCapReached, eval_time: 16m}
-      - {alertname: GCEReconcilerDeletionCapReached, eval_time: 26m}
+      - {alertname: GCEReconcilerDeletionCapReached, eval_time: 30m}
+
+  - name: 1,000 Spot VMs go at once, and no alert fires at any time
+    interval: 1m
+    input_series:
+      - series: leader_election_master_status{job="gce-reconciler"}
+        values: 1x40
+      - series: gce_reconciler_vm_stops_total{job="gce-reconciler", reason="VMPreempted"}
+        values: 0 0 1000x38
+      - series: gce_reconciler_nodes_missing_vm{job="gce-reconciler"}
+        values: 0 0 1000 0x37
+      - series: gce_reconciler_nodes_deleted_total{job="gce-reconciler"}
+        values: 0 0 0+100x10 1000x27
+      - series: gce_reconciler_node_deletions_deferred_total{job="gce-reconciler"}
+        values: 0 0 0 900 1700 2400 3000 3500 3900 4200 4400 4500x29
+      - series: gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="route", name="spot-1", state="failing", reason="VMMissing"}
+        values: _ _ 1x12 stale
+      - series: gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="node_group", name="spot", state="pending", reason="WaitingForNodes"}
+        values: _ _ 1x38
+    promql_expr_test:
+      - expr: max_over_time(ALERTS{alertstate="firing"}[40m])
+        eval_time: 40m
+        exp_samples: []
 
   - name: a contradicted setting is named
     interval: 1m
@@ -172,18 +191,86 @@ tests:
             exp_annotations:
               summary: Some Nodes are Ready although the VM in their providerID does not exist, and get no load-balancer traffic.
 
-  - name: a missing forwarding rule fires once it lasts, and another problem does not
+  - name: a load balancer that stays down is named, whatever the reasons, and a short gap is quiet
     interval: 1m
     input_series:
-      - series: gce_reconciler_degraded_load_balancers{job="gce-reconciler", pod="a", reason="NoForwardingRule"}
-        values: 0 1 0x3 1x5
-      - series: gce_reconciler_degraded_load_balancers{job="gce-reconciler", pod="a", reason="IPv4Only"}
-        values: 1x11
+      - series: gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="load_balancer", namespace="shop", name="web", state="down", reason="NoForwardingRule"}
+        values: _ 1 stale _ _ 1 1 stale
+      - series: gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="load_balancer", namespace="shop", name="web", state="down", reason="NoFirewallRule"}
+        values: _ _ _ _ _ _ _ 1 1 stale
     alert_rule_test:
-      - {alertname: GCEReconcilerLoadBalancerDown, eval_time: 1m}
-      - {alertname: GCEReconcilerLoadBalancerDown, eval_time: 5m}
+      - {alertname: GCEReconcilerLoadBalancerDown, eval_time: 3m}
+      - {alertname: GCEReconcilerLoadBalancerDown, eval_time: 6m}
       - alertname: GCEReconcilerLoadBalancerDown
-        eval_time: 9m
+        eval_time: 7m
         exp_alerts:
-          - exp_labels: {severity: critical}
-            exp_annotations: {summary: "Some Services have no forwarding rule for their published IP, so their traffic is dropped."}
+          - exp_labels: {severity: critical, namespace: shop, name: web}
+            exp_annotations: {summary: The load balancer of Service shop/web is published and not serving.}
+      - {alertname: GCEReconcilerLoadBalancerDown, eval_time: 10m}
+
+  - name: other unhealthy objects warn once they last, and page nobody
+    interval: 1m
+    input_series:
+      - series: gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="load_balancer", namespace="shop", name="new", state="failing", reason="QuotaExceeded"}
+        values: 1x250
+      - series: gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="load_balancer", namespace="shop", name="web", state="paused", reason="Paused"}
+        values: 1x250
+      - series: gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="route", name="a", state="failing", reason="FailedToCreateRoute"}
+        values: 1x250
+      - series: gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="route", name="b", state="failing", reason="FailedToCreateRoute"}
+        values: 1x250
+      - series: gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="volume", name="pv", state="failing", reason="DiskNotFound"}
+        values: 1x250
+      - series: gce_reconciler_unhealthy_objects{job="gce-reconciler", kind="node_group", name="gpus", state="failing", reason="Stockout"}
+        values: 1x250
+    alert_rule_test:
+      - {alertname: GCEReconcilerLoadBalancerDown, eval_time: 245m}
+      - {alertname: GCEReconcilerLoadBalancerFailing, eval_time: 14m}
+      - alertname: GCEReconcilerLoadBalancerFailing
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, name: new}
+            exp_annotations: {summary: The load balancer of Service shop/new cannot be made or changed.}
+      - {alertname: GCEReconcilerLoadBalancerHeld, eval_time: 239m}
+      - alertname: GCEReconcilerLoadBalancerHeld
+        eval_time: 241m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, name: web, state: paused}
+            exp_annotations: {summary: Service shop/web has been paused for hours.}
+      - alertname: GCEReconcilerRoutesFailing
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: 2 Nodes cannot get a route for their Pods.}
+      - alertname: GCEReconcilerVolumesFailing
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: 1 PersistentVolumes cannot be matched to a disk.}
+      - alertname: GCEReconcilerNodeGroupFailing
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning, name: gpus}
+            exp_annotations: {summary: NodeGroup gpus cannot reach its size.}
+
+  - name: one repair of drift is news, and one write over quota is not
+    interval: 1m
+    input_series:
+      - series: gce_reconciler_drift_repairs_total{job="gce-reconciler", controller="load-balancers", kind="firewalls"}
+        values: 0 0 1x40
+      - series: gce_reconciler_gce_calls_total{job="gce-reconciler", method="routes.insert", result="quota_exceeded"}
+        values: 0 1x40
+      - series: gce_reconciler_gce_calls_total{job="gce-reconciler", method="addresses.insert", result="quota_exceeded"}
+        values: 0 1x9 2x9 3x9 4x9
+    alert_rule_test:
+      - alertname: GCEReconcilerDriftRepaired
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: info, kind: firewalls}
+            exp_annotations: {summary: "Somebody changed our firewalls in GCE, and the change was undone."}
+      - {alertname: GCEReconcilerDriftRepaired, eval_time: 15m}
+      - alertname: GCEReconcilerQuotaExceeded
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, method: addresses.insert}
+            exp_annotations: {summary: Compute Engine keeps refusing addresses.insert for lack of resource quota.}

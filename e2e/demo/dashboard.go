@@ -26,10 +26,10 @@ func (p *prometheus) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := harness.Eventually(ctx, append(queries, p.alertsAreQuiet)...); err != nil {
+	if err := harness.Eventually(ctx, append(queries, p.alertsAreAsExpected)...); err != nil {
 		return p.explain(err)
 	}
-	fmt.Printf("\nChecked: Prometheus answers the dashboard's %d queries, and no alert is pending or firing.\n", len(queries))
+	fmt.Printf("\nChecked: Prometheus answers the dashboard's %d queries, and no alert is left but those that the story caused.\n", len(queries))
 	return nil
 }
 
@@ -65,22 +65,4 @@ func (p *prometheus) shows(panel panel, query string) harness.Check {
 		}
 		return nil
 	}
-}
-
-func (p *prometheus) alertsAreQuiet(ctx context.Context) error {
-	answer, err := p.ask(ctx, "rules", nil)
-	if err != nil {
-		return err
-	}
-	if len(answer.Data.Groups) == 0 {
-		return errors.New("no alert rule is loaded")
-	}
-	for _, group := range answer.Data.Groups {
-		for _, rule := range group.Rules {
-			if rule.Health != "ok" || rule.State != "inactive" {
-				return fmt.Errorf("the alert %s is %s, with health %s %s", rule.Name, rule.State, rule.Health, rule.LastError)
-			}
-		}
-	}
-	return nil
 }

@@ -72,13 +72,17 @@ func (p *prometheus) explain(err error) error {
 	return errors.Join(fmt.Errorf("%w\n\nPrometheus logged:\n%s", err, log), unreadable)
 }
 
-// answer holds what we read of the replies to "query" and "rules".
+// answer holds what we read of the replies to "query", "rules" and "alerts".
 type answer struct {
 	Error string
 	Data  struct {
 		Result []json.RawMessage
 		Groups []struct {
 			Rules []struct{ Name, Health, State, LastError string }
+		}
+		Alerts []struct {
+			State               string
+			Labels, Annotations map[string]string
 		}
 	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,6 +30,8 @@ type story struct {
 	vms             []harness.VM
 	disks           []harness.Disk
 	balancers       []*harness.LoadBalancer
+	// shown is what an operator would have seen during the present step.
+	shown []string
 }
 
 // A step makes something happen; the reconciler then has to catch up with it.
@@ -39,12 +42,14 @@ type step struct {
 }
 
 func (s *story) steps() []step {
-	return []step{
+	steps := []step{
 		{"Two replicas start from deploy/gce-reconciler.yaml", "1 leader, 1 standby", s.startReplicas},
 		{fmt.Sprintf("%d Nodes join in %d zones", firstNodes, len(harness.Zones())), fmt.Sprintf("%d Nodes initialised, ranged, routed", firstNodes), s.join(firstNodes)},
 		{fmt.Sprintf("%d PersistentVolumes appear, half naming no zone", volumes), fmt.Sprintf("%d volumes given zone and affinity", volumes), s.addVolumes},
 		{fmt.Sprintf("%d external and %d internal LoadBalancer Services appear", externalLBs, internalLBs), fmt.Sprintf("%d load balancers created", externalLBs+internalLBs), s.addServices},
 		{"Each moves to port 443, and every other one to the Local traffic policy", fmt.Sprintf("%d load balancers changed, same IPs", externalLBs+internalLBs), s.changeServices},
+		{"Somebody narrows a firewall rule with gcloud", "1 outside edit undone and reported", s.editFirewall},
+		{"The Service is paused, the rule is narrowed again, and the pause ends", "1 edit kept, explained, then undone", s.pauseService},
 		{"A Spot VM comes back under the same name, unseen by Kubernetes", "1 replaced VM's addresses and pools", s.replaceSpotVM},
 		{fmt.Sprintf("%d more Nodes join", laterNodes), fmt.Sprintf("%d Nodes added to every pool", laterNodes), s.join(laterNodes)},
 		{"The Services are deleted", fmt.Sprintf("%d load balancers deleted, nothing left", externalLBs+internalLBs), s.deleteServices},
@@ -52,6 +57,10 @@ func (s *story) steps() []step {
 		{fmt.Sprintf("kubectl scales a NodeGroup from 0 to %d", groupNodes), fmt.Sprintf("%d VMs created by name, Nodes Ready", groupNodes), s.growNodeGroup},
 		{"A Node is annotated with a limit of " + attachLimit + " volumes", "1 attach limit published", s.limitAttachments},
 	}
+	if s.prometheus == nil {
+		return steps
+	}
+	return append(steps, step{"A new Service loses its forwarding rule while the quota is full, for over 2 minutes", "1 alert fired, then ended", s.breakService})
 }
 
 func (s *story) tell(ctx context.Context) error {
@@ -65,6 +74,10 @@ func (s *story) tell(ctx context.Context) error {
 		}
 		fmt.Printf("done in %.1fs\n", row.took.Seconds())
 		rows = append(rows, row)
+		for _, text := range s.shown {
+			fmt.Printf("\n    %s\n\n", strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n    "))
+		}
+		s.shown = nil
 	}
 	fmt.Printf("\nChecked: %d Nodes, their routes and %d volumes agree with GCE. Every Service kept its IP, and left nothing behind.\n\n", len(s.vms), len(s.disks))
 	if err := report(rows); err != nil || s.prometheus == nil {

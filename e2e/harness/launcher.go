@@ -78,8 +78,11 @@ func (l *localLauncher) startReplica(ctx context.Context, log string, spec repli
 		"--cloud-config=" + cloudConfig, "--bind-address=" + loopback,
 		"--kubeconfig=" + kubeconfig, "--authentication-kubeconfig=" + kubeconfig, "--authorization-kubeconfig=" + kubeconfig,
 	})
-	binary := cmp.Or(spec.binary, os.Getenv(binaryVariable), filepath.Join(l.bin, "reconciler"))
-	return startProcess(log, binary, args, append([]string{"GCE_METADATA_HOST=" + spec.metadataHost}, spec.env...))
+	return startProcess(log, cmp.Or(spec.binary, l.binary()), args, append([]string{"GCE_METADATA_HOST=" + spec.metadataHost}, spec.env...))
+}
+
+func (l *localLauncher) binary() string {
+	return cmp.Or(os.Getenv(binaryVariable), filepath.Join(l.bin, "reconciler"))
 }
 
 func besideLog(log, extension string) string {

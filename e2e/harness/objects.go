@@ -12,15 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// scenarioLabel tells a scenario's objects from those of a kind cluster.
-const scenarioLabel = "e2e.gce-reconciler.dev/scenario"
+// ScenarioLabel tells a scenario's objects from those of a kind cluster.
+const ScenarioLabel = "e2e.gce-reconciler.dev/scenario"
 
 func scenarioMeta(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Name: name, Labels: map[string]string{scenarioLabel: "true"}}
+	return metav1.ObjectMeta{Name: name, Labels: map[string]string{ScenarioLabel: "true"}}
 }
 
 func scenarioObjects() metav1.ListOptions {
-	return metav1.ListOptions{LabelSelector: scenarioLabel}
+	return metav1.ListOptions{LabelSelector: ScenarioLabel}
 }
 
 // CreateVolume creates a PersistentVolume for a disk, with no topology of its own.

@@ -33,17 +33,11 @@ type Release struct {
 // If they turn the guard on, it grants the guard's rights and puts its
 // certificate where Args say.
 func (e *Env) RenderChart(ctx context.Context, values ...string) (*Release, error) {
-	helm, err := e.helm()
+	// The chart's lookups need the cluster, where the plain manifest's objects are not Helm's.
+	_, err := e.Helm(ctx, "template", installName, Chart,
+		"--output-dir="+e.dir, "--set="+strings.Join(values, ","), "--dry-run=server", "--take-ownership")
 	if err != nil {
 		return nil, err
-	}
-	render := exec.CommandContext(ctx, helm, "template", installName, filepath.Join(e.root, "deploy", "chart"),
-		"--namespace="+metav1.NamespaceSystem, "--output-dir="+e.dir, "--set="+strings.Join(values, ","),
-		// The chart's lookups need the cluster, where the plain manifest's objects are not Helm's.
-		"--kubeconfig="+e.Kubeconfig, "--dry-run=server", "--take-ownership")
-	render.Env = []string{"HOME=" + e.dir}
-	if output, err := render.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("rendering the chart: %w\n%s", err, output)
 	}
 	release := &Release{templates: filepath.Join(e.dir, installName, "templates")}
 	var deployment appsv1.Deployment
@@ -105,6 +99,24 @@ func (r *Release) object(template, kind string, into runtime.Object) error {
 		}
 	}
 	return fmt.Errorf("%s renders no %s", template, kind)
+}
+
+// Chart is the chart's path, for [Env.Helm].
+const Chart = "deploy/chart"
+
+// Helm runs helm on kube-system, from the root of the checkout.
+func (e *Env) Helm(ctx context.Context, args ...string) (string, error) {
+	helm, err := e.helm()
+	if err != nil {
+		return "", err
+	}
+	command := exec.CommandContext(ctx, helm, append(args, "--namespace="+metav1.NamespaceSystem, "--kubeconfig="+e.Kubeconfig)...)
+	command.Dir, command.Env = e.root, []string{"HOME=" + e.dir}
+	output, err := command.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("helm %s: %w\n%s", args[0], err, output)
+	}
+	return string(output), nil
 }
 
 func (c *Cluster) helm() (string, error) {

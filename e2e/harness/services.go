@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/retry"
@@ -95,4 +96,39 @@ func (lb *LoadBalancer) onto(service *corev1.Service) *corev1.Service {
 		metav1.SetMetaDataAnnotation(&service.ObjectMeta, "cloud.google.com/load-balancer-backend-share", "true")
 	}
 	return service
+}
+
+// SetPaused pauses the Service, or ends its pause, as the manual says to.
+func (e *Env) SetPaused(ctx context.Context, lb *LoadBalancer, paused bool) error {
+	change := "gce-reconciler.dev/paused-"
+	if paused {
+		change = "gce-reconciler.dev/paused=true"
+	}
+	_, err := e.Kubectl(ctx, "", "annotate", "service", lb.Service, change)
+	return err
+}
+
+// ServiceReady checks the reason of the Service's Ready condition, and that its message has the words.
+func (e *Env) ServiceReady(lb *LoadBalancer, reason, words string) Check {
+	return func(ctx context.Context) error {
+		service, err := e.Service(ctx, lb)
+		if err != nil {
+			return err
+		}
+		ready := meta.FindStatusCondition(service.Status.Conditions, "gce-reconciler.dev/Ready")
+		if ready == nil || ready.Reason != reason || !strings.Contains(ready.Message, words) {
+			return fmt.Errorf("%s has the Ready condition %v, want %s with %q", lb.Service, ready, reason, words)
+		}
+		return nil
+	}
+}
+
+// NarrowFirewall lets only one range reach the load balancer, as somebody might with gcloud during an incident.
+func (e *Env) NarrowFirewall(ctx context.Context, lb *LoadBalancer, source string) error {
+	rule, err := existing(ctx, e.GCE.Firewalls, "k8s-fw-"+lb.Name)
+	if err != nil {
+		return err
+	}
+	rule.SourceRanges = []string{source}
+	return e.GCE.Firewalls.Put(ctx, rule)
 }

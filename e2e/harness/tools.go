@@ -2,9 +2,14 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // ViewerAccount is the read-only account of deploy/read-only/rbac.yaml.
@@ -34,4 +39,41 @@ func (e *Env) RunTool(ctx context.Context, command string, options ReplicaOption
 	}
 	printed, err := os.ReadFile(process.Log)
 	return string(printed), exitCode, err
+}
+
+// RunAsUser runs the binary as somebody at a terminal would: outside the checkout, with the read-only
+// account in $KUBECONFIG, and with no other arguments than these. It cannot be used on kind.
+func (e *Env) RunAsUser(ctx context.Context, stdin string, args ...string) (output string, exitCode int, err error) {
+	local, isLocal := e.launcher.(*localLauncher)
+	if !isLocal {
+		return "", 0, errors.New("the emulator on kind cannot be reached from a terminal")
+	}
+	kubeconfig := filepath.Join(e.dir, "user.kubeconfig")
+	if err := errors.Join(e.AddViewer(ctx), e.writePodKubeconfig(ctx, ViewerAccount, kubeconfig)); err != nil {
+		return "", 0, err
+	}
+	// --from takes the installed gce.conf, which must lead to the emulator too.
+	if err := e.installCloudConfig(ctx, e.replicaSpec(ReplicaOptions{}, 0).cloudConfig); err != nil {
+		return "", 0, err
+	}
+	e.onStop(func(ctx context.Context) error { return e.installCloudConfig(ctx, e.manifest.cloudConfig) })
+
+	command := exec.CommandContext(ctx, local.binary(), args...)
+	command.Dir, command.Stdin = e.dir, strings.NewReader(stdin)
+	command.Env = []string{"HOME=" + e.dir, "KUBECONFIG=" + kubeconfig, "GCE_METADATA_HOST=" + e.emulatorHost}
+	printed, err := command.CombinedOutput()
+	if exit, exited := errors.AsType[*exec.ExitError](err); exited {
+		return string(printed), exit.ExitCode(), nil
+	}
+	return string(printed), 0, err
+}
+
+func (c *Cluster) installCloudConfig(ctx context.Context, text string) error {
+	configMaps := c.Kube.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	installed, err := configMaps.Get(ctx, installName, metav1.GetOptions{})
+	if err == nil {
+		installed.Data[cloudConfigKey] = text
+		_, err = configMaps.Update(ctx, installed, metav1.UpdateOptions{})
+	}
+	return err
 }

@@ -30,3 +30,30 @@ func TestAToolThatCannotStartExitsWithOneAndSaysWhy(t *testing.T) {
 		}
 	}
 }
+
+func TestHelpIsShortAndTheRestIsOneCommandAway(t *testing.T) {
+	for args, want := range map[string]string{
+		"--help": "explain", "plan --help": "--filename", "doctor -h": "--context", "explain --help": "--from",
+		"version": "reconciler version ", "help flags": "--leader-elect-renew-deadline",
+	} {
+		var output strings.Builder
+		cmd := NewCommand()
+		cmd.SetOut(&output)
+		cmd.SetArgs(strings.Fields(args))
+		err := cmd.ExecuteContext(t.Context())
+		if long := strings.Count(output.String(), "\n") > 35; err != nil || !strings.Contains(output.String(), want) || long != (args == "help flags") {
+			t.Errorf("%s gives %v; want %q in:\n%s", args, err, want, &output)
+		}
+	}
+}
+
+func TestTheUsersTokenGoesOnlyToGoogleOrThisMachine(t *testing.T) {
+	for endpoint, want := range map[string]bool{
+		"": true, "https://compute.googleapis.com/compute/v1/": true, "http://127.0.0.1:8080/compute/v1/": true,
+		"http://compute.googleapis.com/compute/v1/": false, "https://googleapis.com.example/compute/v1/": false,
+	} {
+		if got := trustedEndpoint(endpoint); got != want {
+			t.Errorf("%q is trusted: %t, want %t", endpoint, got, want)
+		}
+	}
+}

@@ -33,7 +33,7 @@ func (m *Manifests) applyTo(resource schema.GroupVersionResource, objects []runt
 		if given.resource != resource {
 			continue
 		}
-		i := slices.IndexFunc(objects, func(live runtime.Object) bool { return kubeID(live) == kubeID(given) })
+		i := slices.IndexFunc(objects, func(live runtime.Object) bool { return kubeID(live) == kubeID(given.Unstructured) })
 		if i < 0 {
 			i, objects = len(objects), append(objects, given.blank())
 		}

@@ -138,3 +138,31 @@ func TestTheTemporaryPartsOfAReplacementCanLeakToo(t *testing.T) {
 		})
 	})
 }
+
+func TestALoadBalancerWithRunningVMsOfAnotherClusterIsNoLeak(t *testing.T) {
+	for kind, annotations := range map[string]map[string]string{"external": nil, "internal": internal} {
+		t.Run(kind, func(t *testing.T) {
+			run(t, func(w world) {
+				w.AddIncumbentNodes()
+				w.addService("ingress", corev1.ProtocolTCP, annotations)
+				w.converge()
+				// Staging was restored from production, so it has the same cluster ID, and other Nodes.
+				lb := w.forceOut("ingress")
+				production, err := w.Kube.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
+				w.Must(err)
+				for _, node := range production.Items {
+					w.DeleteNode(node.Name)
+				}
+				w.AddSettledNodes(w.AddVMs("staging", 1)...)
+				made := w.plan()
+				expect(w, "leaks", leaked(made), nil)
+				w.expectText(made, "Not listed as leaks: 1 load balancer")
+
+				for _, node := range production.Items {
+					w.Must(w.GCE.SetStatus(node.Labels[corev1.LabelTopologyZone], node.Name, "TERMINATED"))
+				}
+				expect(w, "it is a leak once its VMs are off", slices.Contains(leaked(w.plan()), "forwardingRules/"+lb), true)
+			})
+		})
+	}
+}

@@ -161,7 +161,7 @@ func (m *Manifests) add(object *unstructured.Unstructured, file, namespace strin
 		object.SetNamespace("")
 	}
 	// Of two manifests of one object, the later is applied last.
-	m.objects = slices.DeleteFunc(m.objects, func(earlier manifest) bool { return kubeID(earlier) == kubeID(object) })
+	m.objects = slices.DeleteFunc(m.objects, func(earlier manifest) bool { return kubeID(earlier.Unstructured) == kubeID(object) })
 	m.objects = append(m.objects, manifest{object, k.resource, file})
 	return nil
 }

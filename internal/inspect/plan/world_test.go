@@ -32,12 +32,15 @@ const zoneA, zoneB = "us-central1-a", "us-central1-b"
 
 var routing = routes.Options{ClusterName: "ref", ClusterCIDRs: []netip.Prefix{netip.MustParsePrefix("100.64.0.0/10")}}
 
-type world struct{ *testbed.Bed }
+type world struct {
+	*testbed.Bed
+	manifests *plan.Manifests
+}
 
 func run(t *testing.T, test func(world)) {
 	t.Helper()
 	latency := emulator.Latency{Base: 100 * time.Millisecond, Operation: time.Second}
-	testbed.Run(t, emulator.Config{Latency: latency}, func(b *testbed.Bed) { test(world{b}) })
+	testbed.Run(t, emulator.Config{Latency: latency}, func(b *testbed.Bed) { test(world{Bed: b}) })
 }
 
 func build(env controllers.Env) []testbed.Controller {
@@ -78,7 +81,7 @@ func (w world) tryWith(timeout time.Duration, build func(controllers.Env) []plan
 	kube.ClearActions()
 	w.ResetCounts()
 	made, err := plan.Make(ctx, plan.Options{
-		GCE: client, Kube: kube, Dynamic: w.Dynamic, Cluster: w.Cluster, Log: zap.NewNop(), Build: build,
+		GCE: client, Kube: kube, Dynamic: w.Dynamic, Cluster: w.Cluster, Log: zap.NewNop(), Build: build, Manifests: w.manifests,
 		Leaks: plan.LeakRules{LoadBalancers: true, Firewalls: true, Route: routes.Resembles(w.Cluster, routing), RoutesNeeded: true},
 	})
 	w.ExpectNoWrites()

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
@@ -28,6 +29,7 @@ func (a *audit) balancersBuilt() {
 			a.refused(s, parts)
 		default:
 			a.expect("the problem of "+s.Name, problem.Message, "")
+			a.expect("whether "+s.Name+" is Ready", meta.IsStatusConditionTrue(s.Status.Conditions, "gce-reconciler.dev/Ready"), true)
 			a.expect("the number of finalizers of "+s.Name, len(s.Finalizers), 2)
 			parts.required.Insert(a.partsOf(s)...)
 			a.served(s, parts)

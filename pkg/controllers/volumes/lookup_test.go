@@ -80,10 +80,13 @@ func TestLateDiskIsAwaitedWithBackoff(t *testing.T) {
 		w.Pass(10 * time.Minute)
 		w.ExpectEvent("pv", "DiskNotFound", "late")
 		w.expectReadsAtMost(100)
+		expect(w, "its series", w.Metric("gce_reconciler_unhealthy_objects", "kind=volume", "name=pv", "reason=DiskNotFound"), 1)
 
 		w.addDisks("late", zoneC)
 		w.Pass(3 * time.Minute)
 		w.expectPlaced("pv", zoneC)
+		expect(w, "series", w.Metric("gce_reconciler_unhealthy_objects"), 0)
+		expect(w, "ready volumes", w.Metric("gce_reconciler_objects", "state=ready"), 1)
 		expect(w, "warnings and errors logged", w.Logs.FilterLevelExact(zap.WarnLevel).Len()+w.Logs.FilterLevelExact(zap.ErrorLevel).Len(), 0)
 	})
 }
