@@ -66,6 +66,9 @@ func TestAClusterOfTheLastReleaseIsTakenOverUnderItsRights(t *testing.T) {
 	}
 	s.eventually(s.called("regionOperations.list", 1))
 	s.eventually(allRight...)
+	for _, lb := range balancers {
+		s.eventually(s.ServiceReady(lb, "Serving", lb.IP))
+	}
 	// Each Service gains its Ready condition and the names of its resources, and that is all.
 	writes := s.apiWrites()[before:]
 	patched := sets.New[string]()
@@ -74,9 +77,6 @@ func TestAClusterOfTheLastReleaseIsTakenOverUnderItsRights(t *testing.T) {
 			t.Errorf("the upgrade made the write %v, among %v", write, writes)
 		}
 		patched.Insert(write.Name)
-	}
-	for _, lb := range balancers {
-		s.eventually(s.ServiceReady(lb, "Serving", lb.IP))
 	}
 	s.expectNoWritesSince(before + len(writes))
 

@@ -62,6 +62,10 @@ func (p *servicePlanner) pausedBy() string {
 // holdForDrift wants an edited part as it is, so that the Service's changes to the
 // other parts go ahead. Where that cannot be done without undoing the edit, nothing goes ahead.
 func (p *servicePlanner) holdForDrift() error {
+	// A write for the Service's edit would undo an outside edit that no refresh has seen yet.
+	if p.since.Before(p.Memory.editedAt) {
+		return p.readFrom(p.Memory.editedAt)
+	}
 	var found []string
 	edited, blocks := p.asksForChange(), false
 	for _, s := range p.buildSteps(p.wanted()) {

@@ -29,7 +29,7 @@ func (a *audit) balancersBuilt() {
 			a.refused(s, parts)
 		default:
 			a.expect("the problem of "+s.Name, problem.Message, "")
-			a.expect("whether "+s.Name+" is Ready", meta.IsStatusConditionTrue(s.Status.Conditions, "gce-reconciler.dev/Ready"), true)
+			a.expect("whether "+s.Name+" is Ready", meta.IsStatusConditionTrue(s.Status.Conditions, readyCondition), true)
 			a.expect("the number of finalizers of "+s.Name, len(s.Finalizers), 2)
 			parts.required.Insert(a.partsOf(s)...)
 			a.served(s, parts)

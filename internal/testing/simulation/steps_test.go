@@ -21,6 +21,7 @@ var steps = []step{
 var trials = []func(*world){
 	(*world).runWithWrongSetting, (*world).runWithWrongSetting, (*world).runWithWrongSetting, (*world).loseClusterID,
 	(*world).contestField, (*world).contestField, (*world).loseManyNodes, (*world).refuseChange, (*world).refuseChange,
+	(*world).pauseAmidAChange, (*world).pauseAmidAChange, (*world).reportDrift, (*world).reportDrift,
 }
 
 func (w *world) takeStep() {
