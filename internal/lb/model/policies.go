@@ -17,6 +17,10 @@ const deniedRetry = time.Hour
 // permitted returns the steps that are ours to take, or why none may be taken.
 func (p *planner) permitted(steps []Step) ([]Step, error) {
 	steps = filter(steps, func(s Step) bool { return !s.onFirewall() || !p.SkipFirewalls })
+	// The ID is unconfirmed while some kind of part cannot be read. A pass may not need that kind, and yet write under a wrong ID.
+	if len(steps) > 0 && p.Settings[settings.ClusterID].State == settings.Unconfirmed {
+		return nil, waiting{on: "the right to read the load balancers that would confirm the cluster ID", reading: true}
+	}
 	for _, s := range steps {
 		if err := cmp.Or(p.checkOwner(s), p.checkTags(s), p.checkSettings(settingsWritten(s)...)); err != nil {
 			return nil, err

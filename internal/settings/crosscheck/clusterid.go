@@ -37,7 +37,7 @@ func (e *evidence) checkClusterID() result {
 	case progress == somePending || (progress == someDenied && e.ClusterID == nil):
 		return unchecked
 	case progress == someDenied && len(groups) == 0:
-		// Let the Services go on: each one's own read will be denied too, and it reports that on its condition.
+		// Let the Services read, though not write: each one's own read will be denied too, and it reports that on its condition.
 		return unconfirmed
 	case len(uses) == 0:
 		return confirmed
