@@ -29,10 +29,10 @@ func TestAPermissionThatArrivesLateLetsNoWrongSettingThrough(t *testing.T) {
 		spoil   func(*cluster)
 		setting settings.Name
 	}{
-		"subnet":  {"*", func(c *cluster) { c.Cluster.Subnetwork = "spare" }, settings.Subnet},
-		"ID":      {"*", func(c *cluster) { c.setClusterID("fresh") }, settings.ClusterID},
-		"network": {"instances.*", func(c *cluster) { c.Cluster.Network = "default" }, settings.Network},
-		"tags":    {"instances.*", func(c *cluster) { c.conf.NodeTags = []string{"typo"} }, settings.Tags},
+		"subnet":                    {"*", func(c *cluster) { c.Cluster.Subnetwork = "spare" }, settings.Subnet},
+		"ID":                        {"*", func(c *cluster) { c.setClusterID("fresh") }, settings.ClusterID},
+		"network":                   {"instances.*", func(c *cluster) { c.Cluster.Network = "default" }, settings.Network},
+		"tags":                      {"instances.*", func(c *cluster) { c.conf.NodeTags = []string{"typo"} }, settings.Tags},
 		"ID, with one kind refused": {"regionBackendServices.*", func(c *cluster) { c.setClusterID("fresh") }, settings.ClusterID},
 		"tags of some VMs": {"firewalls.*", func(c *cluster) {
 			c.AddSettledNodes(c.AddVMs("gpu", 1)...)

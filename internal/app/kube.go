@@ -51,7 +51,7 @@ func (o *options) restConfig() (*rest.Config, error) {
 func newKubeClients(o *options) (clients kubeClients, err error) {
 	config, err := o.restConfig()
 	if err != nil {
-		return clients, fmt.Errorf("finding the API server (outside a Pod, set --kubeconfig): %w", err)
+		return clients, fmt.Errorf("finding the API server: %w\nOutside a Pod, --kubeconfig says where it is", err)
 	}
 	config.UserAgent = userAgent()
 	config.QPS, config.Burst = o.kubeQPS, o.kubeBurst

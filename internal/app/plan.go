@@ -36,7 +36,7 @@ func newPlanCommand() *cobra.Command {
 		Long: `Print what the controllers would change, now or once some manifests are applied. It only reads.
 
 It exits with 0 for no changes, 2 for changes, and 1 for an error or an incomplete plan.
-With -f, it exits with 3 if a step stops traffic or changes an IP.`,
+With -f, it exits with 3 if traffic stops, an IP changes or a Service would be refused.`,
 		Example: `  reconciler plan --from deployment/gce-reconciler
   reconciler plan --from deployment/gce-reconciler -f service.yaml
   reconciler plan --cloud-config gce.conf --configure-cloud-routes=false`,
@@ -59,7 +59,7 @@ func (p *process) plan(ctx context.Context, manifests *plan.Manifests) (result, 
 	switch stopped, moved := made.Disrupted(); {
 	case !made.Complete:
 		return made, exitFailed, nil
-	case manifests != nil && len(stopped)+len(moved) > 0:
+	case manifests != nil && len(stopped)+len(moved)+len(made.Refused) > 0:
 		return made, exitDisruption, nil
 	case made.HasChanges():
 		return made, exitFindings, nil

@@ -26,7 +26,7 @@ const (
 	exitFailed exitStatus = 1
 	// exitFindings means that a plan has changes, that doctor has warnings, or that explain has found something.
 	exitFindings exitStatus = 2
-	// exitDisruption means that a plan of manifests stops traffic or changes an IP.
+	// exitDisruption means that a plan of manifests stops traffic, changes an IP or refuses a Service.
 	exitDisruption exitStatus = 3
 )
 
@@ -147,7 +147,7 @@ func (t *tool) newProcess(ctx context.Context, stderr io.Writer) (p *process, er
 	p = &process{options: t.options, log: logging.New(logs, t.verbosity).Named("read-only"), metrics: newRegistry()}
 	if t.workload != "" {
 		if p.conf, err = t.takeInstalled(ctx, t.workload); err != nil {
-			return nil, fmt.Errorf("taking the settings from %s (--from names another, and --cloud-config a file): %w", t.workload, err)
+			return nil, fmt.Errorf("taking the settings from %s: %w\n--from names another workload, and --cloud-config a file", t.workload, err)
 		}
 	}
 	return p, t.validate()

@@ -54,6 +54,8 @@ type Firewall struct {
 	// Tampered means that the rule is disabled, or selects by something that we
 	// never set. An update clears it.
 	Tampered bool
+	// Disabled implies Tampered.
+	Disabled bool
 	// Inverted means that the rule denies, or is for egress. No update can change that.
 	Inverted bool
 }
@@ -73,7 +75,8 @@ func (f *Firewall) fields() []Field {
 		listField("sources", f.Sources, InPlace),
 		listField("destinations", f.Destinations, InPlace),
 		listField("targetTags", f.TargetTags, NotCompared), // SetFirewallTags keeps them current.
-		boolField("tampered", f.Tampered, InPlace),
+		boolField("disabled", f.Disabled, InPlace),
+		boolField("tampered", f.Tampered && !f.Disabled, InPlace),
 		boolField("inverted", f.Inverted, ByReplacement),
 	}
 }
@@ -100,6 +103,7 @@ func trimFirewall(project Scope, rule *compute.Firewall) *Firewall {
 		Destinations: sortedSet(mapEach(rule.DestinationRanges, normalDestination)),
 		TargetTags:   sortedSet(rule.TargetTags),
 		Tampered:     rule.Disabled || len(rule.SourceTags)+len(rule.SourceServiceAccounts)+len(rule.TargetServiceAccounts) > 0,
+		Disabled:     rule.Disabled,
 		Inverted:     rule.Direction == "EGRESS" || len(rule.Denied) > 0,
 	}
 }

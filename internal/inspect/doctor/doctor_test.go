@@ -27,6 +27,7 @@ func TestAHealthyClusterPassesEveryCheck(t *testing.T) {
 	w.must(w.gce.AddVMs(emulator.VM{Name: "pool-joining", Zone: zoneA, Tags: []string{"pool"}}))
 	w.register("pool-joining.example.com", "")
 	w.register("elsewhere", "aws:///i-1")
+	w.gce.ForwardingRules.SetQuota(100)
 	if report, text := w.examine(); report.Count(OK) != 15 || len(report.Findings) != 15 || !strings.Contains(text, "4 Nodes, each with its VM") {
 		t.Errorf("want fifteen checks passed, on four Nodes:\n%s", text)
 	}

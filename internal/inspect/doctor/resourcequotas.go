@@ -55,7 +55,11 @@ func (e *checker) checkResourceQuotas(ctx context.Context) {
 			}
 		}
 	}
-	if len(e.report.Findings) == findings {
+	switch {
+	case len(e.report.Findings) > findings:
+	case seen == 0 && len(metrics) > 0:
+		c.add(Skipped, "GCE shows none of the resource quotas that these flags draw on.", "")
+	default:
 		c.ok("GCE shows %d of the resource quotas that these flags draw on, and none is nearly spent.", seen)
 	}
 }

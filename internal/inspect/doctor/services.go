@@ -18,6 +18,9 @@ func (e *checker) checkServices() {
 	var unhealthy []string
 	for _, service := range e.cluster.services {
 		condition, ready := model.Degraded(service), model.Ready(service)
+		if ready.Status == metav1.ConditionTrue {
+			continue // Its Degraded condition is only a notice, such as that of every internal Service in a large cluster.
+		}
 		if ready.Status == metav1.ConditionFalse && !model.InProgress(ready.Reason) {
 			condition = cmp.Or(condition, ready)
 		}

@@ -194,7 +194,7 @@ func onlyTellsOfAWrite(reason string) bool {
 }
 
 func (e *explainer) said(text string) bool {
-	return slices.ContainsFunc(e.report.Problems, func(problem string) bool { return strings.Contains(problem, text) })
+	return slices.ContainsFunc(slices.Concat(e.report.Problems, e.report.Notes), func(line string) bool { return strings.Contains(line, text) })
 }
 
 func (e *explainer) concerns(object plan.Object) bool {

@@ -79,7 +79,11 @@ func (s *serviceChain) describe() Link {
 	if ready.Status == metav1.ConditionFalse {
 		s.addCondition(ready)
 	}
-	s.addCondition(degraded)
+	if ready.Status == metav1.ConditionTrue && degraded.Reason != "" {
+		s.note("%s: %s", degraded.Reason, degraded.Message)
+	} else {
+		s.addCondition(degraded)
+	}
 	return link
 }
 

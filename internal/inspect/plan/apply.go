@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -37,9 +38,12 @@ func (m *Manifests) applyTo(resource schema.GroupVersionResource, objects []runt
 		if i < 0 {
 			i, objects = len(objects), append(objects, given.blank())
 		}
-		applied, err := given.mergeInto(objects[i])
+		applied, err := given.applyTo(objects[i])
 		if err != nil {
 			return nil, fmt.Errorf("%s: applying %s %s: %w", given.file, given.GetKind(), given.GetName(), err)
+		}
+		if service, isService := applied.(*corev1.Service); isService {
+			m.noteService(objects[i].(*corev1.Service), service, objects)
 		}
 		objects[i] = applied
 	}
@@ -55,21 +59,17 @@ func (given manifest) blank() runtime.Object {
 	return manifestKinds[i].empty()
 }
 
-// mergeInto is kubectl's three-way merge: what the last manifest had and this one lacks is removed, and what others set stays.
-func (given manifest) mergeInto(live runtime.Object) (runtime.Object, error) {
-	last, err := lastManifest(live)
+// applyTo does not know which tool will apply the manifest, so it removes what any of them would.
+func (given manifest) applyTo(live runtime.Object) (runtime.Object, error) {
+	earlier, err := lastManifests(live)
 	if err != nil {
 		return nil, err
 	}
-	next, _ := given.MarshalJSON() // Both came from the wire.
-	current, _ := json.Marshal(live)
-	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(last, next, current)
-	if err != nil {
-		return nil, err
-	}
-	merged, err := jsonpatch.MergePatch(current, keepOthersEntries(patch, last))
-	if err != nil {
-		return nil, err
+	merged, _ := json.Marshal(live) // It came from the wire.
+	for _, last := range earlier {
+		if merged, err = given.mergeInto(merged, last); err != nil {
+			return nil, err
+		}
 	}
 	applied := reflect.New(reflect.TypeOf(live).Elem()).Interface().(runtime.Object)
 	if err := json.Unmarshal(merged, applied); err != nil {
@@ -82,6 +82,16 @@ func (given manifest) mergeInto(live runtime.Object) (runtime.Object, error) {
 		meta.SetGeneration(meta.GetGeneration() + 1)
 	}
 	return applied, nil
+}
+
+// mergeInto is kubectl's three-way merge: what the last manifest had and this one lacks is removed, and what others set stays.
+func (given manifest) mergeInto(current, last []byte) ([]byte, error) {
+	next, _ := given.MarshalJSON() // It came from JSON.
+	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(last, next, current)
+	if err != nil {
+		return nil, err
+	}
+	return jsonpatch.MergePatch(current, keepOthersEntries(patch, last))
 }
 
 // keepOthersEntries narrows a patch that removes all annotations to those of the last manifest.
@@ -106,28 +116,29 @@ func keepOthersEntries(patch, last []byte) []byte {
 	return narrowed
 }
 
-// lastManifest returns what was last applied to an object: by kubectl, or else to a Service by Helm or server-side apply.
-func lastManifest(live runtime.Object) ([]byte, error) {
-	if text, found := live.(metav1.Object).GetAnnotations()[corev1.LastAppliedConfigAnnotation]; found {
-		return []byte(text), nil
-	}
+// lastManifests returns what was last applied to an object by kubectl, and to a Service by Helm or server-side apply.
+// kubectl's is empty if it has applied none.
+func lastManifests(live runtime.Object) ([][]byte, error) {
+	found := [][]byte{[]byte(cmp.Or(live.(metav1.Object).GetAnnotations()[corev1.LastAppliedConfigAnnotation], "{}"))}
 	service, isService := live.DeepCopyObject().(*corev1.Service)
 	if !isService {
-		return nil, nil
+		return found, nil
 	}
 	for _, entry := range service.ManagedFields {
-		applies := entry.Operation == metav1.ManagedFieldsOperationApply || entry.Manager == "helm"
-		if applies && entry.Subresource == "" && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), "f:ports") {
+		// A manager that applies no ports only adds to the Service, as somebody who pauses it does.
+		applies := entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), "f:ports")
+		if (applies || entry.Manager == "helm") && entry.Subresource == "" {
 			entry.Operation = metav1.ManagedFieldsOperationApply
 			service.ManagedFields = []metav1.ManagedFieldsEntry{entry}
 			owned, err := applycorev1.ExtractService(service, entry.Manager)
 			if err != nil {
 				return nil, err
 			}
-			return json.Marshal(owned)
+			text, _ := json.Marshal(owned) // It is plain data.
+			found = append(found, text)
 		}
 	}
-	return nil, nil
+	return found, nil
 }
 
 // completeService does to a Service what the API server would.
@@ -159,8 +170,5 @@ func (m *Manifests) notes(copied func(schema.GroupVersionResource) bool) (notes 
 	if len(unread) > 0 {
 		notes = append(notes, "Manifests of these kinds were not looked at: "+prose.Some(sets.List(unread), maxShown)+".")
 	}
-	if slices.ContainsFunc(m.objects, func(given manifest) bool { return given.GetKind() == "Service" }) {
-		notes = append(notes, "A new Service's UID, which names its resources, and a new health-check port will differ.")
-	}
-	return notes
+	return append(notes, m.newServices...)
 }

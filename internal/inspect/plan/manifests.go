@@ -32,6 +32,10 @@ type Manifests struct {
 	objects []manifest
 	// otherKinds are the kinds that were found and are not rehearsed.
 	otherKinds sets.Set[string]
+	// newServices has a note on each Service that does not exist yet.
+	newServices []string
+	// dropsPorts holds the Services whose manifest takes away a port that their load balancer has.
+	dropsPorts sets.Set[ID]
 }
 
 type manifest struct {
@@ -56,7 +60,7 @@ var manifestKinds = []manifestKind{
 // ReadManifests reads what kubectl apply --filename would: files, directories, and "-" for stdin.
 // namespace is for the Services that name none.
 func ReadManifests(paths []string, stdin io.Reader, namespace string) (*Manifests, error) {
-	m := &Manifests{otherKinds: sets.New[string]()}
+	m := &Manifests{otherKinds: sets.New[string](), dropsPorts: sets.New[ID]()}
 	for _, path := range paths {
 		files, err := filesAt(path)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/inspect/plan"
 )
@@ -38,14 +39,17 @@ func TestAPlanOfManifestsMarksWhatDisrupts(t *testing.T) {
 			manifest              string
 			changes, stops, moves bool
 		}{
-			"the same":          {service("", port80), false, false, false},
-			"another kind":      {"{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}}", false, false, false},
-			"fewer sources":     {service("", port80+", loadBalancerSourceRanges: [10.0.0.0/8]"), true, false, false},
-			"another namespace": {service("namespace: shop", port443), true, false, false},
-			"another port":      {service("", port443), true, true, false},
-			"while paused":      {service(`annotations: {gce-reconciler.dev/paused: "true"}`, port443), false, false, false},
-			"made internal":     {service("annotations: {networking.gke.io/load-balancer-type: Internal}", port80), true, true, true},
-			"withdrawn":         {service("", "type: ClusterIP, ports: [{port: 80}]"), true, true, true},
+			"the same":            {service("", port80), false, false, false},
+			"another kind":        {"{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}}", false, false, false},
+			"fewer sources":       {service("", port80+", loadBalancerSourceRanges: [10.0.0.0/8]"), true, false, false},
+			"another namespace":   {service("namespace: shop", port443), true, false, false},
+			"another port":        {service("", port443), true, true, false},
+			"while paused":        {service(`annotations: {gce-reconciler.dev/paused: "true"}`, port443), false, true, false},
+			"paused, a port more": {service(`annotations: {gce-reconciler.dev/paused: "true"}`, "ports: [{port: 80}, {port: 443}]"), false, false, false},
+			"paused, withdrawn":   {service(`annotations: {gce-reconciler.dev/paused: "true"}`, "type: ClusterIP"), false, true, false},
+			"refused":             {service("", "ports: [{port: 80, protocol: SCTP}]"), false, true, false},
+			"made internal":       {service("annotations: {networking.gke.io/load-balancer-type: Internal}", port80), true, true, true},
+			"withdrawn":           {service("", "type: ClusterIP, ports: [{port: 80}]"), true, true, true},
 		} {
 			made := w.planOf(test.manifest)
 			stopped, moved := made.Disrupted()
@@ -102,4 +106,30 @@ func TestABadManifestIsRefusedWithItsCause(t *testing.T) {
 			t.Errorf("%.60q gives %v, want %q", text, err, want)
 		}
 	}
+}
+
+func TestARefusedOrMisplacedServiceIsNamed(t *testing.T) {
+	run(t, func(w world) {
+		w.serveWeb()
+		expect(w, "refused", w.planOf(service("", port80+", loadBalancerIP: 198.18.200.1")).Refused, []string{"default/web"})
+		w.expectText(w.planOf(service("namespace: shop", port80)), "Service shop/web is new", "The namespace default has one")
+	})
+}
+
+func TestWhatHelmWouldRemoveIsRemovedDespiteKubectlsOlderNotes(t *testing.T) {
+	run(t, func(w world) {
+		w.AddIncumbentNodes()
+		w.addService("web", corev1.ProtocolTCP, internal)
+		w.converge()
+		expect(w, "what an empty annotations key changes", changed(w.planOf(service("annotations: null", port80)), plan.GCE), nil)
+
+		w.editService("web", func(s *corev1.Service) {
+			s.Annotations[corev1.LastAppliedConfigAnnotation] = `{"spec":{"type":"LoadBalancer"}}`
+			s.ManagedFields = []metav1.ManagedFieldsEntry{{
+				Manager: "helm", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: "v1", FieldsType: "FieldsV1",
+				FieldsV1: metav1.NewFieldsV1(`{"f:metadata":{"f:annotations":{"f:networking.gke.io/load-balancer-type":{}}}}`),
+			}}
+		})
+		w.expectText(w.planOf(service("", port80)), "[CHANGES IP]")
+	})
 }

@@ -18,6 +18,8 @@ type Plan struct {
 	Unfinished []string `json:"unfinished,omitempty"`
 	// Blocked names the load balancers that cannot go on until something else changes, and says why.
 	Blocked []string `json:"blocked,omitempty"`
+	// Refused names the Services of the manifests that ask for something which cannot be built.
+	Refused []string `json:"refused,omitempty"`
 	Notes   []string `json:"notes,omitempty"`
 }
 
@@ -86,7 +88,7 @@ type Change struct {
 	Reason  string  `json:"reason,omitempty"`
 	Message string  `json:"message,omitempty"`
 	Fields  []Field `json:"fields,omitempty"`
-	// StopsTraffic marks the deletion of a forwarding rule in use. ChangesIP marks a change or loss of a Service's IP.
+	// StopsTraffic marks the loss of a forwarding rule or port in use. ChangesIP marks a change or loss of a Service's IP.
 	StopsTraffic bool `json:"stopsTraffic,omitempty"`
 	ChangesIP    bool `json:"changesIP,omitempty"`
 }

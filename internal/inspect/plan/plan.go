@@ -71,9 +71,10 @@ func Make(ctx context.Context, opts Options) (*Plan, error) {
 	for _, contradiction := range env.Settings.Contradictions() {
 		left.unfinished = append(left.unfinished, contradiction.Error())
 	}
-	writes := opts.GCE.Writes()
+	writes, changes := opts.GCE.Writes(), kube.changes()
+	refused := opts.Manifests.addOutcomes(changes, kube)
 	p := &Plan{
-		Complete: len(left.unfinished) == 0, Objects: slices.Concat(events.addTo(kube.changes()), gceChanges(writes)),
+		Complete: len(left.unfinished) == 0, Objects: slices.Concat(events.addTo(changes), gceChanges(writes)), Refused: refused,
 		Unfinished: left.unfinished, Blocked: left.blocked, Notes: slices.Concat(opts.Manifests.notes(kube.hasCopied), found.notes),
 	}
 	if p.Complete {

@@ -27,6 +27,7 @@ func (p *Plan) WriteText(out io.Writer) error {
 	stopped, moved := p.Disrupted()
 	w.section("Traffic stops for:", stopped)
 	w.section("The IP changes or is lost for:", moved)
+	w.section("The manifest would be refused for:", p.Refused)
 	w.line("%s", p.summary())
 	return w.Flush()
 }

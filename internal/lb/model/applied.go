@@ -93,7 +93,8 @@ func (p *planner) noteApplied(wanted parts) {
 	for ref, part := range wanted {
 		fields := map[string]string{}
 		maps.Copy(fields, p.Memory.applied[ref.String()])
-		if old := p.have[ref]; old != nil {
+		// A part that is wanted just as it is may hold an outside edit, which is no agreement.
+		if old := p.have[ref]; old != nil && (old != part || len(fields) == 0) {
 			changes := gce.Diff(old, part)
 			for _, field := range comparedFields(part) {
 				if !slices.ContainsFunc(changes, func(change gce.FieldChange) bool { return change.Name == field.Name }) {

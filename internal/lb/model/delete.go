@@ -50,6 +50,8 @@ func (p *servicePlanner) dismantle() error {
 	}
 	p.rememberKinds(func(part gce.Resource) bool { return !p.want.has(part.Ref()) })
 	if names.Paused(p.service) && len(p.deleteSteps(p.want)) > 0 {
+		m.lacksRule = p.lacksRule()
+		m.outage = p.findOutage()
 		return p.pauseDeletion()
 	}
 	// Without the ID, the shared parts could not be found and would be left behind.

@@ -60,10 +60,12 @@ func (p *servicePlanner) trafficFirewalls(ip string, rules []*gce.ForwardingRule
 	if old == nil || old.Tampered || old.Inverted || !leaving || len(p.missing(rules)) == 0 {
 		return []*gce.Firewall{next}
 	}
-	// What follows builds on the old rule, and would make an outside edit of it look like our own.
-	if p.ReportDrift && len(p.outsideEdits(p.newStep(Update, old, next))) > 0 {
+	// What follows builds on the old rule, and must not make an outside edit of it look like our own.
+	edits := p.outsideEdits(p.newStep(Update, old, next))
+	if p.ReportDrift && len(edits) > 0 {
 		return []*gce.Firewall{next}
 	}
+	old = withoutEdits(*old, next, edits)
 	both := *next
 	both.Allowed = gce.MergePorts(slices.Concat(next.Allowed, filter(old.Allowed, hasPorts))...)
 	both.Destinations = sortedSet(append(ipsOf(p.current), ip))
@@ -82,6 +84,23 @@ func (p *servicePlanner) trafficFirewalls(ip string, rules []*gce.ForwardingRule
 		narrowed.Sources = old.Sources
 	}
 	return []*gce.Firewall{&narrowed, forGoal(p.name.NextFirewall())}
+}
+
+// withoutEdits returns a rule as it was before some outside edits, of fields that next leaves as they were.
+func withoutEdits(rule gce.Firewall, next *gce.Firewall, edits []gce.FieldChange) *gce.Firewall {
+	for _, edit := range edits {
+		switch edit.Name {
+		case "sources":
+			rule.Sources = next.Sources
+		case "allowed":
+			rule.Allowed = next.Allowed
+		case "destinations":
+			rule.Destinations = next.Destinations
+		case "priority":
+			rule.Priority = next.Priority
+		}
+	}
+	return &rule
 }
 
 // hasPorts is false only for a protocol that an outside edit has added.

@@ -62,16 +62,14 @@ func (p *servicePlanner) pausedBy() string {
 // holdForDrift wants an edited part as it is, so that the Service's changes to the
 // other parts go ahead. Where that cannot be done without undoing the edit, nothing goes ahead.
 func (p *servicePlanner) holdForDrift() error {
-	// A write for the Service's edit would undo an outside edit that no refresh has seen yet.
-	if p.since.Before(p.Memory.editedAt) {
-		return p.readFrom(p.Memory.editedAt)
-	}
 	var found []string
 	edited, blocks := p.asksForChange(), false
 	for _, s := range p.buildSteps(p.wanted()) {
 		outside := p.outsideEdits(s)
 		switch {
-		case s.Recreates && edited:
+		case s.Recreates && s.onFirewall() && p.asksForChangeOf(s.Next):
+			continue
+		case s.Recreates && !s.onFirewall() && edited:
 			p.forgetApplied(s, nil)
 			continue
 		case !s.Recreates && len(outside) == 0:
@@ -106,16 +104,24 @@ func (p *planner) outsideEdits(s Step) []gce.FieldChange {
 
 // asksForChange reports whether the Service wants some setting other than the one that was last applied.
 func (p *servicePlanner) asksForChange() bool {
-	for ref, part := range p.wanted() {
-		for _, field := range comparedFields(part) {
-			// An IP that has gone with its rule is no wish of the Service.
-			lostIP := field.Name == "ip" && field.Values[0] == ""
-			if !lostIP && field.Name != groupsField && p.Memory.applied.differs(ref, field.Name, field.Values) {
-				return true
-			}
-		}
+	return slices.ContainsFunc(every[gce.Resource](p.wanted()), p.asksForChangeOf)
+}
+
+func (p *servicePlanner) asksForChangeOf(part gce.Resource) bool {
+	return slices.ContainsFunc(comparedFields(part), func(field gce.Field) bool {
+		// An IP that has gone with its rule is no wish of the Service.
+		lostIP := field.Name == "ip" && field.Values[0] == ""
+		return !lostIP && field.Name != groupsField && p.Memory.applied.differs(part.Ref(), field.Name, field.Values)
+	})
+}
+
+// missingForPaused names the firewall rule of a shared health check, if it has gone and only paused Services need it.
+func (p *sharedPlanner) missingForPaused() []string {
+	firewall := p.firewallRef(p.flavour.checkFirewallName(p.ID))
+	if !p.want.has(p.sharedCheckRef(p.flavour)) || p.want.has(firewall) || p.have.has(firewall) || !p.tracks(firewall) || p.sharedVPC() {
+		return nil
 	}
-	return false
+	return []string{firewall.String() + " is missing"}
 }
 
 // keepOutsideEdits is holdForDrift for the shared parts. No Service can ask for another version of those.
@@ -137,8 +143,9 @@ func describeDrift(s Step, outside []gce.FieldChange) string {
 	if s.Recreates {
 		return s.Ref().String() + " is missing"
 	}
-	return s.Ref().String() + " has changed " + strings.Join(mapEach(outside, func(change gce.FieldChange) string {
-		return prose.Change(change.Name, change.To, change.From)
+	// It may be the Service that has changed, if our notes on it were lost, so the words blame nobody.
+	return "a repair of " + s.Ref().String() + " would change " + strings.Join(mapEach(outside, func(change gce.FieldChange) string {
+		return prose.Change(change.Name, change.From, change.To)
 	}), ", and ")
 }
 

@@ -185,5 +185,9 @@ func newServicePlanner(in Input) *servicePlanner {
 	if in.Edited {
 		p.startAfresh()
 	}
+	// On an older read, a write for the Service's edit could undo an outside edit that no refresh has seen yet.
+	if p.ReportDrift && in.Edited {
+		p.since, p.Memory.since = p.now, p.now
+	}
 	return p
 }

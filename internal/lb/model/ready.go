@@ -74,8 +74,12 @@ func (p *servicePlanner) holds(ended bool) (holds []Problem) {
 		holds = append(holds, p.held)
 	}
 	if ended && len(p.frontends) > 0 && p.spec.localPort == 0 {
-		if drift := p.in.Shared[p.spec.flavour.kind()].Drift; len(drift) > 0 {
+		switch drift := p.in.Shared[p.spec.flavour.kind()].Drift; {
+		case len(drift) == 0:
+		case p.ReportDrift:
 			holds = append(holds, driftProblem(drift))
+		case names.Paused(p.service):
+			holds = append(holds, problemf(ReasonPaused, "%s, while %s", p.pausedBy(), strings.Join(drift, "; ")))
 		}
 	}
 	return holds
@@ -112,7 +116,7 @@ func (p *servicePlanner) findOutage() string {
 	}
 	admits := func(name string) bool {
 		firewall := part[*gce.Firewall](p.have, p.firewallRef(name))
-		return p.taken.has(p.firewallRef(name)) || (firewall != nil && !firewall.Inverted && carries(firewall.Allowed))
+		return p.taken.has(p.firewallRef(name)) || (firewall != nil && opensFor(firewall, publishedIP(p.service)) && carries(firewall.Allowed))
 	}
 	// Where others keep the firewall rules, theirs may have any name.
 	ownFirewalls := !p.SkipFirewalls && !p.sharedVPC()
@@ -130,6 +134,12 @@ func (p *servicePlanner) findOutage() string {
 	default:
 		return ""
 	}
+}
+
+// opensFor reports whether a firewall rule allows some traffic to an IP.
+func opensFor(firewall *gce.Firewall, ip string) bool {
+	reaches := len(firewall.Destinations) == 0 || slices.Contains(firewall.Destinations, ip) || within([]string{ip + "/32"}, firewall.Destinations)
+	return reaches && !firewall.Inverted && !firewall.Disabled
 }
 
 // isEmpty reports whether a target is known to have no VM behind it.

@@ -140,8 +140,9 @@ func (p *sharedPlanner) converge(in SharedInput, awaited bool) error {
 		return err
 	}
 	p.noteSharedApplied()
+	p.result.Status.Drift = p.missingForPaused()
 	if p.ReportDrift {
-		p.result.Status.Drift, p.result.Status.DriftKnown = p.keepOutsideEdits(), true
+		p.result.Status.Drift, p.result.Status.DriftKnown = append(p.result.Status.Drift, p.keepOutsideEdits()...), true
 	}
 	build, err := p.permitted(p.buildSteps(p.want))
 	if err != nil {

@@ -33,7 +33,9 @@ func (w *world) pauseAmidAChange() {
 		w.changeService(s.Name, pick(w, editsInPlace...))
 		w.pass(w.upTo(6 * w.slowestOperation()))
 		w.note("Service %s is paused", s.Name)
-		w.changeService(s.Name, func(_ *world, s *corev1.Service) { metav1.SetMetaDataAnnotation(&s.ObjectMeta, names.PausedAnnotation, "true") })
+		w.changeService(s.Name, func(_ *world, s *corev1.Service) {
+			metav1.SetMetaDataAnnotation(&s.ObjectMeta, names.PausedAnnotation, "true")
+		})
 		w.settle()
 		w.expectNarrowingToLast(s)
 		w.note("the pause ends")

@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
@@ -173,7 +174,7 @@ func TestReportedDriftOutlastsRestartsAndOtherEdits(t *testing.T) {
 	reportingDrift(t, func(w *world, lb string) {
 		w.narrow(lb)
 		w.Pass(nextRefresh)
-		const says = "has changed sources from [0.0.0.0/0] to [203.0.113.0/24]"
+		const says = "would change sources from [203.0.113.0/24] to [0.0.0.0/0]"
 		w.ExpectEvent("web", "Drifted", says)
 		w.expectState("web", "drifted", "Drifted")
 		w.expectRest()
@@ -231,7 +232,7 @@ func TestDriftOfASharedPartIsReportedToo(t *testing.T) {
 		w.create("web")
 		w.editFirewall(w.sharedFirewall(), func(f *compute.Firewall) { f.Priority = 5 })
 		w.Pass(nextRefresh)
-		w.expectReady("web", "False Drifted", "priority from [1000] to [5]")
+		w.expectReady("web", "False Drifted", "priority from [5] to [1000]")
 		w.expectRest()
 		w.create("other")
 		w.expectServed("other")
@@ -247,5 +248,101 @@ func TestAnEditFromBeforeAdoptionIsReported(t *testing.T) {
 		w.start()
 		w.expectNoGCEWrites()
 		w.expectReady("web", "False Drifted", office)
+	})
+}
+
+func TestReportedDriftOutlastsAChangeOfIP(t *testing.T) {
+	for name, edits := range map[string][2]edit{
+		"made public":   {internal, external},
+		"made internal": {external, internal},
+		"another tier":  {external, annotate("cloud.google.com/network-tier", "Standard")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w *world) {
+				w.opts.ReportDrift = true
+				w.startWithNodes()
+				lb := w.create("web", edits[0])
+				ip := w.ip("web")
+				w.narrow(lb)
+				w.change("web", edits[1])
+				w.Pass(nextRefresh)
+				w.expectSources(lb, office)
+				expect(w, "the IP", w.ip("web"), ip)
+				w.expectReady("web", "False Drifted", "other changes wait")
+
+				w.change("web", sources(office))
+				w.expectReady("web", "True Serving")
+				w.expectSources(lb, office)
+			})
+		})
+	}
+}
+
+func TestARepairThatGoesWithAPortChangeIsAnnouncedAndReported(t *testing.T) {
+	eachKind(t, func(w *world, kind edit) {
+		const says = "sources from [203.0.113.0/24] to [0.0.0.0/0]"
+		w.startWithNodes()
+		lb := w.create("web", kind)
+		w.change("web", pause)
+		w.narrow(lb)
+		w.Pass(nextRefresh)
+		w.change("web", ports(tcp(80), tcp(443)))
+		w.expectReady("web", "False Paused", says)
+		w.change("web", resume)
+		w.ExpectEvent("web", "DriftRepaired", says)
+	})
+}
+
+func TestADeletedFirewallRuleReturnsOnlyWithAChangeOfItsOwn(t *testing.T) {
+	reportingDrift(t, func(w *world, lb string) {
+		w.Must(w.GCE.Firewalls.Delete("", "k8s-fw-"+lb))
+		w.Pass(nextRefresh)
+		w.change("web", sticky)
+		w.expectReady("web", "False Drifted", "k8s-fw-"+lb+" is missing")
+		w.change("web", sources(office))
+		w.expectSources(lb, office)
+		w.ExpectEvent("web", "DriftRepaired", "was missing")
+	})
+}
+
+func TestAHeldLoadBalancerThatCarriesNoTrafficIsDown(t *testing.T) {
+	for name, test := range map[string]struct {
+		damage func(w *world, lb string)
+		reason string
+	}{
+		"firewall disabled": {func(w *world, lb string) {
+			w.editFirewall("k8s-fw-"+lb, func(f *compute.Firewall) { f.Disabled = true })
+		}, "NoFirewallRule"},
+		"firewall for another IP": {func(w *world, lb string) {
+			w.editFirewall("k8s-fw-"+lb, func(f *compute.Firewall) { f.DestinationRanges = []string{office} })
+		}, "NoFirewallRule"},
+		"rule lost while the deletion is held": {func(w *world, lb string) {
+			w.Must(w.Kube.CoreV1().Services("default").Delete(w.T.Context(), "web", metav1.DeleteOptions{}))
+			w.Must(w.GCE.ForwardingRules.Delete("", lb))
+		}, "NoForwardingRule"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w *world) {
+				w.startWithNodes()
+				lb := w.create("web")
+				w.change("web", pause)
+				test.damage(w, lb)
+				w.Pass(nextRefresh)
+				w.expectState("web", "down", test.reason)
+			})
+		})
+	}
+}
+
+func TestAPausedServiceSaysThatItsSharedFirewallRuleIsMissing(t *testing.T) {
+	run(t, func(w *world) {
+		w.startWithNodes()
+		w.create("web")
+		w.change("web", pause)
+		w.Must(w.GCE.Firewalls.Delete("", w.sharedFirewall()))
+		w.Pass(nextRefresh)
+		w.expectReady("web", "False Paused", w.sharedFirewall()+" is missing")
+		w.change("web", resume)
+		w.expectReady("web", "True Serving")
 	})
 }
