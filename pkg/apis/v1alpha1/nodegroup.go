@@ -10,7 +10,7 @@ const ConditionReady = "Ready"
 // +genclient
 // +genclient:nonNamespaced
 // +genclient:onlyVerbs=list,watch,updateStatus
-// +kubebuilder:object:root=true
+// +kubebuilder:object:generate=false
 // +kubebuilder:resource:scope=Cluster
 // +kubebuilder:subresource:status
 // +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas
@@ -31,7 +31,7 @@ type NodeGroup struct {
 
 // NodeGroupList is a list of NodeGroups.
 //
-// +kubebuilder:object:root=true
+// +kubebuilder:object:generate=false
 type NodeGroupList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`

@@ -33,7 +33,7 @@ func (s *groupSync) writeStatus(ctx context.Context, status v1alpha1.NodeGroupSt
 		return runner.ErrWaiting
 	}
 	// This is an update and not a patch because the role grants only that. The informer holds NodeGroups whole.
-	changed := s.group.DeepCopy()
+	changed := s.group.Clone()
 	changed.Status = status
 	written, err := s.client.UpdateStatus(ctx, changed, metav1.UpdateOptions{})
 	if err != nil {

@@ -38,7 +38,7 @@ type Controller struct {
 	warnings  *warnings.Board[string]
 	rivals    *rivals.Tracker
 	health    *health.Gauges[string]
-	ownWrites runner.OwnWrites[*corev1.PersistentVolume]
+	ownWrites *runner.OwnWrites[*corev1.PersistentVolume]
 
 	// Set by Run.
 	queue   *runner.Runner[string]
@@ -50,13 +50,14 @@ type Controller struct {
 func New(env controllers.Env) *Controller {
 	informer := env.Informers.Core().V1().PersistentVolumes()
 	return &Controller{
-		env:      env,
-		log:      env.Log.Named("volumes"),
-		informer: informer.Informer(),
-		volumes:  informer.Lister(),
-		warnings: warnings.NewBoard[string](env.Events),
-		rivals:   rivals.NewTracker(env, "volumes"),
-		health:   health.New[string](env.Metrics, "volume"),
+		env:       env,
+		log:       env.Log.Named("volumes"),
+		informer:  informer.Informer(),
+		volumes:   informer.Lister(),
+		warnings:  warnings.NewBoard[string](env.Events),
+		rivals:    rivals.NewTracker(env, "volumes"),
+		health:    health.New[string](env.Metrics, "volume"),
+		ownWrites: &runner.OwnWrites[*corev1.PersistentVolume]{},
 	}
 }
 
