@@ -26,19 +26,21 @@ func Some(items []string, shown int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 }
 
+// maxListed is where Change cuts a list short.
+const maxListed = 5
+
 // Change returns "sources from A to B". Of two long lists, it shows only the items that differ.
 func Change(field string, from, to []string) string {
-	const shown = 5
-	if len(from) <= shown && len(to) <= shown {
-		return fmt.Sprintf("%s from %s to %s", field, list(from, shown), list(to, shown))
+	if len(from) <= maxListed && len(to) <= maxListed {
+		return fmt.Sprintf("%s from %s to %s", field, list(from), list(to))
 	}
 	had, has := sets.New(from...), sets.New(to...)
 	return fmt.Sprintf("%s from %s with %s to %s with %s", field,
-		Count(len(from), "item"), list(sets.List(had.Difference(has)), shown),
-		Count(len(to), "item"), list(sets.List(has.Difference(had)), shown))
+		Count(len(from), "item"), list(sets.List(had.Difference(has))),
+		Count(len(to), "item"), list(sets.List(has.Difference(had))))
 }
 
-func list(items []string, shown int) string { return fmt.Sprintf("[%.300s]", Some(items, shown)) }
+func list(items []string) string { return fmt.Sprintf("[%.300s]", Some(items, maxListed)) }
 
 // Line escapes what would let somebody's text start a line or steer the terminal.
 func Line(text string) string {

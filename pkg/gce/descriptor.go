@@ -45,7 +45,7 @@ type Descriptor struct {
 // descriptors is filled while the package is initialised, by each kind's own file.
 var descriptors = map[Kind]Descriptor{}
 
-func register(d Descriptor) Kind {
+func register(d Descriptor) Kind { //nolint:unparam // A result lets each file call it in a declaration.
 	descriptors[d.Kind] = d
 	return d.Kind
 }

@@ -18,7 +18,7 @@ const (
 	waitOperation  = "*Operations.wait"
 )
 
-var address = &gce.Address{Key: pool.Scope.Key("address"), IPPool: gce.IPPool{Tier: gce.TierPremium}}
+var address = &gce.Address{Key: pool.Key("address"), IPPool: gce.IPPool{Tier: gce.TierPremium}}
 
 // seen is the part of an answer that operations bear on.
 type seen struct {
@@ -250,7 +250,7 @@ func TestARestartCostsOneListOfOperationsForEachScope(t *testing.T) {
 		for i := range 50 {
 			name := fmt.Sprint("lb", i)
 			check := &gce.HealthCheck{Key: gce.Global("proj").Key(name), Legacy: true, Port: 80, Path: "/"}
-			for _, resource := range []gce.Resource{check, &gce.Address{Key: pool.Scope.Key(name)}} {
+			for _, resource := range []gce.Resource{check, &gce.Address{Key: pool.Key(name)}} {
 				_, err := client.Insert(w.Context(), resource)
 				w.must(err)
 				refs = append(refs, resource.Ref())

@@ -221,7 +221,7 @@ func (p *planner) othersGroups(zone string) Answer[[]*gce.InstanceGroup] {
 	case p.SkipGroups:
 		return p.groupsByPrefix(own)
 	case p.BorrowedGroupPrefix != "":
-		answer := p.groupsByPrefix(own.Scope.Key(p.BorrowedGroupPrefix))
+		answer := p.groupsByPrefix(own.Key(p.BorrowedGroupPrefix))
 		answer.Value = filter(p.Hosts.Borrow(answer.Value), func(group *gce.InstanceGroup) bool { return group.Key != own })
 		return answer
 	default:

@@ -29,7 +29,8 @@ func (p *planner) permitted(steps []Step) ([]Step, error) {
 	return filter(steps, func(s Step) bool {
 		// A contested firewall rule or health check holds up nothing else, since no other step needs it to be right.
 		_, onCheck := s.Old.(*gce.HealthCheck)
-		return !p.leaveToAdministrator(s) && (!(s.onFirewall() || onCheck) || !p.contested(s))
+		dispensable := s.onFirewall() || onCheck
+		return !p.leaveToAdministrator(s) && (!dispensable || !p.contested(s))
 	}), nil
 }
 

@@ -50,11 +50,11 @@ func TestAPauseHoldsEveryChangeUntilItEnds(t *testing.T) {
 				w.startWithNodes()
 				w.create("web", kind)
 				w.change("web", pause)
-				w.expectReady("web", "True Paused", "nothing is held back")
+				w.expectWebReady("True Paused", "nothing is held back")
 				w.ResetCounts()
 				w.change("web", test.change)
 				w.expectNoGCEWrites()
-				w.expectReady("web", "False Paused", test.says)
+				w.expectWebReady("False Paused", test.says)
 				w.ExpectEvent("web", "Paused", test.says)
 				w.expectProblem("web", "")
 				w.expectRest()
@@ -64,7 +64,7 @@ func TestAPauseHoldsEveryChangeUntilItEnds(t *testing.T) {
 					w.expectLeft()
 					return
 				}
-				w.expectReady("web", "True Serving")
+				w.expectWebReady("True Serving")
 				expect(w, "whether anything was written", w.GCE.Counts().Writes > 0, true)
 				expect(w, "repairs of drift", w.Events("DriftRepaired"), nil)
 			})
@@ -81,8 +81,8 @@ func TestAPauseKeepsAnEditMadeByHand(t *testing.T) {
 			w.narrow(lb)
 			w.Pass(nextRefresh)
 			w.expectSources(lb, office)
-			w.expectReady("web", "False Paused", "sources from [203.0.113.0/24] to [0.0.0.0/0], which undoes an outside edit")
-			w.expectState("web", "paused", "Paused")
+			w.expectWebReady("False Paused", "sources from [203.0.113.0/24] to [0.0.0.0/0], which undoes an outside edit")
+			w.expectWebState("paused", "Paused")
 
 			w.change("web", annotate(typed[0], "False"))
 			w.expectSources(lb, "0.0.0.0/0")
@@ -111,7 +111,7 @@ func TestHostsFollowTheNodesThroughAPauseAndAPausedDeletion(t *testing.T) {
 		w.AddSettledNodes(w.AddVMs("last", 1, "us-central1-c")...)
 		w.Pass(settle)
 		expect(w, "hosts while Terminating", hosts(), 3)
-		w.expectReady("web", "False Paused", "the deletion")
+		w.expectWebReady("False Paused", "the deletion")
 		w.expectRest()
 
 		w.change("web", resume)
@@ -124,7 +124,7 @@ func TestAServiceThatIsPausedFromTheStartGetsNothing(t *testing.T) {
 	eachKind(t, func(w *world, kind edit) {
 		w.startWithNodes()
 		w.create("web", kind, pause)
-		w.expectReady("web", "False Paused", "the creation")
+		w.expectWebReady("False Paused", "the creation")
 		w.expectLeft()
 		w.remove("web")
 		w.Pass(settle)
@@ -154,10 +154,10 @@ func TestAPauseInTheMiddleOfAReplacementLeavesNoGap(t *testing.T) {
 		w.awaitWrite("forwardingRules.delete", lb)
 		w.change("web", pause)
 		w.expectServed("web")
-		w.expectPorts("web", "tcp:80")
+		w.expectWebPorts("tcp:80")
 		w.change("web", resume)
-		w.expectPorts("web", "tcp:443", "tcp:80")
-		w.expectReady("web", "True Serving")
+		w.expectWebPorts("tcp:443", "tcp:80")
+		w.expectWebReady("True Serving")
 	})
 }
 
@@ -176,22 +176,22 @@ func TestReportedDriftOutlastsRestartsAndOtherEdits(t *testing.T) {
 		w.Pass(nextRefresh)
 		const says = "would change sources from [203.0.113.0/24] to [0.0.0.0/0]"
 		w.ExpectEvent("web", "Drifted", says)
-		w.expectState("web", "drifted", "Drifted")
+		w.expectWebState("drifted", "Drifted")
 		w.expectRest()
 
 		w.change("web", sticky)
 		w.expectSources(lb, office)
-		w.expectReady("web", "False Drifted", says)
+		w.expectWebReady("False Drifted", says)
 		expect(w, "whether the affinity was written", w.GCE.Counts().Writes > 0, true)
 
 		// A new port would take a write of the same firewall rule.
 		w.change("web", ports(tcp(80), tcp(443)))
 		w.expectSources(lb, office)
-		w.expectReady("web", "False Drifted", "other changes wait")
+		w.expectWebReady("False Drifted", "other changes wait")
 
 		w.change("web", sources(office))
-		w.expectReady("web", "True Serving")
-		w.expectPorts("web", "tcp:443", "tcp:80")
+		w.expectWebReady("True Serving")
+		w.expectWebPorts("tcp:443", "tcp:80")
 		w.expectSources(lb, office)
 	})
 }
@@ -202,7 +202,7 @@ func TestEditsOfTheServiceAreNoDrift(t *testing.T) {
 			w.stop()
 			w.edit("web", change)
 			w.start()
-			w.expectReady("web", "True Serving")
+			w.expectWebReady("True Serving")
 		}
 		expect(w, "Events", append(w.Events("Drifted"), w.Events("DriftRepaired")...), nil)
 	})
@@ -215,12 +215,12 @@ func TestADeletedPartIsReportedAndNotMadeAgain(t *testing.T) {
 		w.ResetCounts()
 		w.Pass(nextRefresh)
 		w.expectNoGCEWrites()
-		w.expectReady("web", "False NoForwardingRule", "forwardingRules/"+lb+" is missing", "k8s-fw-"+lb+" is missing")
-		w.expectState("web", "down", "NoForwardingRule")
+		w.expectWebReady("False NoForwardingRule", "forwardingRules/"+lb+" is missing", "k8s-fw-"+lb+" is missing")
+		w.expectWebState("down", "NoForwardingRule")
 		w.expectRest()
 
 		w.change("web", sources(office))
-		w.expectReady("web", "True Serving")
+		w.expectWebReady("True Serving")
 		w.expectServed("web")
 	})
 }
@@ -232,7 +232,7 @@ func TestDriftOfASharedPartIsReportedToo(t *testing.T) {
 		w.create("web")
 		w.editFirewall(w.sharedFirewall(), func(f *compute.Firewall) { f.Priority = 5 })
 		w.Pass(nextRefresh)
-		w.expectReady("web", "False Drifted", "priority from [5] to [1000]")
+		w.expectWebReady("False Drifted", "priority from [5] to [1000]")
 		w.expectRest()
 		w.create("other")
 		w.expectServed("other")
@@ -247,7 +247,7 @@ func TestAnEditFromBeforeAdoptionIsReported(t *testing.T) {
 		w.narrow(string(names.Of(w.service("web").UID)))
 		w.start()
 		w.expectNoGCEWrites()
-		w.expectReady("web", "False Drifted", office)
+		w.expectWebReady("False Drifted", office)
 	})
 }
 
@@ -268,10 +268,10 @@ func TestReportedDriftOutlastsAChangeOfIP(t *testing.T) {
 				w.Pass(nextRefresh)
 				w.expectSources(lb, office)
 				expect(w, "the IP", w.ip("web"), ip)
-				w.expectReady("web", "False Drifted", "other changes wait")
+				w.expectWebReady("False Drifted", "other changes wait")
 
 				w.change("web", sources(office))
-				w.expectReady("web", "True Serving")
+				w.expectWebReady("True Serving")
 				w.expectSources(lb, office)
 			})
 		})
@@ -287,7 +287,7 @@ func TestARepairThatGoesWithAPortChangeIsAnnouncedAndReported(t *testing.T) {
 		w.narrow(lb)
 		w.Pass(nextRefresh)
 		w.change("web", ports(tcp(80), tcp(443)))
-		w.expectReady("web", "False Paused", says)
+		w.expectWebReady("False Paused", says)
 		w.change("web", resume)
 		w.ExpectEvent("web", "DriftRepaired", says)
 	})
@@ -298,7 +298,7 @@ func TestADeletedFirewallRuleReturnsOnlyWithAChangeOfItsOwn(t *testing.T) {
 		w.Must(w.GCE.Firewalls.Delete("", "k8s-fw-"+lb))
 		w.Pass(nextRefresh)
 		w.change("web", sticky)
-		w.expectReady("web", "False Drifted", "k8s-fw-"+lb+" is missing")
+		w.expectWebReady("False Drifted", "k8s-fw-"+lb+" is missing")
 		w.change("web", sources(office))
 		w.expectSources(lb, office)
 		w.ExpectEvent("web", "DriftRepaired", "was missing")
@@ -328,7 +328,7 @@ func TestAHeldLoadBalancerThatCarriesNoTrafficIsDown(t *testing.T) {
 				w.change("web", pause)
 				test.damage(w, lb)
 				w.Pass(nextRefresh)
-				w.expectState("web", "down", test.reason)
+				w.expectWebState("down", test.reason)
 			})
 		})
 	}
@@ -341,8 +341,8 @@ func TestAPausedServiceSaysThatItsSharedFirewallRuleIsMissing(t *testing.T) {
 		w.change("web", pause)
 		w.Must(w.GCE.Firewalls.Delete("", w.sharedFirewall()))
 		w.Pass(nextRefresh)
-		w.expectReady("web", "False Paused", w.sharedFirewall()+" is missing")
+		w.expectWebReady("False Paused", w.sharedFirewall()+" is missing")
 		w.change("web", resume)
-		w.expectReady("web", "True Serving")
+		w.expectWebReady("True Serving")
 	})
 }

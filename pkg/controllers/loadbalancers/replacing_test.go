@@ -24,7 +24,8 @@ func (w *world) rulePath(lb string) string {
 	return "projects/proj/regions/us-central1/forwardingRules/" + lb
 }
 
-func (w *world) expectPorts(name string, want ...string) {
+func (w *world) expectWebPorts(want ...string) {
+	const name = "web"
 	w.T.Helper()
 	var got []string
 	for port := range w.trafficOf(name) {
@@ -63,12 +64,12 @@ func TestARuleIsNotDeletedWhileItsSuccessorWouldBeRefused(t *testing.T) {
 				w.expectProblem("web", c.reason, c.phrase, "goes on serving")
 				w.Pass(20 * time.Minute)
 				expect(w, "outages", outages(), 0)
-				w.expectPorts("web", "tcp:80")
+				w.expectWebPorts("tcp:80")
 
 				c.lift(w)
 				w.Pass(6 * time.Minute)
 				w.expectServed("web")
-				w.expectPorts("web", "tcp:443", "tcp:80")
+				w.expectWebPorts("tcp:443", "tcp:80")
 			})
 		})
 	}
@@ -94,13 +95,13 @@ func TestARefusedChangeCostsNoSecondOutage(t *testing.T) {
 				w.start()
 				w.Pass(time.Hour)
 				expect(w, "outages", outages(), 1)
-				w.expectPorts("web", "tcp:80")
+				w.expectWebPorts("tcp:80")
 				w.ExpectEvent("web", "SyncLoadBalancerFailed", "has been restored")
 				w.expectRest()
 
 				w.change("web", ports(tcp(53)))
 				w.expectServed("web")
-				w.expectPorts("web", "tcp:53")
+				w.expectWebPorts("tcp:53")
 				expect(w, "the record", w.service("web").Annotations[names.RecordAnnotation], "")
 			})
 		})
@@ -118,7 +119,7 @@ func TestARefusedChangeIsMadeOnceATrialShowsThatItsCauseHasGone(t *testing.T) {
 		w.Pass(time.Hour)
 		expect(w, "scheme", w.rule(lb).LoadBalancingScheme, "INTERNAL")
 		expect(w, "further outages", outages(), 0)
-		w.expectPorts("web", "tcp:80")
+		w.expectWebPorts("tcp:80")
 
 		w.GCE.SetPolicy(emulator.Policy{})
 		w.Pass(6 * time.Minute)
@@ -134,10 +135,10 @@ func TestAChangeThatOnlyMetFaultsIsTriedOnceMore(t *testing.T) {
 		w.GCE.Inject(emulator.Fault{Method: "forwardingRules.insert", Name: lb, OperationError: "INTERNAL_ERROR", Count: 3})
 		w.change("web", ports(tcp(443)))
 		w.expectProblem("web", "GCEError", "once more")
-		w.expectPorts("web", "tcp:80")
+		w.expectWebPorts("tcp:80")
 		w.Pass(11 * time.Minute)
 		w.expectServed("web")
-		w.expectPorts("web", "tcp:443")
+		w.expectWebPorts("tcp:443")
 	})
 }
 
@@ -155,7 +156,7 @@ func TestNoOtherServiceTakesTheQuotaOfARuleThatIsBeingReplaced(t *testing.T) {
 		w.Pass(20 * time.Second)
 		expect(w, "the other Service's inserts meanwhile", writes(), nil)
 		w.Pass(settle)
-		w.expectPorts("web", "tcp:443")
+		w.expectWebPorts("tcp:443")
 		w.expectServed("other")
 	})
 }
@@ -176,7 +177,7 @@ func TestAServiceThatIsLeftWithoutARuleSaysSoAtOnce(t *testing.T) {
 		w.GCE.ForwardingRules.SetQuota(emulator.NoQuota)
 		w.Pass(2 * settle)
 		expect(w, "IP", w.expectServed("web"), ip)
-		w.expectPorts("web", "tcp:443")
+		w.expectWebPorts("tcp:443")
 	})
 }
 
@@ -190,7 +191,7 @@ func TestARuleIsInsertedAsItIsWantedAtThatMoment(t *testing.T) {
 		writes := w.recordWritesTo(func(path string) bool { return path == w.rulePath(lb) })
 		w.edit("web", ports(tcp(80)))
 		w.Pass(41 * time.Second)
-		w.expectPorts("web", "tcp:80")
+		w.expectWebPorts("tcp:80")
 		w.Pass(3 * time.Minute)
 		w.expectServed("web")
 		expect(w, "further writes to the rule", writes(), []string{"forwardingRules.insert"})
@@ -225,12 +226,12 @@ func TestANewLeaderRestoresARuleAlthoughAnotherPartCannotBeRead(t *testing.T) {
 		w.stopAt("forwardingRules.delete", lb)
 		w.GCE.Inject(emulator.Fault{Method: "healthChecks.list", Status: http.StatusServiceUnavailable})
 		w.start()
-		w.expectPorts("web", "tcp:80")
+		w.expectWebPorts("tcp:80")
 		w.expectProblem("web", "GCEError", "healthChecks.list")
 
 		w.GCE.ClearFaults()
 		w.Pass(2 * settle)
 		w.expectServed("web")
-		w.expectPorts("web", "tcp:443", "tcp:80")
+		w.expectWebPorts("tcp:443", "tcp:80")
 	})
 }

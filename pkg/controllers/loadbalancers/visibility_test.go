@@ -35,7 +35,8 @@ func (w *world) expectSources(lb string, want ...string) {
 	expect(w, "the firewall's sources", w.GCE.Firewalls.Get("", "k8s-fw-"+lb).SourceRanges, want)
 }
 
-func (w *world) expectState(name, state, reason string) {
+func (w *world) expectWebState(state, reason string) {
+	const name = "web"
 	w.T.Helper()
 	expect(w, "load balancers that are "+state, w.Metric("gce_reconciler_objects", "kind=load_balancer", "state="+state), 1)
 	named := w.Metric("gce_reconciler_unhealthy_objects", "namespace=default", "name="+name)
@@ -52,26 +53,26 @@ func TestReadyFollowsAServicesLife(t *testing.T) {
 		w.startWithNodes()
 		w.add("web", kind)
 		w.Pass(2 * time.Second)
-		w.expectReady("web", "False Provisioning")
-		w.expectState("web", "pending", "")
+		w.expectWebReady("False Provisioning")
+		w.expectWebState("pending", "")
 		w.Pass(settle)
-		w.expectReady("web", "True Serving", w.ip("web"))
-		w.expectState("web", "ready", "")
+		w.expectWebReady("True Serving", w.ip("web"))
+		w.expectWebState("ready", "")
 
 		w.edit("web", ports(tcp(443)))
 		w.Pass(500 * time.Millisecond)
-		w.expectReady("web", "False Updating")
-		w.expectState("web", "pending", "")
+		w.expectWebReady("False Updating")
+		w.expectWebState("pending", "")
 		w.Pass(settle)
-		w.expectReady("web", "True Serving")
+		w.expectWebReady("True Serving")
 
 		w.change("web", requestIP("nonsense"))
-		w.expectReady("web", "False InvalidConfiguration", "nonsense")
-		w.expectState("web", "failing", "InvalidConfiguration")
+		w.expectWebReady("False InvalidConfiguration", "nonsense")
+		w.expectWebState("failing", "InvalidConfiguration")
 
 		w.edit("web", clusterIP)
 		w.Pass(settle)
-		w.expectReady("web", "")
+		w.expectWebReady("")
 		expect(w, "the count of load balancers", w.Metric("gce_reconciler_objects")+w.Metric("gce_reconciler_unhealthy_objects"), 0)
 		for key := range w.service("web").Annotations {
 			expect(w, "whether "+key+" is ours", strings.HasPrefix(key, "gce-reconciler.dev/"), false)
@@ -161,7 +162,7 @@ func TestARepairOfDriftIsAWarningWithBothValues(t *testing.T) {
 				w.Pass(nextRefresh)
 				w.ExpectEvent("web", "DriftRepaired", test.says)
 				expect(w, "repairs counted", w.Metric("gce_reconciler_drift_repairs_total"), 1)
-				w.expectReady("web", "True Serving")
+				w.expectWebReady("True Serving")
 			})
 		})
 	}
@@ -224,7 +225,7 @@ func TestALoadBalancerThatCarriesNoTrafficIsDown(t *testing.T) {
 				vms := w.startWithNodes()
 				damage(w, w.create("web", kind), vms)
 				w.Pass(nextRefresh)
-				w.expectState("web", "down", reason)
+				w.expectWebState("down", reason)
 				expect(w, "Ready", w.ready("web").Status, "False")
 			})
 		})

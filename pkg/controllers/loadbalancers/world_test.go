@@ -210,8 +210,9 @@ func (w *world) ready(name string) metav1.Condition {
 	return metav1.Condition{}
 }
 
-// expectReady takes the status and the reason, as in "True Serving".
-func (w *world) expectReady(name, want string, phrases ...string) {
+// expectWebReady takes the status and the reason, as in "True Serving".
+func (w *world) expectWebReady(want string, phrases ...string) {
+	const name = "web"
 	w.T.Helper()
 	got := w.ready(name)
 	lacks := func(phrase string) bool { return !strings.Contains(got.Message, phrase) }
