@@ -104,12 +104,12 @@ func (c transition) runRefused(t *testing.T, target string, fault emulator.Fault
 		w.ClientOptions.HTTPClient, w.CacheOptions.Refresh = &http.Client{Transport: r}, 20*time.Minute
 	}
 	c.prepare(t, configure, func(w *world, ip string) {
-		o := outcome{before: w.trafficOf("web")}
+		o := outcome{before: w.webTraffic()}
 		r.locked(func() { r.bodies, r.sent, r.target, r.fault = map[string][]string{}, nil, target, fault })
 		w.GCE.SetLatency(emulator.RealisticLatency(uint64(len(c.name))))
 		w.become(c.to)
 		w.Pass(35 * time.Minute)
-		o.after, o.sameIP = w.trafficOf("web"), w.service("web") != nil && w.ip("web") == ip
+		o.after, o.sameIP = w.webTraffic(), w.service("web") != nil && w.ip("web") == ip
 		r.locked(func() { o.sent, o.fired, r.target = r.sent, r.fired, "" })
 		judge(w, o)
 

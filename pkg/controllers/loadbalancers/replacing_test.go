@@ -25,13 +25,12 @@ func (w *world) rulePath(lb string) string {
 }
 
 func (w *world) expectWebPorts(want ...string) {
-	const name = "web"
 	w.T.Helper()
 	var got []string
-	for port := range w.trafficOf(name) {
+	for port := range w.webTraffic() {
 		got = append(got, port)
 	}
-	expect(w, "the ports that "+name+" serves", slices.Sorted(slices.Values(got)), want)
+	expect(w, "the ports that web serves", slices.Sorted(slices.Values(got)), want)
 }
 
 func TestARuleIsNotDeletedWhileItsSuccessorWouldBeRefused(t *testing.T) {

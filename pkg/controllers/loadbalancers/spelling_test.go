@@ -77,18 +77,18 @@ func TestANearlyRightAnnotationGivesTheCleanResultOrAMessage(t *testing.T) {
 			for _, typo := range typos {
 				transition{to: []edit{c.kind, typo}}.begin(t, func(w *world, _ string) {
 					w.Pass(settle)
-					if w.ready("web").Reason == "Serving" && len(w.service("web").Status.Conditions) == 1 {
+					if w.webReady().Reason == "Serving" && len(w.service("web").Status.Conditions) == 1 {
 						expect(w, "resources", w.outline(), clean)
 					} else if name == "sources" {
-						expect(w, "what is served", w.trafficOf("web"), nil)
+						expect(w, "what is served", w.webTraffic(), nil)
 					}
 				})
 				transition{from: []edit{c.kind, annotate(c.key, c.value)}, to: []edit{c.kind, typo}}.begin(t, func(w *world, ip string) {
-					before := w.trafficOf("web")
+					before := w.webTraffic()
 					w.Pass(settle)
 					expect(w, "the IP of a live load balancer", w.ip("web"), ip)
 					if w.service("web").Annotations[c.key] != "yes" {
-						expect(w, "what a live load balancer serves", w.trafficOf("web"), before)
+						expect(w, "what a live load balancer serves", w.webTraffic(), before)
 					}
 				})
 			}

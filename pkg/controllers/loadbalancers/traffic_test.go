@@ -13,8 +13,9 @@ import (
 // traffic holds the settings with which each port, such as "tcp:80", is served.
 type traffic map[string]string
 
-// trafficOf follows clients from a Service's published IP to its hosts, on each port that the tests use.
-func (w *world) trafficOf(name string) traffic {
+// webTraffic follows clients from the published IP of the Service web to its hosts, on each port that the tests use.
+func (w *world) webTraffic() traffic {
+	const name = "web"
 	served := traffic{}
 	if w.service(name) == nil {
 		return served

@@ -86,10 +86,10 @@ func TestANewZoneLeavesAServiceReady(t *testing.T) {
 		w.AddSettledNodes(w.AddVMs("pool", 1, "us-central1-a")...)
 		w.start()
 		w.create("web", internal)
-		before := w.ready("web")
+		before := w.webReady()
 		w.AddSettledNodes(w.AddVMs("more", 1, "us-central1-b")...)
 		w.Pass(settle)
-		expect(w, "the condition", w.ready("web"), before)
+		expect(w, "the condition", w.webReady(), before)
 		expect(w, "repairs of drift", w.Events("DriftRepaired"), nil)
 	})
 }
@@ -226,7 +226,7 @@ func TestALoadBalancerThatCarriesNoTrafficIsDown(t *testing.T) {
 				damage(w, w.create("web", kind), vms)
 				w.Pass(nextRefresh)
 				w.expectWebState("down", reason)
-				expect(w, "Ready", w.ready("web").Status, "False")
+				expect(w, "Ready", w.webReady().Status, "False")
 			})
 		})
 	}

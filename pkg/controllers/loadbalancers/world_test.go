@@ -203,8 +203,8 @@ func (w *world) expectProblem(name, reason string, phrases ...string) {
 	}
 }
 
-func (w *world) ready(name string) metav1.Condition {
-	if condition := meta.FindStatusCondition(w.service(name).Status.Conditions, "gce-reconciler.dev/Ready"); condition != nil {
+func (w *world) webReady() metav1.Condition {
+	if condition := meta.FindStatusCondition(w.service("web").Status.Conditions, "gce-reconciler.dev/Ready"); condition != nil {
 		return *condition
 	}
 	return metav1.Condition{}
@@ -212,12 +212,11 @@ func (w *world) ready(name string) metav1.Condition {
 
 // expectWebReady takes the status and the reason, as in "True Serving".
 func (w *world) expectWebReady(want string, phrases ...string) {
-	const name = "web"
 	w.T.Helper()
-	got := w.ready(name)
+	got := w.webReady()
 	lacks := func(phrase string) bool { return !strings.Contains(got.Message, phrase) }
 	if strings.TrimSpace(string(got.Status)+" "+got.Reason) != want || slices.ContainsFunc(phrases, lacks) {
-		w.T.Errorf("%s is Ready=%s %s: %q; want %s with %q", name, got.Status, got.Reason, got.Message, want, phrases)
+		w.T.Errorf("web is Ready=%s %s: %q; want %s with %q", got.Status, got.Reason, got.Message, want, phrases)
 	}
 }
 
