@@ -30,6 +30,8 @@ func (a *audit) balancersBuilt() {
 		default:
 			a.expect("the problem of "+s.Name, problem.Message, "")
 			a.expect("whether "+s.Name+" is Ready", meta.IsStatusConditionTrue(s.Status.Conditions, readyCondition), true)
+			named := sets.New(strings.Split(s.Annotations[names.ResourcesAnnotation], ",")...)
+			a.expect("what "+s.Name+" names and GCE lacks", sets.List(named.Difference(a.existingParts())), []string{})
 			a.expect("the number of finalizers of "+s.Name, len(s.Finalizers), 2)
 			parts.required.Insert(a.partsOf(s)...)
 			a.served(s, parts)
