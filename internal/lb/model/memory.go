@@ -18,6 +18,9 @@ import (
 const (
 	// hostWait is how long we wait for every host and zone before going on with those that there are.
 	hostWait = time.Minute
+	// longestUsualStep is how long a write takes at most while GCE is well. The end of a slower one
+	// does not count as progress, or the condition would lapse after each write of a long outage.
+	longestUsualStep = time.Minute
 	// passingFailures may go unreported: most only show that the cache was behind.
 	passingFailures = 2
 	// longestRetry bounds a failing step's backoff, and longestRetryWhenDown does while no rule serves.
@@ -51,6 +54,8 @@ type Memory struct {
 
 	// waitingForHosts is when the wait for hosts began, and stalledSince when progress last stopped.
 	waitingForHosts, stalledSince time.Time
+	// startedAt is when the latest steps began.
+	startedAt time.Time
 	// problem is the last one found. It stands until there is progress.
 	problem Problem
 	// lacksRule means that the published IP lacks a forwarding rule. planned means that we
@@ -117,7 +122,9 @@ func (p *planner) learn(o Outcome) {
 	if o.Err == nil {
 		delete(m.failures, id)
 		p.forgetApplied(o.Step, nil)
-		m.stalledSince, m.problem = time.Time{}, Problem{}
+		if p.now.Sub(m.startedAt) <= longestUsualStep {
+			m.stalledSince, m.problem = time.Time{}, Problem{}
+		}
 		if o.Step.deletes() {
 			p.forgetFailures(func(f failure) bool { return errors.Is(f.err, gce.ErrQuota) && f.step.Ref().Kind == id.ref.Kind })
 		}

@@ -217,7 +217,7 @@ func (p *planner) start(steps ...Step) error {
 		if !s.Recreates {
 			p.forgetApplied(s, s.Undoes)
 		}
-		p.Steps = append(p.Steps, s)
+		p.Steps, p.Memory.startedAt = append(p.Steps, s), p.now
 	}
 	return cmp.Or(p.lastingFailure(steps), waitingForSteps(steps))
 }

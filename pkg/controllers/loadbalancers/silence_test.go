@@ -85,3 +85,15 @@ func TestAPublishedLoadBalancerWithoutNodesSaysSo(t *testing.T) {
 		expect(w, "IP", w.expectServed("web"), ip)
 	})
 }
+
+func TestTheEndOfAVeryLongOperationDoesNotClearTheCondition(t *testing.T) {
+	eachKind(t, func(w *world, kind edit) {
+		w.startWithNodes()
+		lb := w.create("web", kind)
+		w.GCE.Inject(emulator.Fault{Method: "forwardingRules.delete", DelayOperation: 2 * time.Minute})
+		w.GCE.Inject(emulator.Fault{Method: "addresses.delete", DelayOperation: 2 * time.Minute})
+		w.remove("web")
+		w.Pass(2*time.Minute + 15*time.Second)
+		w.expectProblem("web", "Waiting", "delete addresses/"+lb)
+	})
+}
