@@ -62,6 +62,7 @@ func newCommand() *cobra.Command {
 	f.StringVar(&cfg.Subnetwork, "subnetwork", "sub", "name of the subnetwork; with --auto-network, the network's name unless set")
 	f.BoolVar(&cfg.LegacyNetwork, "legacy-network", false, "make the network a legacy one, with no subnetworks")
 	f.BoolVar(&cfg.AutoNetwork, "auto-network", false, "make the network an auto-mode one, in 10.128.0.0/9")
+	f.StringVar(&cfg.IPv6, "ipv6", "", "make the subnetwork a dual-stack one, with the access type EXTERNAL or INTERNAL")
 	f.DurationVar(&cfg.Latency.Base, "latency", 0, "time that every call takes")
 	f.DurationVar(&cfg.Latency.PerItem, "latency-per-item", 0, "extra time for each listed item")
 	f.DurationVar(&cfg.Latency.Operation, "operation-duration", 0, "time from a write to its effect")

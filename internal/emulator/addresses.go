@@ -15,8 +15,6 @@ const (
 
 	premium   = "PREMIUM"
 	sharedVIP = "SHARED_LOADBALANCER_VIP"
-	// noLabels is GCE's fingerprint of an empty set of labels.
-	noLabels = "42WmSpB8rSM="
 )
 
 func (e *Emulator) serveAddresses() {
@@ -26,6 +24,7 @@ func (e *Emulator) serveAddresses() {
 		complete: e.completeAddress, completeUnready: completeUnreadyAddress,
 	})
 	e.Addresses.store.serveLifecycle()
+	e.Addresses.store.serveSetLabels()
 }
 
 func defaultAddress(address *compute.Address) {
@@ -44,8 +43,12 @@ func (e *Emulator) completeAddress(k key, address, old *compute.Address) {
 	if old != nil {
 		address.Address = cmp.Or(address.Address, old.Address)
 	}
-	address.Address = e.takeIP(address.Address, e.rangeFor(address.AddressType, address.Subnetwork))
-	address.LabelFingerprint, address.ForceSendFields = cmp.Or(address.LabelFingerprint, noLabels), nil
+	if addressIsIPv6(address) {
+		e.completeIPv6Address(k, address)
+	} else {
+		address.Address = e.takeIP(address.Address, e.rangeFor(address.AddressType, address.Subnetwork))
+	}
+	address.LabelFingerprint, address.ForceSendFields = labelFingerprint(address.Labels), nil
 	if address.Users = e.usersOf(address.Address); len(address.Users) > 0 {
 		address.Status = "IN_USE"
 	} else if address.Status != "RESERVING" {
@@ -67,14 +70,17 @@ func (e *Emulator) refreshAddresses(ips ...string) {
 
 func (e *Emulator) validateAddress(k key, address, _ *compute.Address) error {
 	defaultAddress(address)
-	address.Status = "" // output only
+	address.Status, address.Labels = "", nil // An insert sets neither.
 	if err := cmp.Or(
 		checkOneOf("resource.addressType", address.AddressType, external, internal),
-		checkOneOf("resource.ipVersion", address.IpVersion, "", "IPV4"),
+		checkOneOf("resource.ipVersion", address.IpVersion, "", "IPV4", ipv6Version),
 		checkOneOf("resource.network", address.Network, ""),
 		checkTier(address.AddressType, address.NetworkTier),
 	); err != nil {
 		return err
+	}
+	if addressIsIPv6(address) {
+		return e.validateIPv6Address(k, address)
 	}
 	if address.Address != "" && (e.addressOf(address.Address) != nil || e.checkNotReserving(address.Address) != nil) {
 		return alreadyReserved(address)

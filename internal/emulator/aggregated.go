@@ -29,7 +29,9 @@ func (e *Emulator) serveAggregatedLists() {
 	serveAggregated[compute.AddressAggregatedList](e, "addresses", "addresses", e.Addresses.store.lister())
 	serveAggregated[compute.ForwardingRuleAggregatedList](e, "forwardingRules", "forwardingRules", e.ForwardingRules.store.lister())
 	serveAggregated[compute.BackendServiceAggregatedList](e, "backendServices", "backendServices", e.BackendServices.store.lister())
-	serveAggregated[compute.HealthChecksAggregatedList](e, "healthChecks", "healthChecks", e.HealthChecks.store.lister())
+	serveAggregated[compute.HealthChecksAggregatedList](e, "healthChecks", "healthChecks",
+		e.HealthChecks.store.lister(), e.RegionHealthChecks.store.lister())
+	serveAggregated[compute.NetworkEndpointGroupAggregatedList](e, endpointGroups, endpointGroups, e.EndpointGroups.store.lister())
 	serveAggregated[compute.SubnetworkAggregatedList](e, "subnetworks", "subnetworks", e.Subnetworks.store.lister())
 	var operations []lister[compute.Operation]
 	for _, s := range []scope{zonal, regional, global} {

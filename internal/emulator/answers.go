@@ -65,6 +65,19 @@ type Answers struct {
 	SharedAddressesGo bool
 	// FreedIPsReused gives out the lowest free internal IP, even one just freed.
 	FreedIPsReused bool
+
+	// SetTargetTakesOnlyPools refuses to move a forwarding rule from a target pool to a backend service.
+	SetTargetTakesOnlyPools bool
+	// DeletedVMsStayEndpoints leaves a VM's endpoints, with its old IP, when the VM is deleted or replaced.
+	DeletedVMsStayEndpoints bool
+	// IPv6OnlyVMsOnlyInternal refuses an IPv6-only VM as an endpoint behind an external backend service.
+	IPv6OnlyVMsOnlyInternal bool
+	// IPv4OnlyVMsBlockIPv6 refuses an IPv6 rule while a VM behind its backend service lacks IPv6.
+	IPv4OnlyVMsBlockIPv6 bool
+	// InternalWeightsRefused refuses weighted balancing on an internal backend service.
+	InternalWeightsRefused bool
+	// PromotedIPv6LacksSubnet shows no subnetwork on an external IPv6 address that was reserved from a live rule.
+	PromotedIPv6LacksSubnet bool
 }
 
 // SetAnswers applies from now on. It changes nothing that is stored.

@@ -129,6 +129,39 @@ var questions = map[string]question{
 		w.insertRule(internalRule("s", "", "80"))
 		return w.ipOf("s")
 	}, "10.0.0.4", "10.0.0.3"},
+	"SetTargetTakesOnlyPools": {func(w world) string {
+		w.addExternalService()
+		w.insertRule(externalRule("r", "", "80"))
+		return w.setTarget("backendServices/e")
+	}, "ok", refused},
+	"DeletedVMsStayEndpoints": {func(w world) string {
+		w.addExternalService()
+		check(w.t, w.SetEndpoints(zoneA, "e", "vm"))
+		check(w.t, w.ReplaceVM(zoneA, "vm"))
+		return fmt.Sprint(must(w.Endpoints(zoneA, "e")))
+	}, "[]", "[vm]"},
+	"IPv6OnlyVMsOnlyInternal": {func(w world) string {
+		w.addExternalService()
+		w.enableIPv6()
+		check(w.t, w.AddVMs(VM{Name: "six", Zone: zoneA, Stack: ipv6Only}))
+		return w.attach(&compute.NetworkEndpoint{Instance: "six"})
+	}, "ok", refused},
+	"IPv4OnlyVMsBlockIPv6": {func(w world) string {
+		w.addExternalService()
+		w.enableIPv6()
+		check(w.t, w.SetEndpoints(zoneA, "e", "vm"))
+		return w.insertRule(ipv6Rule("r", ""))
+	}, "ok", refused},
+	"InternalWeightsRefused": {func(w world) string {
+		return w.patchService(&compute.BackendService{LocalityLbPolicy: "WEIGHTED_GCP_RENDEZVOUS"})
+	}, "ok", refused},
+	"PromotedIPv6LacksSubnet": {func(w world) string {
+		w.addExternalService()
+		w.enableIPv6()
+		w.insertRule(ipv6Rule("r", ""))
+		w.reserve(&compute.Address{Name: "a", Address: spell(w.ipOf("r")), PrefixLength: 96})
+		return lastSegment(w.Addresses.Get("", "a").Subnetwork)
+	}, "sub", ""},
 }
 
 func TestEachSwitchGivesBothAnswers(t *testing.T) {

@@ -2,13 +2,15 @@ package emulator
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	compute "google.golang.org/api/compute/v1"
 )
 
-const maxBackends = 50
+const maxBackends, maxDrainingSeconds = 50, 3600
 
 func (e *Emulator) serveBackendServices() {
 	e.BackendServices = newCollection(e, kind[compute.BackendService]{
@@ -41,6 +43,9 @@ func (e *Emulator) completeService(k key, service, _ *compute.BackendService) {
 	service.Network = expandReference(service.Network, k.global(), "networks")
 	for i, ref := range service.HealthChecks {
 		service.HealthChecks[i] = expandReference(ref, k.global(), "healthChecks")
+		if service.LoadBalancingScheme == external || strings.Contains(ref, "regions/") {
+			service.HealthChecks[i] = expandReference(ref, k.place, "healthChecks")
+		}
 	}
 	service.Backends = slices.DeleteFunc(service.Backends, func(b *compute.Backend) bool { return b == nil })
 	for _, backend := range service.Backends {
@@ -62,13 +67,14 @@ func (e *Emulator) validateService(k key, service, old *compute.BackendService) 
 		return invalid("resource.protocol", service.Protocol, "The protocol cannot change while a forwarding rule uses it.")
 	}
 	err := cmp.Or(
-		checkOneOf("resource.loadBalancingScheme", service.LoadBalancingScheme, internal),
+		checkOneOf("resource.loadBalancingScheme", service.LoadBalancingScheme, internal, external),
+		e.checkBalancing(service),
 		checkOneOf("resource.protocol", service.Protocol, "TCP", "UDP", "UNSPECIFIED"),
 		checkOneOf("resource.sessionAffinity", service.SessionAffinity,
 			"NONE", "CLIENT_IP", "CLIENT_IP_PROTO", "CLIENT_IP_PORT_PROTO", "CLIENT_IP_NO_DESTINATION"),
-		e.checkServiceHealthCheck(k, service.HealthChecks),
+		e.checkServiceHealthCheck(k, service),
 		checkSize("resource.backends", len(service.Backends), maxBackends),
-		e.checkBackends(k, service.Backends))
+		e.checkBackends(k, service))
 	if err != nil {
 		return err
 	}
@@ -78,44 +84,107 @@ func (e *Emulator) validateService(k key, service, old *compute.BackendService) 
 	return cmp.Or(err, e.checkGroupsDisjoint(k, service))
 }
 
-func (e *Emulator) checkServiceHealthCheck(k key, refs []string) error {
+// checkBalancing is for the settings that say how traffic is spread, drained and logged.
+func (e *Emulator) checkBalancing(service *compute.BackendService) error {
+	isExternal, policies := service.LoadBalancingScheme == external, []string{""}
+	if isExternal {
+		policies = append(policies, "MAGLEV", "WEIGHTED_MAGLEV")
+	} else if !e.answers.InternalWeightsRefused {
+		policies = append(policies, "WEIGHTED_GCP_RENDEZVOUS")
+	}
+	logs := cmp.Or(service.LogConfig, &compute.BackendServiceLogConfig{})
+	traffic := cmp.Or(service.NetworkPassThroughLbTrafficPolicy, &compute.BackendServiceNetworkPassThroughLbTrafficPolicy{})
+	switch draining := service.ConnectionDraining.DrainingTimeoutSec; {
+	case draining < 0 || draining > maxDrainingSeconds:
+		return invalid("resource.connectionDraining.drainingTimeoutSec", strconv.FormatInt(draining, 10), "Must be from 0 to 3600.")
+	case logs.SampleRate < 0 || logs.SampleRate > 1:
+		return invalid("resource.logConfig.sampleRate", fmt.Sprint(logs.SampleRate), "Must be from 0 to 1.")
+	case !logs.Enable && (logs.SampleRate != 0 || logs.OptionalMode != "" || len(logs.OptionalFields) > 0):
+		return invalid("resource.logConfig", string(encode(logs)), "These fields need logging to be enabled.")
+	case isExternal && service.Network != "":
+		return invalid("resource.network", service.Network, "An external backend service has no network.")
+	case isExternal && traffic.ZonalAffinity != nil && traffic.ZonalAffinity.Spillover != "ZONAL_AFFINITY_DISABLED":
+		return invalid("resource.networkPassThroughLbTrafficPolicy", traffic.ZonalAffinity.Spillover, "Only for internal backend services.")
+	}
+	return checkOneOf("resource.localityLbPolicy", service.LocalityLbPolicy, policies...)
+}
+
+// checkServiceHealthCheck wants a regional check of an external service. An internal one takes either.
+func (e *Emulator) checkServiceHealthCheck(k key, service *compute.BackendService) error {
+	refs, checks := service.HealthChecks, e.HealthChecks.store
 	if len(refs) == 0 {
 		return required("resource.healthChecks")
 	}
-	_, err := e.HealthChecks.store.resolveBeside("resource.healthChecks", refs[0], k)
+	if service.LoadBalancingScheme == external || strings.Contains(refs[0], "regions/") {
+		checks = e.RegionHealthChecks.store
+	}
+	_, err := checks.resolveBeside("resource.healthChecks", refs[0], k)
 	return cmp.Or(checkSize("resource.healthChecks", len(refs), 1), err)
 }
 
-func (e *Emulator) checkBackends(k key, backends []*compute.Backend) error {
+// backendGroup is what an instance group and an endpoint group have in common.
+type backendGroup struct{ link, network string }
+
+func (e *Emulator) checkBackends(k key, service *compute.BackendService) error {
 	seen, network := map[string]bool{}, ""
-	for _, backend := range backends {
+	for _, backend := range service.Backends {
 		group, err := e.findBackendGroup(k, backend)
-		if err != nil {
+		switch {
+		case err != nil:
+			return err
+		case seen[group.link]:
+			return invalid("resource.backends.group", backend.Group, "A group can be a backend only once.")
+		case group.network == "":
+			return invalid("resource.backends.group", backend.Group, "The group has no network: give it one, or add a VM.")
+		case group.network != cmp.Or(network, group.network):
+			return invalid("resource.backends.group", backend.Group, "All backends must be in one network.")
+		case isEndpointGroup(group.link) != isEndpointGroup(service.Backends[0].Group):
+			return invalid("resource.backends.group", backend.Group, "Instance groups and endpoint groups cannot be mixed.")
+		}
+		if err := e.checkExternalEndpoints(service, group.link); err != nil {
 			return err
 		}
-		if seen[group.SelfLink] {
-			return invalid("resource.backends.group", backend.Group, "A group can be a backend only once.")
-		}
-		if group.Network == "" {
-			return invalid("resource.backends.group", backend.Group, "The group has no network: give it one, or add a VM.")
-		}
-		if network = cmp.Or(network, group.Network); group.Network != network {
-			return invalid("resource.backends.group", backend.Group, "All backends must be in one network.")
-		}
-		seen[group.SelfLink], backend.Group = true, group.SelfLink
+		seen[group.link], backend.Group, network = true, group.link, group.network
 	}
 	return nil
 }
 
-func (e *Emulator) findBackendGroup(k key, backend *compute.Backend) (*compute.InstanceGroup, error) {
+func (e *Emulator) findBackendGroup(k key, backend *compute.Backend) (backendGroup, error) {
 	switch {
 	case backend == nil:
-		return nil, required("resource.backends.group")
+		return backendGroup{}, required("resource.backends.group")
 	case !strings.HasPrefix(backend.Group, "https://"):
-		return nil, invalid("resource.backends.group", backend.Group, "Must be a fully-qualified URL.")
+		return backendGroup{}, invalid("resource.backends.group", backend.Group, "Must be a fully-qualified URL.")
+	case backend.BalancingMode != "" && backend.BalancingMode != "CONNECTION":
+		return backendGroup{}, invalid("resource.backends.balancingMode", backend.BalancingMode, "Balancing mode must be CONNECTION.")
+	case isEndpointGroup(backend.Group):
+		return findGroup(e.EndpointGroups.store, k, backend.Group)
+	default:
+		return findGroup(e.InstanceGroups.store, k, backend.Group)
 	}
-	group, err := e.InstanceGroups.store.resolveBeside("resource.backends.group", backend.Group, k)
-	return group, cmp.Or(checkOneOf("resource.backends.balancingMode", backend.BalancingMode, "", "CONNECTION"), err)
+}
+
+func findGroup[T any](groups *store[T], from key, ref string) (backendGroup, error) {
+	group, err := groups.resolveBeside("resource.backends.group", ref, from)
+	if err != nil {
+		return backendGroup{}, err
+	}
+	return backendGroup{field(group, "SelfLink").String(), field(group, "Network").String()}, nil
+}
+
+// vmsBehind returns the members of an instance group or an endpoint group, given by its link.
+func (e *Emulator) vmsBehind(link string) (vms []key) {
+	if group, err := parseReference("", link, "", zonal, "instanceGroups"); err == nil {
+		for _, name := range e.groupMembers[group] {
+			vms = append(vms, group.key("instances", name))
+		}
+	}
+	if group, err := parseReference("", link, "", zonal, endpointGroups); err == nil {
+		for _, member := range e.endpoints[group] {
+			vms = append(vms, group.key("instances", member.vm))
+		}
+	}
+	return vms
 }
 
 // checkRuleFits holds between a rule and its backend service, whichever is written.
@@ -127,8 +196,11 @@ func (e *Emulator) checkRuleFits(rule *compute.ForwardingRule, service *compute.
 		return invalid("resource.protocol", service.Protocol, "The protocol of forwarding rule '"+rule.Name+"' is "+rule.IPProtocol+".")
 	}
 	for _, backend := range service.Backends {
-		group := e.InstanceGroups.store.linked(backend.Group)
-		if group != nil && group.Network != "" && rule.Network != "" && group.Network != rule.Network {
+		if rule.Network == "" {
+			break
+		}
+		k, _ := parseReference("", service.SelfLink, "", regional, "backendServices")
+		if group, _ := e.findBackendGroup(k, backend); group.network != "" && group.network != rule.Network {
 			return invalid("resource.network", rule.Network, "A rule and its backends must be in one network.")
 		}
 	}

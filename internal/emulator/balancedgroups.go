@@ -56,8 +56,12 @@ func (e *Emulator) checkGroupsDisjoint(k key, service *compute.BackendService) e
 }
 
 func (e *Emulator) groupInUse(k key) error {
-	link := k.link()
-	return inUseByAny(k, e.BackendServices.store.links(func(service *compute.BackendService) bool {
+	return inUseByAny(k, e.BackendServices.store.links(hasBackend(k)))
+}
+
+func hasBackend(group key) func(*compute.BackendService) bool {
+	link := group.link()
+	return func(service *compute.BackendService) bool {
 		return slices.ContainsFunc(service.Backends, func(b *compute.Backend) bool { return b.Group == link })
-	}))
+	}
 }

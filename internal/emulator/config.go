@@ -34,6 +34,8 @@ type Config struct {
 	// AutoNetwork makes Network an auto-mode one, like a project's "default". Its
 	// subnetworks lie in 10.128.0.0/9, and Subnetwork defaults to its name.
 	AutoNetwork bool
+	// IPv6 makes Subnetwork a dual-stack one with this access type, EXTERNAL or INTERNAL.
+	IPv6 string
 	// Tokens are bearer tokens to accept besides Token and those issued.
 	Tokens []string
 
@@ -60,6 +62,8 @@ func (c Config) Validate() error {
 		return errors.New("a zone cannot be both usable and unusable")
 	case c.LegacyNetwork && c.AutoNetwork:
 		return errors.New("a network cannot be both legacy and auto-mode")
+	case !slices.Contains([]string{"", external, internal}, c.IPv6) || (c.LegacyNetwork && c.IPv6 != ""):
+		return errors.New("IPv6 is EXTERNAL or INTERNAL, and a legacy network has neither")
 	case min(l.Base, l.PerItem, l.Operation, l.CreateVM, l.BootVM, l.DeleteVM) < 0:
 		return errors.New("a latency cannot be negative")
 	case min(q.RegionReads, q.RegionWrites, q.GlobalReads, q.GlobalWrites, q.FilterOverhead, q.StaticAddresses) < 0:

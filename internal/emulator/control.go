@@ -88,4 +88,6 @@ func (e *Emulator) serveControl() {
 	exposeEdit(e, "setPoolMembers", func(t target) error { return e.SetPoolMembers(t.Name, t.Names...) })
 	expose(e, "groupMembers", func(t target) ([]string, error) { return e.GroupMembers(t.Location, t.Name) })
 	exposeEdit(e, "setGroupMembers", func(t target) error { return e.SetGroupMembers(t.Location, t.Name, t.Names...) })
+	expose(e, "endpoints", func(t target) ([]string, error) { return e.Endpoints(t.Location, t.Name) })
+	exposeEdit(e, "setEndpoints", func(t target) error { return e.SetEndpoints(t.Location, t.Name, t.Names...) })
 }

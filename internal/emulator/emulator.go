@@ -31,6 +31,9 @@ type Emulator struct {
 	Networks         Collection[compute.Network]
 	Subnetworks      Collection[compute.Subnetwork]
 
+	RegionHealthChecks Collection[compute.HealthCheck]
+	EndpointGroups     Collection[compute.NetworkEndpointGroup]
+
 	InstanceGroupManagers       Collection[compute.InstanceGroupManager]
 	RegionInstanceGroupManagers Collection[compute.InstanceGroupManager]
 
@@ -60,7 +63,8 @@ type Emulator struct {
 	ledger       ledger
 	tokens       map[string]time.Time // expiry; zero means never
 	operations   operationLog
-	groupMembers map[key][]string // sorted VM names
+	groupMembers map[key][]string   // sorted VM names
+	endpoints    map[key][]endpoint // sorted, by endpoint group
 
 	maxDisks      map[string]int64 // by machine type
 	managedGroups map[key]*managedGroup
@@ -83,6 +87,7 @@ func New(cfg Config) *Emulator {
 		tokens:       map[string]time.Time{Token: {}},
 		operations:   newOperationLog(),
 		groupMembers: map[key][]string{},
+		endpoints:    map[key][]endpoint{},
 
 		maxDisks:      map[string]int64{},
 		managedGroups: map[key]*managedGroup{},
@@ -102,6 +107,7 @@ func New(cfg Config) *Emulator {
 	e.serveTargetPools()
 	e.serveInstanceGroups()
 	e.serveManagedGroups()
+	e.serveEndpointGroups()
 	e.serveFirewalls()
 	e.serveRoutes()
 	e.serveAddresses()

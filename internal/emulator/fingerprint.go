@@ -21,7 +21,11 @@ func setFingerprint[T any](v *T) {
 // checkFingerprint refuses a patch or update that did not start from old.
 func (s *store[T]) checkFingerprint(request, old *T) error {
 	if s.fingerprinted && field(request, "Fingerprint").String() != field(old, "Fingerprint").String() {
-		return refuse(http.StatusPreconditionFailed, "conditionNotMet", "CONDITION_NOT_MET", "Invalid fingerprint.")
+		return staleFingerprint()
 	}
 	return nil
+}
+
+func staleFingerprint() error {
+	return refuse(http.StatusPreconditionFailed, "conditionNotMet", "CONDITION_NOT_MET", "Invalid fingerprint.")
 }

@@ -21,6 +21,7 @@ func (e *Emulator) serveForwardingRules() {
 	s := e.ForwardingRules.store
 	s.serveLifecycle()
 	s.servePatch()
+	s.serveSetLabels()
 	serveAction(s, s.action("setTarget"), e.planSetTarget)
 }
 
@@ -28,7 +29,7 @@ func defaultRule(rule *compute.ForwardingRule) {
 	rule.LoadBalancingScheme = cmp.Or(rule.LoadBalancingScheme, external)
 	rule.IPProtocol = cmp.Or(rule.IPProtocol, "TCP")
 	rule.NetworkTier = cmp.Or(rule.NetworkTier, premium)
-	rule.LabelFingerprint, rule.ForceSendFields = cmp.Or(rule.LabelFingerprint, noLabels), nil
+	rule.LabelFingerprint, rule.ForceSendFields = labelFingerprint(rule.Labels), nil
 	if rule.Target != "" && len(rule.Ports) == 0 && !rule.AllPorts {
 		rule.PortRange = cmp.Or(rule.PortRange, "1-65535")
 	}
@@ -44,6 +45,8 @@ func (e *Emulator) completeUnreadyRule(k key, rule *compute.ForwardingRule) {
 	rule.BackendService = expandReference(rule.BackendService, k.place, "backendServices")
 	if rule.LoadBalancingScheme == internal {
 		rule.Network = expandReference(cmp.Or(rule.Network, e.cfg.Network), e.cfg.network().place, "networks")
+	}
+	if rule.LoadBalancingScheme == internal || rule.IpVersion == ipv6Version {
 		rule.Subnetwork = e.subnetworkLink(k, rule.Subnetwork)
 	}
 }
@@ -53,14 +56,21 @@ func (e *Emulator) completeRule(k key, rule, old *compute.ForwardingRule) {
 	if old != nil && old.NetworkTier == rule.NetworkTier {
 		rule.IPAddress = cmp.Or(rule.IPAddress, old.IPAddress)
 	}
+	if rule.IpVersion == ipv6Version {
+		rule.IPAddress = e.takeIPv6(rule.IPAddress, rule.Subnetwork) + blockSuffix
+		return
+	}
 	rule.IPAddress = e.takeIP(rule.IPAddress, e.rangeFor(rule.LoadBalancingScheme, rule.Subnetwork))
 }
 
 func (e *Emulator) validateRule(k key, rule, old *compute.ForwardingRule) error {
+	if old == nil {
+		rule.Labels = nil // An insert sets none.
+	}
 	defaultRule(rule)
 	if err := cmp.Or(
 		checkOneOf("resource.loadBalancingScheme", rule.LoadBalancingScheme, external, internal),
-		checkOneOf("resource.ipVersion", rule.IpVersion, "", "IPV4"),
+		checkOneOf("resource.ipVersion", rule.IpVersion, "", "IPV4", ipv6Version),
 		checkTier(rule.LoadBalancingScheme, rule.NetworkTier),
 	); err != nil {
 		return err
@@ -73,6 +83,12 @@ func (e *Emulator) validateRule(k key, rule, old *compute.ForwardingRule) error 
 	}
 	if err := cmp.Or(checkRulePorts(rule), e.checkRuleNetwork(k, rule), e.checkRuleTarget(k, rule)); err != nil {
 		return err
+	}
+	if rule.IpVersion == ipv6Version {
+		return e.validateIPv6Rule(k, rule)
+	}
+	if isIPv6(rule.IPAddress) {
+		return invalid("resource.IPAddress", rule.IPAddress, "An IPv6 rule needs ipVersion IPV6.")
 	}
 	return e.checkRuleIP(k, rule)
 }
@@ -97,6 +113,9 @@ func (e *Emulator) checkRuleNetwork(k key, rule *compute.ForwardingRule) error {
 	if rule.LoadBalancingScheme == internal {
 		return e.placeInNetwork(k, rule)
 	}
+	if rule.IpVersion == ipv6Version {
+		return checkOneOf("resource.network", rule.Network, "")
+	}
 	return cmp.Or(checkOneOf("resource.network", rule.Network, ""), checkOneOf("resource.subnetwork", rule.Subnetwork, ""))
 }
 
@@ -120,6 +139,17 @@ func (e *Emulator) checkRuleTarget(k key, rule *compute.ForwardingRule) error {
 func (e *Emulator) planSetTarget(c *call, old *compute.ForwardingRule, request *compute.TargetReference) (func(), error) {
 	if old.Target == "" {
 		return nil, invalid("target", request.Target, "A rule with a backend service has no target to change.")
+	}
+	if strings.Contains(request.Target, "/backendServices/") && !e.answers.SetTargetTakesOnlyPools {
+		service, err := e.BackendServices.store.resolveBeside("target", request.Target, c.key)
+		if err != nil {
+			return nil, err
+		}
+		return func() {
+			_ = e.ForwardingRules.store.edit(c.key, func(rule *compute.ForwardingRule) {
+				rule.Target, rule.BackendService = "", service.SelfLink
+			})
+		}, e.checkRuleFits(old, service)
 	}
 	_, err := e.TargetPools.store.resolveBeside("target", request.Target, c.key)
 	return func() {

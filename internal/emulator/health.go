@@ -9,8 +9,10 @@ import (
 	compute "google.golang.org/api/compute/v1"
 )
 
-// prober is one of the addresses that GCE's probes come from.
-var prober = netip.MustParseAddr("35.191.0.1")
+// probers are some of the addresses that GCE's probes come from.
+var probers = []netip.Addr{
+	netip.MustParseAddr("35.191.0.1"), netip.MustParseAddr("2600:1901:8001::1"), netip.MustParseAddr("2600:2d00:1:b029::1"),
+}
 
 func (e *Emulator) serveHealth() {
 	e.serve(e.TargetPools.store.action("getHealth").reads(reflect.TypeFor[compute.TargetPoolInstanceHealth]()), e.getPoolHealth)
@@ -42,16 +44,11 @@ func (e *Emulator) getGroupHealth(c *call) ([]byte, error) {
 	if err := cmp.Or(badBody, missing); err != nil {
 		return nil, err
 	}
-	group, err := parseReference("resource.group", request.Group, c.key.project, zonal, "instanceGroups")
-	if err != nil {
-		return nil, err
-	}
-	if !slices.ContainsFunc(service.Backends, func(backend *compute.Backend) bool { return backend.Group == group.link() }) {
+	if !slices.ContainsFunc(service.Backends, func(backend *compute.Backend) bool { return backend.Group == request.Group }) {
 		return nil, invalid("resource.group", request.Group, "The group is not a backend of the service.")
 	}
-	reply := &compute.BackendServiceGroupHealth{Kind: "compute#backendServiceGroupHealth"}
-	for _, name := range e.groupMembers[group] {
-		reply.HealthStatus = append(reply.HealthStatus, e.healthOf(group.key("instances", name))...)
+	reply := &compute.BackendServiceGroupHealth{
+		Kind: "compute#backendServiceGroupHealth", HealthStatus: e.healthOf(e.vmsBehind(request.Group)...),
 	}
 	return render(reply, c.mask), nil
 }
@@ -73,7 +70,7 @@ func admitsProbesTo(vm *compute.Instance) func(*compute.Firewall) bool {
 	tagged := func(tag string) bool { return vm.Tags != nil && slices.Contains(vm.Tags.Items, tag) }
 	namesProbes := func(source string) bool {
 		prefix, _ := netip.ParsePrefix(source)
-		return prefix.Bits() > 0 && prefix.Contains(prober)
+		return prefix.Bits() > 0 && slices.ContainsFunc(probers, prefix.Contains)
 	}
 	return func(rule *compute.Firewall) bool {
 		return !rule.Disabled && len(rule.Allowed) > 0 && slices.ContainsFunc(rule.SourceRanges, namesProbes) &&

@@ -10,14 +10,19 @@ import (
 )
 
 func (e *Emulator) serveHealthChecks() {
-	e.HealthChecks = newCollection(e, kind[compute.HealthCheck]{
-		api: "healthChecks", name: "compute#healthCheck", scope: global,
+	e.HealthChecks = e.serveHealthChecksOf("healthChecks", global)
+	e.RegionHealthChecks = e.serveHealthChecksOf("regionHealthChecks", regional)
+}
+
+func (e *Emulator) serveHealthChecksOf(api string, scope scope) Collection[compute.HealthCheck] {
+	checks := newCollection(e, kind[compute.HealthCheck]{
+		api: api, collection: "healthChecks", name: "compute#healthCheck", scope: scope,
 		validate: validateCheck, complete: completeCheck, inUse: e.checkInUse, strictPatch: checkHealthCheckPatch,
 	})
-	s := e.HealthChecks.store
-	s.serveLifecycle()
-	s.servePatch()
-	s.serveUpdate()
+	checks.store.serveLifecycle()
+	checks.store.servePatch()
+	checks.store.serveUpdate()
+	return checks
 }
 
 func (e *Emulator) checkInUse(k key) error {

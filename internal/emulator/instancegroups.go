@@ -84,7 +84,7 @@ func (e *Emulator) planGroupAdd(c *call, group *compute.InstanceGroup, request *
 	}
 	members, pinned := setOf(e.groupMembers[c.key]), *group
 	balanced := balancedGroups(e.servicesExcept(""))
-	err = e.eachMember(c, vms, func(vm key) error {
+	err = eachInBatch(e, c, vms, func(vm key) error {
 		if members[vm.name] {
 			return e.redundant(alreadyMember(vm, c.key))
 		}
@@ -109,7 +109,7 @@ func (e *Emulator) planGroupRemove(c *call, _ *compute.InstanceGroup, request *c
 		return nil, err
 	}
 	members := setOf(e.groupMembers[c.key])
-	err = e.eachMember(c, vms, func(vm key) error {
+	err = eachInBatch(e, c, vms, func(vm key) error {
 		if _, err := e.Instances.store.get(vm); err != nil {
 			return e.redundant(err)
 		}

@@ -24,6 +24,9 @@ func (e *Emulator) serveInstances() {
 // forgetVM updates what refers to a VM that has been deleted or replaced.
 func (e *Emulator) forgetVM(vm key) {
 	e.leaveGroups(vm)
+	if !e.answers.DeletedVMsStayEndpoints {
+		e.leaveEndpointGroups(vm)
+	}
 	link := vm.link()
 	if e.answers.DeletedVMsLeavePools {
 		e.leavePools(map[string]bool{link: true})
@@ -71,9 +74,11 @@ func (e *Emulator) completeInstance(k key, vm, old *compute.Instance) {
 		nic.Name = cmp.Or(nic.Name, fmt.Sprintf("nic%d", i))
 		nic.Network = expandReference(cmp.Or(nic.Network, e.cfg.Network), e.cfg.network().place, "networks")
 		nic.Subnetwork = e.subnetworkLink(k, nic.Subnetwork)
+		nic.StackType = cmp.Or(nic.StackType, e.stackOf(nic.Subnetwork))
 		if booting(vm) && nic.NetworkIP == "" && before.NetworkIP == "" {
 			continue // A new VM gets its addresses when it runs.
 		}
+		e.assignIPv6(nic)
 		e.assignAddresses(nic, before, vm.Status)
 		e.assignAliasRanges(nic)
 	}
@@ -83,7 +88,7 @@ func (e *Emulator) completeInstance(k key, vm, old *compute.Instance) {
 // A VM that has halted gives up an external one, unless it is reserved.
 func (e *Emulator) assignAddresses(nic, before *compute.NetworkInterface, status string) {
 	halted := status == "TERMINATED" || status == "STOPPED" || status == "SUSPENDED"
-	if nic.NetworkIP = cmp.Or(nic.NetworkIP, before.NetworkIP); nic.StackType != "IPV6_ONLY" {
+	if nic.NetworkIP = cmp.Or(nic.NetworkIP, before.NetworkIP); nic.StackType != ipv6Only {
 		nic.NetworkIP = e.takeIP(nic.NetworkIP, e.internalRange(nic.Subnetwork))
 	}
 	for i, access := range nic.AccessConfigs {

@@ -21,6 +21,8 @@ type ipLedger struct {
 	next map[netip.Prefix]netip.Addr
 	// aliased counts the IPs of each secondary range that alias ranges have taken.
 	aliased map[netip.Prefix]uint64
+	// blocks counts the IPv6 ranges that have been given out.
+	blocks uint32
 }
 
 func newIPLedger() ipLedger {
@@ -97,7 +99,7 @@ func (e *Emulator) checkAvailable(field, ip string, prefix netip.Prefix) error {
 
 // addressOf returns the address that reserves an IP, or nil.
 func (e *Emulator) addressOf(ip string) *compute.Address {
-	if found := e.Addresses.store.where(func(a *compute.Address) bool { return a.Address == ip }); len(found) > 0 {
+	if found := e.Addresses.store.where(func(a *compute.Address) bool { return sameIP(a.Address, ip) }); len(found) > 0 {
 		return found[0]
 	}
 	return nil
@@ -106,7 +108,7 @@ func (e *Emulator) addressOf(ip string) *compute.Address {
 // checkNotReserving refuses the use of an IP whose address is still being inserted.
 func (e *Emulator) checkNotReserving(ip string) error {
 	for k, r := range e.Addresses.store.unready {
-		if r.value.Address == ip {
+		if sameIP(r.value.Address, ip) {
 			return notReady(k)
 		}
 	}
@@ -114,7 +116,7 @@ func (e *Emulator) checkNotReserving(ip string) error {
 }
 
 func (e *Emulator) rulesOn(ip string) []*compute.ForwardingRule {
-	return e.ForwardingRules.store.where(func(rule *compute.ForwardingRule) bool { return rule.IPAddress == ip })
+	return e.ForwardingRules.store.where(func(rule *compute.ForwardingRule) bool { return sameIP(rule.IPAddress, ip) })
 }
 
 func (e *Emulator) vmsOn(ip string) []string {
@@ -123,7 +125,7 @@ func (e *Emulator) vmsOn(ip string) []string {
 
 // usersOf returns the links of the rules and VMs that hold an IP.
 func (e *Emulator) usersOf(ip string) []string {
-	return append(e.ForwardingRules.store.links(func(rule *compute.ForwardingRule) bool { return rule.IPAddress == ip }), e.vmsOn(ip)...)
+	return append(e.ForwardingRules.store.links(func(rule *compute.ForwardingRule) bool { return sameIP(rule.IPAddress, ip) }), e.vmsOn(ip)...)
 }
 
 func ipsOf(vm *compute.Instance) (ips []string) {

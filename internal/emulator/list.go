@@ -110,6 +110,9 @@ func listPage[T any](e *Emulator, c *call, q listQuery, kind string, records []*
 	}
 	path := strings.TrimPrefix(c.path, apiPath)
 	head := page[T]{Kind: kind, ID: path, SelfLink: LinkPrefix + path, NextPageToken: token}
+	if c.route.id == "networkEndpointGroups.listNetworkEndpoints" {
+		head.SelfLink = "" // It is the one list without.
+	}
 	if c.fault.EmptyPage {
 		items, head.NextPageToken = nil, q.token(q.after)
 	}

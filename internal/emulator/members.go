@@ -40,12 +40,12 @@ func (e *Emulator) parseBatch(of key, batch []*compute.InstanceReference) ([]key
 	return e.parseMembers(of, refs)
 }
 
-// eachMember plans a change for each VM of a batch, and returns the first refusal
-// if that fails the whole batch. change must do nothing for a VM that it refuses.
-func (e *Emulator) eachMember(c *call, vms []key, change func(vm key) error) error {
+// eachInBatch plans a change for each member of a batch, and returns the first refusal
+// if that fails the whole batch. change must do nothing for a member that it refuses.
+func eachInBatch[M any](e *Emulator, c *call, members []M, change func(M) error) error {
 	c.partialFailure = nil
-	for _, vm := range vms {
-		err := change(vm)
+	for _, member := range members {
+		err := change(member)
 		if err != nil && !e.answers.PartialBatches {
 			return err
 		}

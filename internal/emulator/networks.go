@@ -40,7 +40,7 @@ func (e *Emulator) createNetwork() {
 		if e.cfg.AutoNetwork {
 			cidr = fmt.Sprintf("10.%d.0.0/20", 128+2*i%128)
 		}
-		e.Subnetworks.store.put(k, &compute.Subnetwork{Name: k.name, IpCidrRange: cidr})
+		e.Subnetworks.store.put(k, &compute.Subnetwork{Name: k.name, IpCidrRange: cidr, Ipv6AccessType: e.cfg.IPv6})
 	}
 }
 
@@ -62,7 +62,7 @@ func (e *Emulator) completeSubnetwork(k key, subnet, old *compute.Subnetwork) {
 	subnet.Network = expandReference(cmp.Or(subnet.Network, e.cfg.network().link()), k.global(), "networks")
 	subnet.GatewayAddress = gatewayOf(subnet.IpCidrRange)
 	subnet.Purpose = cmp.Or(subnet.Purpose, "PRIVATE")
-	subnet.StackType = cmp.Or(subnet.StackType, "IPV4_ONLY")
+	e.completeSubnetworkIPv6(subnet, old)
 }
 
 func gatewayOf(cidr string) string {

@@ -30,8 +30,8 @@ type operation struct {
 	timer   *time.Timer
 	// refusal is what was wrong with the write on arrival, if that was not the reply.
 	refusal error
-	// hideUnready stops listing what the operation is inserting.
-	hideUnready func()
+	// hideUnready stops listing what the operation is inserting, and endDrain ends the drain of a detach.
+	hideUnready, endDrain func()
 	// replyWaits makes the write's reply say DONE.
 	replyWaits bool
 	done       chan struct{}
@@ -134,7 +134,8 @@ func (e *Emulator) checkArrival(c *call, p plan) error {
 	if err := e.checkNoPeering(c); err != nil {
 		return err
 	}
-	if e.answers.ConcurrentWritesConflict && e.operations.running[c.key] > 0 {
+	// An attach is known to be accepted while a detach runs.
+	if e.answers.ConcurrentWritesConflict && e.operations.running[c.key] > 0 && !strings.HasSuffix(c.route.id, ".attachNetworkEndpoints") {
 		return notReady(c.key)
 	}
 	_, err := p(c)
@@ -149,6 +150,11 @@ func alwaysDirect(c *call, refusal error) bool {
 func (e *Emulator) schedule(op *operation, c *call, p plan) {
 	d, replyWaits := e.timing.ofOperation(c)
 	d += c.fault.DelayOperation
+	if op.refusal == nil && c.drain != nil {
+		var lasts time.Duration
+		lasts, op.endDrain = c.drain()
+		d += lasts
+	}
 	op.replyWaits = d <= quickOperation && (replyWaits || e.answers.QuickWritesReplyDone)
 	if op.refusal == nil {
 		e.operations.running[c.key]++
@@ -214,6 +220,9 @@ func (e *Emulator) apply(op *operation, c *call, p plan) error {
 	}
 	if op.hideUnready != nil {
 		op.hideUnready()
+	}
+	if op.endDrain != nil {
+		op.endDrain()
 	}
 	if c.fault.OperationError != "" {
 		return c.fault.operationError()

@@ -27,7 +27,7 @@ var (
 	// permissionVerbs holds the methods whose permissions do not have their name.
 	permissionVerbs = map[string][]string{
 		"insert": {"create"}, "patch": {"update", "get"}, "aggregatedList": {"list"}, "wait": {"get"}, "getHealth": {"get"},
-		"listInstances": {"get"}, "addInstances": {"update"}, "removeInstances": {"update"},
+		"listNetworkEndpoints": {"get"}, "listInstances": {"get"}, "addInstances": {"update"}, "removeInstances": {"update"},
 		"listManagedInstances": {"get"}, "createInstances": {"update"}, "deleteInstances": {"update"},
 		"abandonInstances": {"update"}, "resize": {"update"},
 	}
@@ -43,7 +43,7 @@ func (e *Emulator) needsOf(c *call) []need {
 	}
 	var needs []need
 	for _, verb := range verbs {
-		if api == "addresses" && e.writesInternalAddress(c) {
+		if api == "addresses" && method != "setLabels" && e.writesInternalAddress(c) {
 			verb += "Internal"
 		}
 		needs = append(needs, need{cmp.Or(permissionKinds[api], api) + "." + verb, c.key})
@@ -88,7 +88,10 @@ func (e *Emulator) referenceNeeds(c *call, api, method string) []need {
 	case "routes":
 		return networkPolicyNeeds(c, e.Routes.store)
 	case "addresses":
-		return e.Subnetworks.store.needsOn(c, "use", bodyOf[compute.Address](c).Subnetwork)
+		address := bodyOf[compute.Address](c)
+		return e.subnetworkNeeds(c, address.Subnetwork, address.AddressType)
+	case endpointGroups:
+		return e.endpointGroupNeeds(c, method)
 	case "forwardingRules":
 		return e.ruleNeeds(c, method)
 	case "targetPools":
@@ -98,9 +101,11 @@ func (e *Emulator) referenceNeeds(c *call, api, method string) []need {
 	case "regionBackendServices":
 		service := bodyOf[compute.BackendService](c)
 		needs := e.HealthChecks.store.needsOn(c, "useReadOnly", service.HealthChecks...)
+		needs = append(needs, e.RegionHealthChecks.store.needsOn(c, "useReadOnly", service.HealthChecks...)...)
 		for _, backend := range service.Backends {
 			if backend != nil {
 				needs = append(needs, e.InstanceGroups.store.needsOn(c, "use", backend.Group)...)
+				needs = append(needs, e.EndpointGroups.store.needsOn(c, "use", backend.Group)...)
 			}
 		}
 		return needs
@@ -126,8 +131,9 @@ func (e *Emulator) ruleNeeds(c *call, method string) []need {
 		e.TargetPools.store.needsOn(c, "use", rule.Target),
 		e.BackendServices.store.needsOn(c, "use", rule.BackendService),
 		e.Networks.store.needsOn(c, "use", rule.Network),
-		e.Subnetworks.store.needsOn(c, "use", rule.Subnetwork))
-	if rule.IPAddress == "" || e.makeIPLiteral(c.key, rule) != nil {
+		e.BackendServices.store.needsOn(c, "use", rule.Target),
+		e.subnetworkNeeds(c, rule.Subnetwork, rule.LoadBalancingScheme))
+	if rule.IPAddress == "" || (!isIPv6(rule.IPAddress) && e.makeIPLiteral(c.key, rule) != nil) {
 		return needs
 	}
 	switch address := e.addressOf(rule.IPAddress); {
@@ -138,6 +144,29 @@ func (e *Emulator) ruleNeeds(c *call, method string) []need {
 	default:
 		return append(needs, e.Addresses.store.needsOn(c, "use", address.SelfLink)...)
 	}
+}
+
+// subnetworkNeeds is for an address or a rule. An external one names a subnetwork only for IPv6.
+func (e *Emulator) subnetworkNeeds(c *call, subnetwork, scheme string) []need {
+	needs := e.Subnetworks.store.needsOn(c, "use", subnetwork)
+	if scheme != internal {
+		needs = append(needs, e.Subnetworks.store.needsOn(c, "useExternalIp", subnetwork)...)
+	}
+	return needs
+}
+
+func (e *Emulator) endpointGroupNeeds(c *call, method string) (needs []need) {
+	if method == "insert" {
+		group := bodyOf[compute.NetworkEndpointGroup](c)
+		return append(e.Networks.store.needsOn(c, "use", group.Network), e.Subnetworks.store.needsOn(c, "use", group.Subnetwork)...)
+	}
+	// The requests of attach and detach have one shape.
+	for _, member := range bodyOf[compute.NetworkEndpointGroupsAttachEndpointsRequest](c).NetworkEndpoints {
+		if member != nil {
+			needs = append(needs, need{"instances.use", c.key.key("instances", lastSegment(member.Instance))})
+		}
+	}
+	return needs
 }
 
 func (e *Emulator) poolNeeds(c *call, method string) []need {

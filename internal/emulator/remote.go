@@ -30,6 +30,9 @@ type Remote struct {
 	Networks         RemoteCollection[compute.Network]
 	Subnetworks      RemoteCollection[compute.Subnetwork]
 
+	RegionHealthChecks RemoteCollection[compute.HealthCheck]
+	EndpointGroups     RemoteCollection[compute.NetworkEndpointGroup]
+
 	InstanceGroupManagers       RemoteCollection[compute.InstanceGroupManager]
 	RegionInstanceGroupManagers RemoteCollection[compute.InstanceGroupManager]
 
@@ -52,6 +55,8 @@ func NewRemote(url string, client *http.Client) *Remote {
 	r.BackendServices.bind(r, "regionBackendServices")
 	r.HealthChecks.bind(r, "healthChecks")
 	r.HTTPHealthChecks.bind(r, "httpHealthChecks")
+	r.RegionHealthChecks.bind(r, "regionHealthChecks")
+	r.EndpointGroups.bind(r, "networkEndpointGroups")
 	r.Networks.bind(r, "networks")
 	r.Subnetworks.bind(r, "subnetworks")
 	r.InstanceGroupManagers.bind(r, "instanceGroupManagers")
@@ -151,6 +156,14 @@ func (r *Remote) GroupMembers(ctx context.Context, zone, group string) ([]string
 
 func (r *Remote) SetGroupMembers(ctx context.Context, zone, group string, names ...string) error {
 	return tell(ctx, r, "setGroupMembers", target{Location: zone, Name: group, Names: names})
+}
+
+func (r *Remote) Endpoints(ctx context.Context, zone, group string) ([]string, error) {
+	return ask[[]string](ctx, r, "endpoints", target{Location: zone, Name: group})
+}
+
+func (r *Remote) SetEndpoints(ctx context.Context, zone, group string, names ...string) error {
+	return tell(ctx, r, "setEndpoints", target{Location: zone, Name: group, Names: names})
 }
 
 func (r *Remote) Load(ctx context.Context, document []byte) error {

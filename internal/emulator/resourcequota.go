@@ -67,7 +67,7 @@ func (e *Emulator) addressQuota(region place) *compute.Quota {
 	}
 	quota := &compute.Quota{Metric: "STATIC_ADDRESSES", Limit: float64(e.quota.limits.StaticAddresses)}
 	for _, r := range e.Addresses.store.records[region] {
-		if r.value.AddressType == external {
+		if r.value.AddressType == external && !addressIsIPv6(r.value) {
 			quota.Usage++
 		}
 	}
@@ -75,7 +75,7 @@ func (e *Emulator) addressQuota(region place) *compute.Quota {
 }
 
 func (e *Emulator) checkAddressQuota(k key, address *compute.Address) error {
-	if quota := e.addressQuota(k.place); address.AddressType == external && quota != nil && quota.Usage >= quota.Limit {
+	if quota := e.addressQuota(k.place); address.AddressType == external && !addressIsIPv6(address) && quota != nil && quota.Usage >= quota.Limit {
 		return quotaExceeded(quota.Metric, int(quota.Limit), "in region "+k.location)
 	}
 	return nil

@@ -15,6 +15,9 @@ func (w world) putSamples() map[scope]*compute.Operation {
 	check(w.t, w.SetGroupMembers(zoneA, "x", "x"))
 	check(w.t, w.SetPoolMembers("x", zoneA+"/x"))
 	check(w.t, w.HealthChecks.Put(healthCheck("x"), &compute.HealthCheck{Name: "unused", Type: "TCP", TcpHealthCheck: &compute.TCPHealthCheck{}}))
+	check(w.t, w.RegionHealthChecks.Put(healthCheck("x"), healthCheck("unused")))
+	check(w.t, w.EndpointGroups.Put(endpointGroup("x"), endpointGroup("unused")))
+	check(w.t, w.SetEndpoints(zoneA, "x", "x"))
 	check(w.t, w.HTTPHealthChecks.Put(&compute.HttpHealthCheck{Name: "x"}, &compute.HttpHealthCheck{Name: "unused"}))
 	check(w.t, w.BackendServices.Put(service("x", "x"), service("unused")))
 	check(w.t, w.Addresses.Put(&compute.Address{Name: "x", Address: "198.18.9.9"}, &compute.Address{Name: "unused", AddressType: internal}))
@@ -35,6 +38,7 @@ func (w world) putSamples() map[scope]*compute.Operation {
 
 func (w world) sampleBodies() map[string]string {
 	const (
+		labels       = `{"labels":{"team":"a"},"labelFingerprint":"` + noLabels + `"}`
 		named        = `{"name":"y"}`
 		legacyChecks = `{"healthChecks":[{"healthCheck":"global/httpHealthChecks/x"}]}`
 		newMember    = `{"instances":[{"name":"new"}]}`
@@ -63,6 +67,11 @@ func (w world) sampleBodies() map[string]string {
 		"regionBackendServices.insert": string(encode(service("y"))),
 		"regionBackendServices.patch":  storedService, "regionBackendServices.update": storedService,
 		"healthChecks.insert": string(encode(healthCheck("y"))), "healthChecks.update": string(encode(healthCheck("x"))), "healthChecks.patch": `{}`,
-		"httpHealthChecks.insert": named, "httpHealthChecks.update": `{"name":"x"}`, "httpHealthChecks.patch": `{}`,
+		"regionHealthChecks.insert": string(encode(healthCheck("y"))), "regionHealthChecks.update": string(encode(healthCheck("x"))),
+		"regionHealthChecks.patch": `{}`, "addresses.setLabels": labels, "forwardingRules.setLabels": labels,
+		"networkEndpointGroups.insert":                 string(encode(endpointGroup("y"))),
+		"networkEndpointGroups.attachNetworkEndpoints": `{"networkEndpoints":[{"instance":"y"}]}`,
+		"networkEndpointGroups.detachNetworkEndpoints": `{"networkEndpoints":[{"instance":"x"}]}`,
+		"httpHealthChecks.insert":                      named, "httpHealthChecks.update": `{"name":"x"}`, "httpHealthChecks.patch": `{}`,
 	}
 }

@@ -46,6 +46,9 @@ type call struct {
 	partialFailure error
 	// showUnready lists what an insert is making, until hide is called.
 	showUnready func() (hide func())
+	// drain is set by a detach, and runs as that is accepted. drained holds the attachments that it removes.
+	drain   func() (lasts time.Duration, end func())
+	drained []uint64
 }
 
 type handler func(*call) ([]byte, error)

@@ -102,14 +102,15 @@ func (e *Emulator) planMembers(path string, refs []string) (func(), error) {
 }
 
 // LoadBalancerResources returns, sorted, the path of every address, forwarding
-// rule, target pool, backend service, health check, unmanaged instance group and
-// firewall rule in every project.
+// rule, target pool, backend service, health check, unmanaged instance group,
+// endpoint group and firewall rule in every project.
 func (e *Emulator) LoadBalancerResources() []string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return slices.Sorted(slices.Values(slices.Concat(
 		e.Addresses.store.paths(), e.ForwardingRules.store.paths(), e.TargetPools.store.paths(), e.BackendServices.store.paths(),
-		e.HealthChecks.store.paths(), e.HTTPHealthChecks.store.paths(), e.unmanagedGroupPaths(), e.Firewalls.store.paths())))
+		e.HealthChecks.store.paths(), e.HTTPHealthChecks.store.paths(), e.unmanagedGroupPaths(), e.Firewalls.store.paths(),
+		e.RegionHealthChecks.store.paths(), e.EndpointGroups.store.paths())))
 }
 
 func (s *store[T]) paths() (paths []string) {

@@ -96,7 +96,7 @@ func (e *Emulator) planPoolAdd(c *call, old *compute.TargetPool, request *comput
 		return nil, err
 	}
 	members, links := setOf(old.Instances), slices.Clone(old.Instances)
-	err = e.eachMember(c, vms, func(vm key) error {
+	err = eachInBatch(e, c, vms, func(vm key) error {
 		if _, err := e.Instances.store.get(vm); err != nil && !e.answers.PoolsTakeMissingVMs {
 			return err
 		}
@@ -116,7 +116,7 @@ func (e *Emulator) planPoolRemove(c *call, old *compute.TargetPool, request *com
 		return nil, err
 	}
 	members := setOf(old.Instances)
-	err = e.eachMember(c, vms, func(vm key) error {
+	err = eachInBatch(e, c, vms, func(vm key) error {
 		if !members[vm.link()] {
 			return e.redundant(invalid("resource.instance", vm.link(), "The instance is not a member of the target pool."))
 		}

@@ -52,7 +52,7 @@ const quickOperation = time.Second
 func typicalOperation(method string) time.Duration {
 	api, _, _ := strings.Cut(method, ".")
 	switch {
-	case api == "healthChecks" || api == "httpHealthChecks":
+	case api == "healthChecks" || api == "httpHealthChecks" || api == "regionHealthChecks":
 		return 800 * time.Millisecond
 	case method == "regionBackendServices.delete":
 		return 12500 * time.Millisecond

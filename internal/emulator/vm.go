@@ -27,6 +27,8 @@ type VM struct {
 	// InternalIP defaults to the next of the subnetwork.
 	InternalIP  string
 	AliasRanges []AliasRange
+	// Stack is IPV4_ONLY, IPV4_IPV6 or IPV6_ONLY. The default is the subnetwork's.
+	Stack string
 	// NoIPForward clears canIpForward, and NoExternalIP leaves out the access config.
 	NoIPForward, NoExternalIP bool
 	Spot                      bool
@@ -95,10 +97,10 @@ func (vm VM) Instance() *compute.Instance {
 
 func (vm VM) networkInterface() *compute.NetworkInterface {
 	nic := &compute.NetworkInterface{
-		Kind: "compute#networkInterface", StackType: "IPV4_ONLY", Fingerprint: "mT1qH0bY3xA=",
+		Kind: "compute#networkInterface", StackType: vm.Stack, Fingerprint: "mT1qH0bY3xA=",
 		Network: vm.Network, Subnetwork: vm.Subnetwork, NetworkIP: vm.InternalIP,
 	}
-	if !vm.NoExternalIP {
+	if !vm.NoExternalIP && vm.Stack != ipv6Only {
 		nic.AccessConfigs = []*compute.AccessConfig{{
 			Kind: "compute#accessConfig", Name: "external-nat", Type: "ONE_TO_ONE_NAT", NetworkTier: "PREMIUM",
 		}}
