@@ -20,6 +20,11 @@ includedPermissions:
   - compute.instanceGroupManagers.get
   - compute.instanceGroupManagers.list
   - compute.instanceGroupManagers.update
+  # External IPv6 addresses and forwarding rules.
+  - compute.subnetworks.useExternalIp # host project
+  # Labels on addresses and forwarding rules.
+  - compute.addresses.setLabels
+  - compute.forwardingRules.setLabels
   # Waiting for writes.
   - compute.globalOperations.get # host project too
   - compute.regionOperations.get
@@ -91,6 +96,21 @@ includedPermissions:
   - compute.instanceGroups.get
   - compute.instanceGroups.list
   - compute.instanceGroups.update
+  # Resources of kind networkEndpointGroups.
+  - compute.networkEndpointGroups.attachNetworkEndpoints
+  - compute.networkEndpointGroups.create
+  - compute.networkEndpointGroups.delete
+  - compute.networkEndpointGroups.detachNetworkEndpoints
+  - compute.networkEndpointGroups.get
+  - compute.networkEndpointGroups.list
+  - compute.networkEndpointGroups.use
+  # Resources of kind regionHealthChecks.
+  - compute.regionHealthChecks.create
+  - compute.regionHealthChecks.delete
+  - compute.regionHealthChecks.get
+  - compute.regionHealthChecks.list
+  - compute.regionHealthChecks.update
+  - compute.regionHealthChecks.useReadOnly
   # Resources of kind routes.
   - compute.routes.create # host project
   - compute.routes.delete # host project

@@ -66,6 +66,9 @@ attachGuard:
 # What to do about an outside edit of a load balancer: repair or report.
 lbDrift: repair
 
+# Build and adopt ingress-gce's L4 load balancers: external backend services, IPv6 and endpoint groups.
+lbBackendServices: false
+
 # For the Prometheus Operator. The labels are those that your Prometheus selects.
 podMonitor:
   enabled: false

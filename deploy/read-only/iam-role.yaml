@@ -40,6 +40,11 @@ includedPermissions:
   # Resources of kind instanceGroups.
   - compute.instanceGroups.get
   - compute.instanceGroups.list
+  # Resources of kind networkEndpointGroups.
+  - compute.networkEndpointGroups.get
+  - compute.networkEndpointGroups.list
+  # Resources of kind regionHealthChecks.
+  - compute.regionHealthChecks.list
   # Resources of kind routes.
   - compute.routes.list # host project
   # The region's quotas in reconciler doctor, and backend health in reconciler explain.

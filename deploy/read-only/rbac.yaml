@@ -8,6 +8,7 @@ kind: ClusterRole
 metadata: {name: gce-reconciler-viewer}
 rules:
   - {apiGroups: [""], resources: [nodes, services, persistentvolumes, pods, events], verbs: [list]}
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
   - {apiGroups: [storage.k8s.io], resources: [csinodes, volumeattachments], verbs: [list]}
   - {apiGroups: [gce-reconciler.dev], resources: [nodegroups], verbs: [list]}
@@ -23,6 +24,7 @@ kind: Role
 metadata: {name: gce-reconciler-viewer, namespace: kube-system}
 rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [ingress-uid], verbs: [list]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [ingress-gce-lock, l4-lb-controller-gce-lock], verbs: [get]}
   # For --from. Add the ConfigMap or Secret that holds gce.conf, if it is another.
   - {apiGroups: [apps], resources: [deployments, daemonsets], verbs: [get]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [gce-reconciler], verbs: [get]}

@@ -62,7 +62,7 @@ func newVersionCommand() *cobra.Command {
 // shortenHelp moves all but the commonest flags from --help to `reconciler help flags`.
 func shortenHelp(root *cobra.Command) {
 	root.AddCommand(&cobra.Command{Use: "flags", Short: "Every flag of the controller", Long: root.Flags().FlagUsages()})
-	common := []string{"cloud-config", "cluster-cidr", "cluster-name", "kubeconfig", "lb-drift", "v", "help", "version"}
+	common := []string{"cloud-config", "cluster-cidr", "cluster-name", "kubeconfig", "lb-backend-services", "lb-drift", "v", "help", "version"}
 	help := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		root.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = !slices.Contains(common, f.Name) })

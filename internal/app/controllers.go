@@ -9,6 +9,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/app/gceconf"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/catchup"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings/crosscheck"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
@@ -41,6 +42,9 @@ type wiring struct {
 }
 
 func (p *process) newControllers(ctx context.Context, env controllers.Env) (lead func(context.Context) error, err error) {
+	if err := p.awaitClusterUID(ctx); err != nil {
+		return nil, err
+	}
 	w := wiring{options: p.options, conf: p.conf, env: env, selected: p.permitted(ctx), rewatch: p.kube.rewatch}
 	if w.accounts, err = p.newAccounts(w.selected); err != nil {
 		return nil, err
@@ -79,13 +83,14 @@ func (o *options) crosscheckOptions(selected selection) crosscheck.Options {
 		LoadBalancers:  selected.has(serviceController),
 		Routes:         o.podNetwork.makesRoutes(),
 		RangeAllocator: o.podNetwork.uses(rangeAllocator),
+		Ownership:      names.Ownership{ClusterUID: o.backendServices.uid},
 	}
 }
 
 func (w wiring) envFor(account string) controllers.Env {
 	env := w.env
 	if w.accounts != nil {
-		env.Kube, env.ClusterIDKube = w.accounts[account], w.accounts[clusterIDAccount]
+		env.OwnKube, env.Kube, env.ClusterIDKube = env.Kube, w.accounts[account], w.accounts[clusterIDAccount]
 	}
 	return env
 }
@@ -148,6 +153,7 @@ func (w wiring) serviceControllers() []controller {
 		SkipGroups:          conf.SkipGroups,
 		SkipFirewalls:       conf.SkipFirewalls,
 		BorrowedGroupPrefix: conf.BorrowedGroupPrefix,
+		ClusterUID:          string(w.options.backendServices.uid),
 	})
 	return []controller{hosts, loadbalancers.New(env, hosts.Hosts(), loadbalancers.Options{
 		CheckPort:           probes.port,
@@ -158,6 +164,8 @@ func (w wiring) serviceControllers() []controller {
 		SkipGroups:          conf.SkipGroups,
 		SkipFirewalls:       conf.SkipFirewalls,
 		BorrowedGroupPrefix: conf.BorrowedGroupPrefix,
+		ClusterUID:          string(w.options.backendServices.uid),
+		Labels:              w.options.labels,
 	})}
 }
 

@@ -52,6 +52,9 @@ func (p *process) doctorOptions() doctor.Options {
 		TagFallback:    o.tagFallback,
 		Refresh:        o.refreshInterval,
 
+		BackendServices: o.buildsBackendServices(),
+		Labels:          len(o.labels) > 0,
+
 		Settings:             o.crosscheckOptions(o.controllers.enabled()),
 		IgnoreContradictions: o.ignoreContradictions,
 	}

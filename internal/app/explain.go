@@ -49,7 +49,8 @@ func (p *process) explain(ctx context.Context, target explain.Target) (result, e
 	p.options.keepControllersOf(target.Kind)
 	report, err := explain.Explain(ctx, explain.Options{
 		GCE: opts.GCE.Client, Kube: opts.Kube, Cluster: opts.Cluster,
-		Ownership: names.Ownership{ILBSubsets: p.conf.ILBSubsets}, SkipFirewalls: p.conf.SkipFirewalls, Routes: routes,
+		Ownership:     names.Ownership{ILBSubsets: p.conf.ILBSubsets, ClusterUID: p.options.backendServices.uid},
+		SkipFirewalls: p.conf.SkipFirewalls, Routes: routes,
 		Plan: func(ctx context.Context) (*plan.Plan, error) { return plan.Make(ctx, opts) },
 	}, target)
 	if err != nil || report.Settled() {

@@ -73,6 +73,8 @@ type options struct {
 	attachNodeMetrics  bool
 	probes             probes
 	drift              string
+	backendServices    backendServices
+	labels             labelsFlag
 	guard              guardOptions
 }
 
@@ -151,6 +153,9 @@ func (o *options) addFlags(fs *pflag.FlagSet) {
 	o.probes.addFlags(fs)
 	fs.StringVar(&o.drift, "lb-drift", repairDrift,
 		"What to do about an outside edit of a load balancer: repair undoes it, and report only says so.")
+	fs.BoolVar(&o.backendServices.enabled, "lb-backend-services", false,
+		"Build and adopt ingress-gce's L4 load balancers: external backend services, IPv6 and endpoint groups.")
+	fs.Var(&o.labels, "lb-labels", "Labels for every forwarding rule and reserved address, as key=value with commas between.")
 	o.guard.addFlags(fs)
 }
 

@@ -94,8 +94,10 @@ func (p *process) planOptions(ctx context.Context) (opts plan.Options, err error
 	if opts.GCE, err = gce.NewRehearsal(ctx, gceOptions); err != nil {
 		return opts, err
 	}
-	opts.Cluster, err = p.reach(ctx, opts.GCE.Client)
-	return opts, err
+	if opts.Cluster, err = p.reach(ctx, opts.GCE.Client); err != nil {
+		return opts, err
+	}
+	return opts, p.options.readClusterUID(ctx, opts.Kube)
 }
 
 // reach fails early if a server does not answer. The rehearsal would wait for it until --timeout.
@@ -122,6 +124,7 @@ func (p *process) leakRules(cluster controllers.Cluster) plan.LeakRules {
 	balancers := o.controllers.has(serviceController)
 	return plan.LeakRules{
 		LoadBalancers: balancers,
+		ClusterUID:    o.backendServices.uid,
 		Firewalls:     balancers && !p.conf.SkipFirewalls,
 		Route:         routes.Resembles(cluster, routes.Options{ClusterName: o.clusterName, ClusterCIDRs: o.podNetwork.clusterCIDRs}),
 		RoutesNeeded:  o.podNetwork.makesRoutes(),

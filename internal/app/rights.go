@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rbac"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/ingressgce"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/attachguard"
 )
 
@@ -21,6 +22,12 @@ func (o *options) rights() []rbac.Rule {
 	}
 	if o.controllers.has(serviceController) {
 		rules = append(rules, rbac.Allow("", "services", "list watch"), rbac.Allow("discovery.k8s.io", "endpointslices", "list watch"))
+	}
+	if o.buildsBackendServices() {
+		rules = append(rules, rbac.Allow("", "namespaces", "get").In("", metav1.NamespaceSystem))
+		for _, lease := range ingressgce.Leases() {
+			rules = append(rules, rbac.Allow(coordination, "leases", "get").In(metav1.NamespaceSystem, lease))
+		}
 	}
 	return slices.Concat(rules, o.accountRights(), o.electionRights(), o.servingRights())
 }

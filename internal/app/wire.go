@@ -21,5 +21,8 @@ func Wire(args []string, conf *gceconf.Config, env controllers.Env) (lead func(c
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
+	if err := o.readClusterUID(context.Background(), env.Kube); err != nil {
+		return nil, err
+	}
 	return wiring{options: o, conf: conf, env: env, selected: o.controllers.enabled()}.build(), nil
 }

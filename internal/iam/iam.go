@@ -21,6 +21,10 @@ const (
 	LoadBalancers
 	Firewalls
 	Routes
+	// BackendServices are the load balancers of --lb-backend-services.
+	BackendServices
+	// Labels are asked for by a Service's annotation.
+	Labels
 	// Tools are doctor and explain. No controller makes their calls.
 	Tools
 )
@@ -49,6 +53,14 @@ var otherCalls = []Use{
 		Writes: []string{"compute.instanceGroupManagers.update"},
 	},
 	{
+		Purpose: "External IPv6 addresses and forwarding rules", Feature: BackendServices,
+		Writes: []string{"compute.subnetworks.useExternalIp"},
+	},
+	{
+		Purpose: "Labels on addresses and forwarding rules", Feature: Labels,
+		Writes: []string{"compute.addresses.setLabels", "compute.forwardingRules.setLabels"},
+	},
+	{
 		Purpose: "Waiting for writes",
 		Writes:  []string{"compute.globalOperations.get", "compute.regionOperations.get", "compute.zoneOperations.get"},
 	},
@@ -66,11 +78,13 @@ func Uses() []Use {
 			Purpose: "Resources of kind " + string(d.Kind), Feature: LoadBalancers,
 			Reads: d.ReadPermissions, Writes: d.WritePermissions, inHostProject: d.Level == gce.LevelNetwork,
 		}
-		switch d.Kind {
-		case gce.KindFirewall:
+		switch {
+		case d.Kind == gce.KindFirewall:
 			use.Feature = Firewalls
-		case gce.KindRoute:
+		case d.Kind == gce.KindRoute:
 			use.Feature = Routes
+		case d.Optional:
+			use.Feature = BackendServices
 		}
 		all = append(all, use)
 	}

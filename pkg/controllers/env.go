@@ -24,6 +24,8 @@ type Env struct {
 	Kube kubernetes.Interface
 	// ClusterIDKube, if set, reads and creates the cluster ID's ConfigMap in place of Kube.
 	ClusterIDKube kubernetes.Interface
+	// OwnKube, if set, is the process's own account. It reads what no account of cloud-provider-gcp may.
+	OwnKube kubernetes.Interface
 	// NodeGroups reaches the NodeGroups, whose CRD may not be installed. If it is nil, Dynamic is used.
 	NodeGroups groupclient.Client
 	Dynamic    dynamic.Interface

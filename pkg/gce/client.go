@@ -46,6 +46,8 @@ type Client struct {
 	inserting  *inserting
 	log        *zap.Logger
 	metrics    *metrics
+
+	knownEndpoints *knownEndpoints
 }
 
 // New returns a Client. It makes no call.
@@ -79,6 +81,8 @@ func New(ctx context.Context, opts Options) (*Client, error) {
 		inserting:  &inserting{byRef: map[Ref]int{}},
 		log:        opts.Log,
 		metrics:    newMetrics(opts.Metrics),
+
+		knownEndpoints: newKnownEndpoints(),
 	}, nil
 }
 

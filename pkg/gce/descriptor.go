@@ -31,6 +31,9 @@ type Descriptor struct {
 	// ReadPermissions are those that listing needs, starting with the kind's "list" permission.
 	// WritePermissions are those that the other calls need, on the resource and on what it refers to.
 	ReadPermissions, WritePermissions []string
+	// Optional means that only the load balancers of --lb-backend-services have this kind.
+	// An account without its permissions must go on working, so nothing else may read it.
+	Optional bool
 
 	list   func(*Client, context.Context, Scope, Selector) (Listing[Resource], error)
 	delete func(context.Context, *Client, Key) error

@@ -101,13 +101,13 @@ func reclassify(kind ErrorKind, message string) ErrorKind {
 }
 
 // reclassifyWrite tells an organisation policy's refusal from a stale fingerprint.
-// Both are 412 conditionNotMet, but only two of our writes send a fingerprint,
+// Both are 412 conditionNotMet, but only some of our writes send a fingerprint,
 // and a policy's message names its constraint.
 func reclassifyWrite(method string, err error) error {
 	if kindOf(err) != errStale {
 		return err
 	}
-	fingerprinted := method == "regionBackendServices.patch" || method == "forwardingRules.patch"
+	fingerprinted := method == "regionBackendServices.patch" || method == "forwardingRules.patch" || strings.HasSuffix(method, ".setLabels")
 	if fingerprinted && !strings.Contains(strings.ToLower(err.Error()), "constraint") {
 		return err
 	}

@@ -48,7 +48,7 @@ type Firewall struct {
 	Network     Key
 	Priority    int64
 	Allowed     []PortRange
-	// Sources are CIDRs. In Destinations a single IP has no "/32", and none means all.
+	// Sources are CIDRs. In Destinations a single IPv4 address has no "/32", and none means all.
 	Sources, Destinations []string
 	TargetTags            []string
 	// Tampered means that the rule is disabled, or selects by something that we
@@ -108,7 +108,12 @@ func trimFirewall(project Scope, rule *compute.Firewall) *Firewall {
 	}
 }
 
-func normalDestination(text string) string { return strings.TrimSuffix(normalCIDR(text), "/32") }
+func normalDestination(text string) string {
+	if strings.Contains(text, ":") {
+		return normalCIDR(text)
+	}
+	return strings.TrimSuffix(normalCIDR(text), "/32")
+}
 
 func normalCIDR(text string) string {
 	if ip, err := netip.ParseAddr(text); err == nil {

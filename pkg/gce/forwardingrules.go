@@ -10,15 +10,15 @@ import (
 	"google.golang.org/api/compute/v1"
 )
 
-// MaxRulePorts is the most ports that an internal rule can list. Past that it takes all.
+// MaxRulePorts is the most ports that a rule can list. Past that it takes all, or if it is external a range.
 const MaxRulePorts = 5
 
-// EveryProtocol is the protocol of an internal rule that carries both TCP and UDP.
+// EveryProtocol is the protocol of a rule that carries both TCP and UDP.
 // Such a rule takes all ports, and needs a backend service with AnyProtocol.
 const EveryProtocol = "l3_default"
 
 const ruleFields = "name,description,IPAddress,IPProtocol,loadBalancingScheme,networkTier,network,subnetwork," +
-	"portRange,ports,target,backendService,allowGlobalAccess"
+	"portRange,ports,target,backendService,allowGlobalAccess,ipVersion,labels"
 
 // KindForwardingRule is the frontend of a load balancer.
 const KindForwardingRule Kind = "forwardingRules"
@@ -38,7 +38,17 @@ var _ = register(Descriptor{
 		return write(ctx, c, "forwardingRules.delete", k.Scope, c.api.ForwardingRules.Delete(k.Project, k.Region, k.Name))
 	},
 	simulateInsert: func(r *Rehearsal, resource Resource) Resource {
-		return copyWith(resource.(*ForwardingRule), func(rule *ForwardingRule) { rule.IP = r.orPlaceholder(rule.IP) })
+		return copyWith(resource.(*ForwardingRule), func(rule *ForwardingRule) { rule.IP = r.orPlaceholder(rule.IP, rule.IPv6) })
+	},
+	afterUpdate: func(current, changed Resource) Resource {
+		return copyWith(changed.(*ForwardingRule), func(rule *ForwardingRule) {
+			if old, known := current.(*ForwardingRule); known {
+				rule.Description = old.Description
+				if rule.Labels == nil {
+					rule.Labels = old.Labels
+				}
+			}
+		})
 	},
 })
 
@@ -49,13 +59,14 @@ type ForwardingRule struct {
 	IPPool
 	// IP may be left empty on insert, for GCE to choose an ephemeral one.
 	IP string
-	// Ports is one range for a target pool. For a backend service it is
-	// AllPorts, or up to MaxRulePorts ports.
+	// Ports is one range for a target pool. For a backend service it is AllPorts or up to
+	// MaxRulePorts ports, and for an external one it may also be a single range of more.
 	Ports  []PortRange
 	Target Ref
 	// Network and GlobalAccess are set for an internal rule.
 	Network      Key
 	GlobalAccess bool
+	Labels       Labels
 }
 
 // Ref implements Resource.
@@ -65,7 +76,7 @@ func (r *ForwardingRule) Ref() Ref { return Ref{KindForwardingRule, r.Key} }
 func (r *ForwardingRule) Describe() string { return r.Description }
 
 func (r *ForwardingRule) fields() []Field {
-	// setTarget only moves a rule from one pool to another.
+	// setTarget is sure to work only between two pools. Update tries it for a backend service too.
 	retarget := ByReplacement
 	if r.Target.Kind == KindTargetPool {
 		retarget = InPlace
@@ -75,6 +86,7 @@ func (r *ForwardingRule) fields() []Field {
 		portsField("ports", r.Ports, ByReplacement),
 		refField("target", r.Target, retarget),
 		boolField("globalAccess", r.GlobalAccess, InPlace),
+		r.Labels.field(),
 	)
 }
 
@@ -134,7 +146,8 @@ func trimForwardingRule(region Scope, rule *compute.ForwardingRule) *ForwardingR
 	}
 	return &ForwardingRule{
 		Key: region.Key(rule.Name), Description: rule.Description,
-		IPPool: trimIPPool(rule.LoadBalancingScheme, rule.NetworkTier, rule.Subnetwork), IP: rule.IPAddress,
+		IPPool: trimIPPool(rule.LoadBalancingScheme, rule.NetworkTier, rule.Subnetwork, rule.IpVersion, rule.IPAddress),
+		IP:     NormalIP(rule.IPAddress), Labels: rule.Labels,
 		Ports:   MergePorts(parsePorts(rule.IPProtocol, spans)...),
 		Target:  linkedRef(cmp.Or(rule.BackendService, rule.Target)),
 		Network: linkedKey(rule.Network), GlobalAccess: rule.AllowGlobalAccess,
@@ -159,13 +172,24 @@ func (r *ForwardingRule) body() *compute.ForwardingRule {
 		LoadBalancingScheme: r.scheme(), NetworkTier: r.Tier,
 		Network: r.Network.link("networks"), Subnetwork: r.Subnet.link("subnetworks"), AllowGlobalAccess: r.GlobalAccess,
 	}
+	if r.IPv6 {
+		body.IpVersion = ipv6Version
+	}
+	if r.IPv6 && !r.Internal {
+		body.IPAddress = Destination(r.IP)
+	}
+	span := fmt.Sprintf("%d-%d", r.Ports[0].First, r.Ports[0].Last)
 	if r.Target.Kind != KindBackendService {
-		body.Target, body.PortRange = r.Target.url(), fmt.Sprintf("%d-%d", r.Ports[0].First, r.Ports[0].Last)
+		body.Target, body.PortRange = r.Target.url(), span
 		return body
 	}
 	body.BackendService = r.Target.url()
-	body.AllPorts = r.Ports[0] == AllPorts(r.Protocol())
-	if !body.AllPorts {
+	switch {
+	case r.Ports[0] == AllPorts(r.Protocol()):
+		body.AllPorts = true
+	case !r.Internal && len(r.Ports) == 1 && CountPorts(r.Ports) > MaxRulePorts:
+		body.PortRange = span
+	default:
 		for _, ports := range r.Ports {
 			for port := ports.First; port <= ports.Last; port++ {
 				body.Ports = append(body.Ports, strconv.Itoa(port))
@@ -175,13 +199,18 @@ func (r *ForwardingRule) body() *compute.ForwardingRule {
 	return body
 }
 
-// update makes the two changes that need no new rule.
+// update makes the changes that need no new rule.
 func (r *ForwardingRule) update(ctx context.Context, c *Client, before Resource) error {
 	old := before.(*ForwardingRule)
 	if old.Target != r.Target {
 		target := &compute.TargetReference{Target: r.Target.url()}
 		call := c.api.ForwardingRules.SetTarget(r.Project, r.Region, r.Name, target)
 		if err := write(ctx, c, "forwardingRules.setTarget", r.Scope, call); err != nil {
+			return err
+		}
+	}
+	if r.Labels.changes(old.Labels) {
+		if err := r.setLabels(ctx, c, old.Labels); err != nil {
 			return err
 		}
 	}
@@ -196,4 +225,14 @@ func (r *ForwardingRule) update(ctx context.Context, c *Client, before Resource)
 	patch.AllowGlobalAccess, patch.ForceSendFields = r.GlobalAccess, []string{"AllowGlobalAccess"}
 	call := c.api.ForwardingRules.Patch(r.Project, r.Region, r.Name, patch)
 	return write(ctx, c, "forwardingRules.patch", r.Scope, call)
+}
+
+func (r *ForwardingRule) setLabels(ctx context.Context, c *Client, old Labels) error {
+	read := c.api.ForwardingRules.Get(r.Project, r.Region, r.Name)
+	current, err := get(ctx, c, "forwardingRules.get", r.Scope, read, labelFields, untrimmed)
+	if err != nil {
+		return err
+	}
+	request := r.Labels.request(old, current.Labels, current.LabelFingerprint)
+	return write(ctx, c, "forwardingRules.setLabels", r.Scope, c.api.ForwardingRules.SetLabels(r.Project, r.Region, r.Name, request))
 }

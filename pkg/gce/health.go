@@ -20,8 +20,8 @@ func (c *Client) PoolMemberHealthy(ctx context.Context, pool, vm Key) (bool, err
 }
 
 // HealthyGroupMembers returns the VMs of one of a backend service's groups that pass its health check.
-func (c *Client) HealthyGroupMembers(ctx context.Context, service, group Key) ([]Key, error) {
-	backend := &compute.ResourceGroupReference{Group: group.link(string(KindInstanceGroup))}
+func (c *Client) HealthyGroupMembers(ctx context.Context, service Key, group Ref) ([]Key, error) {
+	backend := &compute.ResourceGroupReference{Group: group.url()}
 	call := c.api.RegionBackendServices.GetHealth(service.Project, service.Region, service.Name, backend)
 	return get(ctx, c, "regionBackendServices.getHealth", service.Scope, call, healthFields,
 		func(_ Scope, reply *compute.BackendServiceGroupHealth) (healthy []Key) {

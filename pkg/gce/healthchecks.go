@@ -10,7 +10,7 @@ import (
 
 const healthCheckFields = "name,description,checkIntervalSec,timeoutSec,healthyThreshold,unhealthyThreshold"
 
-// KindHealthCheck is a backend service's health check.
+// KindHealthCheck is an internal backend service's health check.
 const KindHealthCheck Kind = "healthChecks"
 
 var _ = register(Descriptor{
@@ -23,6 +23,22 @@ var _ = register(Descriptor{
 	list: asResources((*Client).listHealthChecks),
 	delete: func(ctx context.Context, c *Client, k Key) error {
 		return write(ctx, c, "healthChecks.delete", k.Scope, c.api.HealthChecks.Delete(k.Project, k.Name))
+	},
+})
+
+// KindRegionalHealthCheck is an external backend service's health check.
+const KindRegionalHealthCheck Kind = "regionHealthChecks"
+
+var _ = register(Descriptor{
+	Kind: KindRegionalHealthCheck, Level: LevelRegional, Noun: "health-checks", Optional: true,
+	ReadPermissions: []string{"compute.regionHealthChecks.list"},
+	WritePermissions: []string{
+		"compute.regionHealthChecks.create", "compute.regionHealthChecks.delete",
+		"compute.regionHealthChecks.get", "compute.regionHealthChecks.update", "compute.regionHealthChecks.useReadOnly",
+	},
+	list: asResources((*Client).listRegionalHealthChecks),
+	delete: func(ctx context.Context, c *Client, k Key) error {
+		return write(ctx, c, "regionHealthChecks.delete", k.Scope, c.api.RegionHealthChecks.Delete(k.Project, k.Region, k.Name))
 	},
 })
 
@@ -61,10 +77,14 @@ type Probing struct {
 
 // Ref implements Resource.
 func (h *HealthCheck) Ref() Ref {
-	if h.Legacy {
+	switch {
+	case h.Legacy:
 		return Ref{KindLegacyHealthCheck, h.Key}
+	case h.Region != "":
+		return Ref{KindRegionalHealthCheck, h.Key}
+	default:
+		return Ref{KindHealthCheck, h.Key}
 	}
-	return Ref{KindHealthCheck, h.Key}
 }
 
 // Describe implements Resource.
@@ -85,18 +105,29 @@ func (h *HealthCheck) references() []Ref { return nil }
 
 func (c *Client) listHealthChecks(ctx context.Context, project Scope, selector Selector) (Listing[*HealthCheck], error) {
 	newCall := func() *compute.HealthChecksListCall { return c.api.HealthChecks.List(project.Project) }
-	fetch := pages(newCall, healthCheckFields+",httpHealthCheck(port,requestPath)",
+	return list(ctx, c, "healthChecks.list", project, selector, healthCheckPages(newCall), trimHealthCheck)
+}
+
+func (c *Client) listRegionalHealthChecks(ctx context.Context, region Scope, selector Selector) (Listing[*HealthCheck], error) {
+	newCall := func() *compute.RegionHealthChecksListCall {
+		return c.api.RegionHealthChecks.List(region.Project, region.Region)
+	}
+	return list(ctx, c, "regionHealthChecks.list", region, selector, healthCheckPages(newCall), trimHealthCheck)
+}
+
+func healthCheckPages[C listCall[C, *compute.HealthCheckList]](newCall func() C) pageFunc[compute.HealthCheck] {
+	return pages(newCall, healthCheckFields+",httpHealthCheck(port,requestPath)",
 		func(l *compute.HealthCheckList) page[compute.HealthCheck] {
 			return page[compute.HealthCheck]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
 		})
-	return list(ctx, c, "healthChecks.list", project, selector, fetch,
-		func(project Scope, h *compute.HealthCheck) *HealthCheck {
-			http := orZero(h.HttpHealthCheck)
-			return &HealthCheck{
-				Key: project.Key(h.Name), Description: h.Description, Port: http.Port, Path: http.RequestPath,
-				Probing: Probing{h.CheckIntervalSec, h.TimeoutSec, h.HealthyThreshold, h.UnhealthyThreshold},
-			}
-		})
+}
+
+func trimHealthCheck(scope Scope, h *compute.HealthCheck) *HealthCheck {
+	http := orZero(h.HttpHealthCheck)
+	return &HealthCheck{
+		Key: scope.Key(h.Name), Description: h.Description, Port: http.Port, Path: http.RequestPath,
+		Probing: Probing{h.CheckIntervalSec, h.TimeoutSec, h.HealthyThreshold, h.UnhealthyThreshold},
+	}
 }
 
 func (c *Client) listLegacyHealthChecks(
@@ -121,6 +152,9 @@ func (h *HealthCheck) insert(ctx context.Context, c *Client) (Resource, error) {
 		call := c.api.HttpHealthChecks.Insert(h.Project, h.legacyBody())
 		return h, write(ctx, c, "httpHealthChecks.insert", h.Scope, call)
 	}
+	if h.Region != "" {
+		return h, write(ctx, c, "regionHealthChecks.insert", h.Scope, c.api.RegionHealthChecks.Insert(h.Project, h.Region, h.body()))
+	}
 	return h, write(ctx, c, "healthChecks.insert", h.Scope, c.api.HealthChecks.Insert(h.Project, h.body()))
 }
 
@@ -131,6 +165,9 @@ func (h *HealthCheck) update(ctx context.Context, c *Client, old Resource) error
 		return write(ctx, c, "httpHealthChecks.patch", h.Scope, call)
 	case old.(*HealthCheck).Port == 0:
 		return c.overwriteHealthCheck(ctx, h)
+	case h.Region != "":
+		call := c.api.RegionHealthChecks.Patch(h.Project, h.Region, h.Name, h.body())
+		return write(ctx, c, "regionHealthChecks.patch", h.Scope, call)
 	default:
 		return write(ctx, c, "healthChecks.patch", h.Scope, c.api.HealthChecks.Patch(h.Project, h.Name, h.body()))
 	}
@@ -139,6 +176,9 @@ func (h *HealthCheck) update(ctx context.Context, c *Client, old Resource) error
 // overwriteHealthCheck turns a check of another protocol into an HTTP one. A patch
 // would have to set the other probe to null, which GCE may refuse.
 func (c *Client) overwriteHealthCheck(ctx context.Context, h *HealthCheck) error {
+	if h.Region != "" {
+		return c.overwriteRegionalHealthCheck(ctx, h)
+	}
 	call := c.api.HealthChecks.Get(h.Project, h.Name)
 	current, err := get(ctx, c, "healthChecks.get", h.Scope, call, "logConfig,sourceRegions", untrimmed)
 	if err != nil {
@@ -147,6 +187,17 @@ func (c *Client) overwriteHealthCheck(ctx context.Context, h *HealthCheck) error
 	check := h.body()
 	check.LogConfig, check.SourceRegions = current.LogConfig, current.SourceRegions
 	return write(ctx, c, "healthChecks.update", h.Scope, c.api.HealthChecks.Update(h.Project, h.Name, check))
+}
+
+func (c *Client) overwriteRegionalHealthCheck(ctx context.Context, h *HealthCheck) error {
+	read := c.api.RegionHealthChecks.Get(h.Project, h.Region, h.Name)
+	current, err := get(ctx, c, "regionHealthChecks.get", h.Scope, read, "logConfig", untrimmed)
+	if err != nil {
+		return err
+	}
+	check := h.body()
+	check.LogConfig = current.LogConfig
+	return write(ctx, c, "regionHealthChecks.update", h.Scope, c.api.RegionHealthChecks.Update(h.Project, h.Region, h.Name, check))
 }
 
 func (h *HealthCheck) body() *compute.HealthCheck {

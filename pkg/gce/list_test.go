@@ -142,7 +142,7 @@ func TestMasksKeepWhatAnInstanceNeeds(t *testing.T) {
 			NetworkInterfaces: []*compute.NetworkInterface{
 				{Subnetwork: subnet, NetworkIP: "10.0.0.1", Ipv6Address: "fd20::1", AccessConfigs: []*compute.AccessConfig{{NatIP: "192.0.2.1"}}},
 				{Subnetwork: subnet, NetworkIP: "10.0.0.2", Ipv6AccessConfigs: []*compute.AccessConfig{{ExternalIpv6: "2001:db8::1"}}},
-				{Subnetwork: subnet, NetworkIP: "10.0.0.3", AliasIpRanges: []*compute.AliasIpRange{{IpCidrRange: "10.4.0.0/24"}, {IpCidrRange: "10.4.1.1"}}},
+				{Subnetwork: subnet, StackType: "IPV4_ONLY", NetworkIP: "10.0.0.3", AliasIpRanges: []*compute.AliasIpRange{{IpCidrRange: "10.4.0.0/24"}, {IpCidrRange: "10.4.1.1"}}},
 			},
 		}))
 		network := project.Key("net")

@@ -32,6 +32,14 @@ func (p PortRange) Overlaps(other PortRange) bool {
 	return sameProtocol && p.First <= other.Last && other.First <= p.Last
 }
 
+// CountPorts returns how many ports the ranges hold.
+func CountPorts(ranges []PortRange) (count int) {
+	for _, run := range ranges {
+		count += run.Last - run.First + 1
+	}
+	return count
+}
+
 // MergePorts returns the same ports in normal form: sorted, in the fewest ranges.
 func MergePorts(ranges ...PortRange) []PortRange {
 	var merged []PortRange

@@ -118,12 +118,17 @@ func (r *Rehearsal) change(ref Ref, next func(current Resource) (Resource, error
 	return nil
 }
 
-// orPlaceholder returns ip or, if that is empty, the next IP of 0.0.0.0/8, which no VPC may use.
-func (r *Rehearsal) orPlaceholder(ip string) string {
+// orPlaceholder returns ip or, if that is empty, the next IP of 0.0.0.0/8 or 100::/64, which no VPC may use.
+func (r *Rehearsal) orPlaceholder(ip string, ipv6 bool) string {
 	if ip != "" {
 		return ip
 	}
 	r.lastIP = r.lastIP.Next()
+	if ipv6 {
+		block := [16]byte{0: 1}
+		copy(block[8:], r.lastIP.AsSlice())
+		return netip.AddrFrom16(block).String()
+	}
 	return r.lastIP.String()
 }
 
@@ -152,6 +157,16 @@ func (r *Rehearsal) AddGroupMembers(_ context.Context, group Key, vms []Key) err
 // RemoveGroupMembers records that VMs leave a group.
 func (r *Rehearsal) RemoveGroupMembers(_ context.Context, group Key, vms []Key) error {
 	return recordEdit(r, Ref{KindInstanceGroup, group}, func(g *InstanceGroup) { g.Members = g.Members.Without(vms) })
+}
+
+// AttachEndpoints records that VMs join an endpoint group.
+func (r *Rehearsal) AttachEndpoints(_ context.Context, group Key, endpoints []Endpoint) error {
+	return recordEdit(r, Ref{KindEndpointGroup, group}, func(g *EndpointGroup) { *g = *g.With(endpoints) })
+}
+
+// DetachEndpoints records that VMs leave an endpoint group.
+func (r *Rehearsal) DetachEndpoints(_ context.Context, group Key, endpoints []Endpoint) error {
+	return recordEdit(r, Ref{KindEndpointGroup, group}, func(g *EndpointGroup) { *g = *g.Without(endpoints) })
 }
 
 // SetFirewallTags records a rule's new target tags.

@@ -19,11 +19,22 @@ type Ref struct {
 
 func (r Ref) String() string { return string(r.Kind) + "/" + r.Name }
 
-func (r Ref) url() string { return r.link(string(r.Kind)) }
+// Global and regional health checks are two kinds, but have one name in URLs.
+
+func (r Ref) url() string {
+	if r.Kind == KindRegionalHealthCheck {
+		return r.link(string(KindHealthCheck))
+	}
+	return r.link(string(r.Kind))
+}
 
 func linkedRef(link string) Ref {
 	rest, _ := cutLast(link)
-	return Ref{Kind(lastSegment(rest)), linkedKey(link)}
+	ref := Ref{Kind(lastSegment(rest)), linkedKey(link)}
+	if ref.Kind == KindHealthCheck && ref.Region != "" {
+		ref.Kind = KindRegionalHealthCheck
+	}
+	return ref
 }
 
 // Resource is a value of one of the kinds. It holds the fields that we own, in a

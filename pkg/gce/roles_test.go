@@ -47,8 +47,10 @@ func (w *world) reads() map[string]func() {
 		"LocateForwardingRules": func() { w.must(errOf(c.LocateForwardingRules(ctx, project.Project, all))) },
 		"ListQuotas":            func() { w.must(errOf(c.ListQuotas(ctx, project))); w.must(errOf(c.ListQuotas(ctx, region))) },
 		// IAM answers before GCE looks for the resource.
-		"PoolMemberHealthy":   func() { w.wantKind(errOf(c.PoolMemberHealthy(ctx, region.Key("none"), vm)), gce.ErrNotFound) },
-		"HealthyGroupMembers": func() { w.wantKind(errOf(c.HealthyGroupMembers(ctx, region.Key("none"), group)), gce.ErrNotFound) },
+		"PoolMemberHealthy": func() { w.wantKind(errOf(c.PoolMemberHealthy(ctx, region.Key("none"), vm)), gce.ErrNotFound) },
+		"HealthyGroupMembers": func() {
+			w.wantKind(errOf(c.HealthyGroupMembers(ctx, region.Key("none"), gce.Ref{Kind: gce.KindInstanceGroup, Key: group})), gce.ErrNotFound)
+		},
 		"ListRecentOperations": func() {
 			for _, scope := range []gce.Scope{zone, region, project} {
 				w.must(errOf(c.ListRecentOperations(ctx, scope)))
@@ -72,7 +74,15 @@ func everyKind() []gce.Resource {
 	check := &gce.HealthCheck{Key: project.Key("x"), Port: 80, Path: "/", Probing: probing}
 	targetPool := &gce.TargetPool{Key: region.Key("x"), HealthCheck: legacy.Ref(), Members: gce.NewMembers(vm)}
 	service := &gce.BackendService{Key: region.Key("x"), Protocol: "tcp", HealthCheck: check.Ref(), Groups: []gce.Key{zone.Key("x")}}
+	regional := &gce.HealthCheck{Key: region.Key("x"), Port: 80, Path: "/", Probing: probing}
+	outer := &gce.BackendService{
+		Key: region.Key("outer"), External: true, Protocol: "tcp", HealthCheck: regional.Ref(), EndpointGroups: []gce.Key{zone.Key("x")},
+	}
+	ipv6 := gce.IPPool{Tier: gce.TierPremium, IPv6: true, Subnet: region.Key("sub")}
 	return []gce.Resource{
+		regional, &gce.EndpointGroup{Key: zone.Key("x"), Network: network, Subnet: region.Key("sub")}, outer,
+		&gce.Address{Key: region.Key("ipv6"), IPPool: ipv6},
+		&gce.ForwardingRule{Key: region.Key("ipv6"), IPPool: ipv6, Ports: web, Target: outer.Ref()},
 		legacy, check, &gce.InstanceGroup{Key: zone.Key("x"), Network: network}, targetPool, service,
 		&gce.Address{Key: region.Key("outside"), IPPool: outside},
 		&gce.Address{Key: region.Key("inside"), IPPool: inside},
@@ -102,10 +112,13 @@ func (w *world) updateInEveryWay(resource gce.Resource) {
 		update(changed(r, func(f *gce.Firewall) { f.Tampered = true }), r)
 	case *gce.ForwardingRule:
 		update(r, changed(r, func(next *gce.ForwardingRule) {
-			if next.GlobalAccess = r.Internal; !r.Internal {
+			next.GlobalAccess, next.Labels = r.Internal, gce.Labels{"team": "a"}
+			if r.Target.Kind == gce.KindTargetPool {
 				next.Target.Key = pool
 			}
 		}))
+	case *gce.Address:
+		update(r, changed(r, func(next *gce.Address) { next.Labels = gce.Labels{"team": "a"} }))
 	case *gce.TargetPool, *gce.BackendService:
 		update(r, r)
 	}
@@ -134,6 +147,8 @@ func (w *world) writes() []write {
 	return []write{
 		{"Insert", each(everyKind(), func(r gce.Resource) { w.must(errOf(c.Insert(ctx, r))) })},
 		{"Update", each(everyKind(), w.updateInEveryWay)},
+		{"AttachEndpoints", func() { w.must(c.AttachEndpoints(ctx, zone.Key("x"), []gce.Endpoint{{VM: vm}})) }},
+		{"DetachEndpoints", func() { w.must(c.DetachEndpoints(ctx, zone.Key("x"), []gce.Endpoint{{VM: vm}})) }},
 		{"Delete", each(backwards, func(r gce.Resource) { w.must(c.Delete(ctx, r.Ref())) })},
 		{"AwaitOperation", func() {
 			for _, scope := range []gce.Scope{zone, region, project} {

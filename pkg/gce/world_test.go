@@ -36,7 +36,7 @@ type world struct {
 // run runs a test on a fake clock, which starts on the minute.
 func run(t *testing.T, opts gce.Options, test func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{T: t, Emulator: emulator.New(emulator.Config{Zones: []string{zone.Zone, "us-central1-b", abroad.Zone}})}
+		w := &world{T: t, Emulator: emulator.New(emulator.Config{IPv6: "EXTERNAL", Zones: []string{zone.Zone, "us-central1-b", abroad.Zone}})}
 		defer w.Close()
 		w.must(w.AddVMs(emulator.VM{Name: vm.Name, Zone: zone.Zone, Tags: []string{"node"}}))
 		w.must(w.TargetPools.Put(&compute.TargetPool{Name: pool.Name, Description: "ours"}))

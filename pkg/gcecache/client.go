@@ -2,6 +2,7 @@ package gcecache
 
 import (
 	"context"
+	"errors"
 
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -14,6 +15,8 @@ type client interface {
 	ListInstanceSummaries(context.Context, gce.Scope, gce.Selector) (gce.Listing[*gce.Instance], error)
 	ListRecentOperations(context.Context, gce.Scope) ([]gce.Operation, error)
 	AwaitOperation(context.Context, gce.Key) (gce.Operation, error)
+	AttachEndpoints(context.Context, gce.Key, []gce.Endpoint) error
+	DetachEndpoints(context.Context, gce.Key, []gce.Endpoint) error
 }
 
 var _, _ client = (*gce.Client)(nil), (*gce.Rehearsal)(nil)
@@ -26,7 +29,7 @@ func clientFor(api gce.API) client {
 }
 
 // basicClient adapts a caller's own type that has only the methods of gce.API.
-// The cache then works as it does without the permissions for operations.
+// The cache then works as it does without the permissions for operations, and cannot fill endpoint groups.
 type basicClient struct{ gce.API }
 
 func (c basicClient) DescribeZones(ctx context.Context, region gce.Scope) (zones []gce.Zone, err error) {
@@ -49,4 +52,12 @@ func (basicClient) ListRecentOperations(context.Context, gce.Scope) ([]gce.Opera
 
 func (basicClient) AwaitOperation(context.Context, gce.Key) (gce.Operation, error) {
 	return gce.Operation{}, gce.ErrForbidden
+}
+
+func (basicClient) AttachEndpoints(context.Context, gce.Key, []gce.Endpoint) error {
+	return errors.ErrUnsupported
+}
+
+func (basicClient) DetachEndpoints(context.Context, gce.Key, []gce.Endpoint) error {
+	return errors.ErrUnsupported
 }

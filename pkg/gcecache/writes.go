@@ -71,6 +71,27 @@ func (c *Cache) RemoveGroupMembers(ctx context.Context, key gce.Key, vms []gce.K
 	})
 }
 
+// AttachEndpoints adds endpoints to a group, at most gce.MaxEndpointsPerCall.
+func (c *Cache) AttachEndpoints(ctx context.Context, key gce.Key, endpoints []gce.Endpoint) error {
+	err := c.client.AttachEndpoints(ctx, key, endpoints)
+	// GCE refuses the IP of a VM that has been replaced since we read it.
+	if errors.Is(err, gce.ErrNotFound) || errors.Is(err, gce.ErrInvalid) {
+		for _, endpoint := range endpoints {
+			c.instances.shard(endpoint.VM.Scope).recheck(endpoint.VM.Name)
+		}
+	}
+	return storeEdit(c, gce.Ref{Kind: gce.KindEndpointGroup, Key: key}, err, func(group *gce.EndpointGroup) {
+		*group = *group.With(endpoints)
+	})
+}
+
+// DetachEndpoints removes endpoints from a group, at most gce.MaxEndpointsPerCall. The group
+// is then read again, since an attach may have cancelled the detach while its connections were drained.
+func (c *Cache) DetachEndpoints(ctx context.Context, key gce.Key, endpoints []gce.Endpoint) error {
+	err := c.client.DetachEndpoints(ctx, key, endpoints)
+	return c.store(gce.Ref{Kind: gce.KindEndpointGroup, Key: key}, err, func(gce.Resource) (gce.Resource, State) { return nil, Unknown })
+}
+
 // SetFirewallTags replaces a rule's target tags with these.
 func (c *Cache) SetFirewallTags(ctx context.Context, key gce.Key, tags []string) error {
 	err := c.client.SetFirewallTags(ctx, key, tags)

@@ -15,6 +15,7 @@ maxAttachedVolumes: 39
 attachGuard: {enabled: true, failurePolicy: Fail, certManager: {enabled: true}}
 podNetwork: {clusterCIDR: 100.64.0.0/10, allocator: RangeAllocator, routes: true}
 lbDrift: report
+lbBackendServices: true
 commonLabels: {example.com/team: platform}
 podLabels: {example.com/tier: control-plane}
 serviceAccount: {existingName: cloud-controller-manager}

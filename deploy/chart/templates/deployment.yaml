@@ -86,6 +86,9 @@ spec:
             {{- if eq (toString .Values.lbDrift) "report" }}
             - --lb-drift=report
             {{- end }}
+            {{- if .Values.lbBackendServices }}
+            - --lb-backend-services
+            {{- end }}
             {{- if .Values.attachGuard.enabled }}
             - --attach-guard
             - --tls-cert-file=/var/run/secrets/attach-guard/tls.crt

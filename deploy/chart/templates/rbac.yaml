@@ -26,10 +26,17 @@ rules:
   - apiGroups: [""]
     resources: [services/status]
     verbs: [patch]
-  # Used only once a zone has more Nodes than an instance group holds.
+  # For endpoint groups, and once a zone has more Nodes than an instance group holds.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
+  {{- if .Values.lbBackendServices }}
+  # Its UID is in the names of backend services.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
+  {{- end }}
   # Attach limits.
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
@@ -85,6 +92,13 @@ rules:
     resources: [leases]
     resourceNames: [cloud-controller-manager]
     verbs: [get, update]
+  {{- if .Values.lbBackendServices }}
+  # To notice if ingress-gce is still running.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [ingress-gce-lock, l4-lb-controller-gce-lock]
+    verbs: [get]
+  {{- end }}
   # The cluster ID in load balancers' names.
   - apiGroups: [""]
     resources: [configmaps]

@@ -48,6 +48,9 @@ func (p *page) serviceState() {
 		"with commas between. It is brought up to date when a change has ended.")
 	p.row(code(names.AppliedAnnotation), "For each resource and field, a hash of the last value on which GCE and the "+
 		"Service agreed, as JSON. It tells an edit of the Service from [drift](changes.md#drift).")
+	p.row(code(names.NotesAnnotation), "What stays true of a load balancer, as JSON: that its target pool may be converted, "+
+		"the settings that had no effect when we took it over, the labels and settings that we have set, "+
+		"and its endpoint groups for further subnets. Most Services have none.")
 	p.row(code(names.RecordAnnotation), "What the next leader must know, as JSON: above all, the forwarding rules to "+
 		"restore if their replacement fails, and a change that GCE has refused. It is removed once it has nothing to say.")
 }

@@ -35,6 +35,8 @@ type Options struct {
 	Rights  []rbac.Rule
 
 	LoadBalancers, Routes, Volumes, NodeGroups, AttachLimits bool
+	// BackendServices is --lb-backend-services, and Labels means that --lb-labels is set.
+	BackendServices, Labels bool
 	// RoutesLackCIDR means that routes are on, but that none would be made.
 	RoutesLackCIDR bool
 	AttachLimit    attachlimit.Setting

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/ingressgce"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
 	"github.com/gce-reconciler/gce-reconciler/pkg/apis/v1alpha1"
@@ -42,7 +43,24 @@ func (e *checker) checkKubernetes(ctx context.Context) {
 		read, err := e.readCluster(ctx, kube)
 		if c.passed(err, "Check the API server's health, or raise --timeout.") {
 			e.cluster = read
+			e.checkIngressGCE(ctx, kube)
 		}
+	}
+}
+
+// checkIngressGCE is for when we build its load balancers. checkRights has named any right that this lacks.
+func (e *checker) checkIngressGCE(ctx context.Context, kube Kube) {
+	if !e.BackendServices {
+		return
+	}
+	c := e.check("kubernetes")
+	uid, err := ingressgce.ClusterUID(ctx, kube)
+	if c.passed(err, "Let the account get that namespace. Until then --lb-backend-services has no effect.") {
+		e.Settings.Ownership.ClusterUID = uid
+	}
+	if lease, _ := ingressgce.HeldLease(ctx, kube); lease != "" {
+		c.add(Warning, "ingress-gce is running, going by the Lease "+lease+".",
+			"Stop its L4 and NEG controllers before starting with --lb-backend-services, or both will write to its load balancers.")
 	}
 }
 

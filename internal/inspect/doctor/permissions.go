@@ -39,6 +39,7 @@ func (e *checker) writePermissions() map[string]sets.Set[string] {
 	used := map[iam.Feature]bool{
 		iam.Always: e.LoadBalancers || e.Routes || e.NodeGroups, iam.NodeGroups: e.NodeGroups, iam.Routes: e.Routes,
 		iam.LoadBalancers: e.LoadBalancers, iam.Firewalls: e.LoadBalancers && !e.conf.SkipFirewalls,
+		iam.BackendServices: e.BackendServices, iam.Labels: e.Labels,
 	}
 	needed := map[string]sets.Set[string]{}
 	need := func(is bool, project, permission string) {

@@ -73,9 +73,9 @@ func (e *checker) countVMLists(inv inventory) {
 	}
 }
 
-func (e *checker) serves(kind names.Kind) bool {
-	owner := names.Ownership{ILBSubsets: e.conf.ILBSubsets}
-	uses := func(service *corev1.Service) bool { return owner.Uses(service, kind) }
+func (e *checker) serves(test func(names.Kind) bool) bool {
+	owner := e.Settings.With(e.conf).Ownership
+	uses := func(service *corev1.Service) bool { return owner.Uses(service, test) }
 	return e.cluster != nil && slices.ContainsFunc(e.cluster.services, uses)
 }
 

@@ -46,6 +46,9 @@ func (e *checker) checkReads(ctx context.Context) bool {
 			e.reportFailedRead(r)
 		} else if r.polled {
 			e.countPolled(r.scope, r.calls)
+			if r.kind == gce.KindEndpointGroup {
+				e.polled[gce.BucketReads] += gce.AuditedGroups
+			}
 		}
 	}
 	if e.checkOperations(operations) && len(failed) == 0 {
@@ -58,16 +61,21 @@ func (e *checker) checkReads(ctx context.Context) bool {
 func (e *checker) resourceReads() (reads []*read) {
 	for _, d := range gce.Descriptors() {
 		scopes := []gce.Scope{d.Scope(e.region(), e.networkProject)}
-		needed, polled := e.LoadBalancers, e.serves(names.External) || e.serves(names.Internal)
+		needed, polled := e.LoadBalancers && (!d.Optional || e.BackendServices), e.serves(func(names.Kind) bool { return true })
 		prefixes := names.PartPrefixes()
+		if uid := e.Settings.Ownership.ClusterUID; uid != "" {
+			prefixes = append(prefixes, uid.Prefixes()...)
+		}
 		switch {
 		case d.Kind == gce.KindRoute:
 			needed, polled, prefixes = e.Routes, true, []string{""}
 		case d.Kind == gce.KindFirewall:
 			needed = needed && !e.conf.SkipFirewalls
-		case d.Level == gce.LevelZonal:
-			// Only internal load balancers have zonal parts.
-			scopes, polled, prefixes = e.zonesOfRegion(), e.serves(names.Internal), []string{names.ClusterID("").InstanceGroup()}
+		case d.Kind == gce.KindEndpointGroup:
+			// A first list would read the endpoints of every group, which a refresh does not.
+			scopes, polled, prefixes = e.zonesOfRegion(), e.serves(names.Kind.OnEndpointGroups), []string{probeName}
+		case d.Kind == gce.KindInstanceGroup:
+			scopes, polled, prefixes = e.zonesOfRegion(), e.serves(names.Kind.OnInstanceGroups), []string{names.ClusterID("").InstanceGroup()}
 		}
 		if !needed {
 			continue

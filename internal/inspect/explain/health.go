@@ -79,15 +79,15 @@ func (s *serviceChain) addPoolHealth(ctx context.Context, link *Link, pool *gce.
 	s.judgeHealth(pool.Ref())
 }
 
-func (s *serviceChain) addGroupHealth(ctx context.Context, link *Link, service gce.Ref, group *gce.InstanceGroup) {
-	link.detail("members: %d", group.Members.Len())
-	passing, err := s.GCE.HealthyGroupMembers(ctx, service.Key, group.Key)
+func (s *serviceChain) addGroupHealth(ctx context.Context, link *Link, service, group gce.Ref, members []gce.Key) {
+	link.detail("members: %d", len(members))
+	passing, err := s.GCE.HealthyGroupMembers(ctx, service.Key, group)
 	if err != nil {
-		s.note("The health of %s in %s is not known: %v", group.Ref(), group.Zone, err)
+		s.note("The health of %s in %s is not known: %v", group, group.Zone, err)
 		s.healthUnknown = true
 		return
 	}
-	s.addHealth(link, slices.Collect(group.Members.All()), func(vm gce.Key) bool {
+	s.addHealth(link, members, func(vm gce.Key) bool {
 		return slices.ContainsFunc(passing, func(other gce.Key) bool { return other.Name == vm.Name })
 	})
 }

@@ -122,6 +122,7 @@ func (e *explainer) balancersOf(ctx context.Context, vm gce.Key) (links []Link) 
 			links = append(links, Link{Name: fmt.Sprintf("%s (%s), for internal load balancers", group.Ref(), vm.Zone)})
 		}
 	}
+	links = append(links, e.endpointGroupsOf(ctx, vm)...)
 	pools, _ := e.list(ctx, gce.KindTargetPool, gce.Regional(vm.Project, vm.Region), gce.Selector{Prefixes: []string{names.Prefix}})
 	pools = slices.DeleteFunc(pools, func(pool gce.Resource) bool { return !pool.(*gce.TargetPool).Members.Has(vm) })
 	for _, pool := range pools[:min(len(pools), maxShown)] {
@@ -135,6 +136,21 @@ func (e *explainer) balancersOf(ctx context.Context, vm gce.Key) (links []Link) 
 	}
 	if more := len(pools) - maxShown; more > 0 {
 		links = append(links, Link{Name: prose.Count(more, "more target pool")})
+	}
+	return links
+}
+
+func (e *explainer) endpointGroupsOf(ctx context.Context, vm gce.Key) (links []Link) {
+	if e.Ownership.ClusterUID == "" {
+		return nil
+	}
+	groups, _ := e.list(ctx, gce.KindEndpointGroup, vm.Scope, gce.Selector{Prefixes: e.Ownership.ClusterUID.Prefixes()})
+	groups = slices.DeleteFunc(groups, func(group gce.Resource) bool { return !slices.Contains(group.(*gce.EndpointGroup).VMs(), vm) })
+	for _, group := range groups[:min(len(groups), maxShown)] {
+		links = append(links, Link{Name: fmt.Sprintf("%s (%s), for Service %s", group.Ref(), vm.Zone, names.DescribedService(group.Describe()))})
+	}
+	if more := len(groups) - maxShown; more > 0 {
+		links = append(links, Link{Name: prose.Count(more, "more endpoint group")})
 	}
 	return links
 }

@@ -75,6 +75,9 @@ func (s *serviceChain) describe() Link {
 		s.note("The Service has no Ready condition, so no controller of this version has looked at it yet.")
 	case service.Spec.Type == corev1.ServiceTypeLoadBalancer && service.DeletionTimestamp == nil:
 		s.note("The Service is left to another controller, because of its class, annotations or finalizers.")
+		if s.Ownership.AwaitsIngressGCE(service) {
+			s.problem("No controller has taken up the Service. It needs --lb-backend-services, or ingress-gce.")
+		}
 	}
 	if ready.Status == metav1.ConditionFalse {
 		s.addCondition(ready)
@@ -99,10 +102,14 @@ func (s *serviceChain) addCondition(condition metav1.Condition) {
 
 // readParts reports whether every kind could be read.
 func (s *serviceChain) readParts(ctx context.Context) bool {
-	lb, complete := names.Of(s.object.UID), true
-	named := gce.Selector{Prefixes: []string{string(lb), lb.TrafficFirewall(), lb.ExternalCheckFirewall()}}
+	parts, complete := s.Ownership.PartsOf(s.object), true
+	named := gce.Selector{Prefixes: []string{string(parts.LB), parts.TrafficFirewall(), parts.ExternalCheckFirewall()}}
+	if parts.HasBackend() {
+		named.Names = slices.DeleteFunc(slices.Concat(parts.Rules(), parts.Firewalls()), named.Matches)
+	}
 	for _, d := range gce.Descriptors() {
-		if d.Level == gce.LevelZonal || d.Kind == gce.KindRoute || (d.Kind == gce.KindFirewall && s.SkipFirewalls) {
+		unused := d.Optional && !s.Ownership.Uses(s.object, names.Kind.OfIngressGCE)
+		if d.Level == gce.LevelZonal || d.Kind == gce.KindRoute || (d.Kind == gce.KindFirewall && s.SkipFirewalls) || unused {
 			continue
 		}
 		found, read := s.list(ctx, d.Kind, d.Scope(gce.Regional(s.Cluster.Project, s.Cluster.Region), s.Cluster.NetworkProject), named)
@@ -114,7 +121,7 @@ func (s *serviceChain) readParts(ctx context.Context) bool {
 func (s *serviceChain) forwards(ip string) bool {
 	return slices.ContainsFunc(s.parts, func(part gce.Resource) bool {
 		rule, isRule := part.(*gce.ForwardingRule)
-		return isRule && rule.IP == ip
+		return isRule && rule.IP == gce.NormalIP(ip)
 	})
 }
 
@@ -142,7 +149,7 @@ func (s *serviceChain) follow(ctx context.Context, resource gce.Resource) Link {
 	case *gce.BackendService:
 		s.judgeHealth(r.Ref())
 	case *gce.HealthCheck:
-		link.Links = append(link.Links, s.probeFirewall(ctx, r)...)
+		link.Links = append(link.Links, s.probeFirewalls(ctx, r)...)
 	}
 	return link
 }
@@ -150,8 +157,11 @@ func (s *serviceChain) follow(ctx context.Context, resource gce.Resource) Link {
 // followFrom is follow, with the health of a group, which depends on the backend service that asks.
 func (s *serviceChain) followFrom(ctx context.Context, from, resource gce.Resource) Link {
 	link := s.follow(ctx, resource)
-	if group, isGroup := resource.(*gce.InstanceGroup); isGroup {
-		s.addGroupHealth(ctx, &link, from.Ref(), group)
+	switch group := resource.(type) {
+	case *gce.InstanceGroup:
+		s.addGroupHealth(ctx, &link, from.Ref(), group.Ref(), slices.Collect(group.Members.All()))
+	case *gce.EndpointGroup:
+		s.addGroupHealth(ctx, &link, from.Ref(), group.Ref(), group.VMs())
 	}
 	return link
 }
@@ -160,17 +170,43 @@ func (s *serviceChain) find(ctx context.Context, ref gce.Ref) gce.Resource {
 	if i := slices.IndexFunc(s.parts, func(part gce.Resource) bool { return part.Ref() == ref }); i >= 0 {
 		return s.parts[i]
 	}
-	if _, known := ref.Kind.Descriptor(); !known {
+	if d, known := ref.Kind.Descriptor(); !known || (d.Optional && s.Ownership.ClusterUID == "") {
 		return nil
 	}
 	found, _ := s.list(ctx, ref.Kind, ref.Scope, gce.Selector{Names: []string{ref.Name}})
 	return cmp.Or(found...)
 }
 
-// probeFirewall returns the rule that lets a health check's probes in.
-func (s *serviceChain) probeFirewall(ctx context.Context, check *gce.HealthCheck) []Link {
+// probeFirewalls returns the rules that let a health check's probes in.
+func (s *serviceChain) probeFirewalls(ctx context.Context, check *gce.HealthCheck) (links []Link) {
 	if s.SkipFirewalls {
 		return nil
+	}
+	for _, name := range s.probeFirewallNames(check) {
+		ref := gce.Ref{Kind: gce.KindFirewall, Key: gce.Global(s.Cluster.NetworkProject).Key(name)}
+		if firewall := s.find(ctx, ref); firewall != nil {
+			links = append(links, s.link(firewall))
+		} else {
+			s.shown.Insert(ref)
+			links = append(links, Link{Name: ref.String() + ", which was not found"})
+		}
+	}
+	return links
+}
+
+func (s *serviceChain) probeFirewallNames(check *gce.HealthCheck) (rules []string) {
+	if uid := s.Ownership.ClusterUID; uid.Names(check.Name) {
+		nameFor := uid.Of(s.object).CheckFirewall
+		if check.Name == uid.HealthCheck() {
+			nameFor = uid.CheckFirewall
+		}
+		for _, family := range s.object.Spec.IPFamilies {
+			rules = append(rules, nameFor(family))
+		}
+		if len(rules) == 0 {
+			return []string{nameFor(corev1.IPv4Protocol)}
+		}
+		return rules
 	}
 	var owner interface {
 		ExternalCheckFirewall() string
@@ -179,14 +215,8 @@ func (s *serviceChain) probeFirewall(ctx context.Context, check *gce.HealthCheck
 	if id, shared := names.ClusterOf(check.Name); shared {
 		owner = id
 	}
-	name := owner.InternalCheckFirewall()
 	if check.Legacy {
-		name = owner.ExternalCheckFirewall()
+		return []string{owner.ExternalCheckFirewall()}
 	}
-	ref := gce.Ref{Kind: gce.KindFirewall, Key: gce.Global(s.Cluster.NetworkProject).Key(name)}
-	if firewall := s.find(ctx, ref); firewall != nil {
-		return []Link{s.link(firewall)}
-	}
-	s.shown.Insert(ref)
-	return []Link{{Name: ref.String() + ", which was not found"}}
+	return []string{owner.InternalCheckFirewall()}
 }

@@ -16,6 +16,8 @@ import (
 // LeakRules say where to look for leaks.
 type LeakRules struct {
 	LoadBalancers, Firewalls bool
+	// ClusterUID, if set, has the parts of ingress-gce's kinds looked for too.
+	ClusterUID names.ClusterUID
 	// Route picks the routes that may be the cluster's. If it is nil, none is looked for.
 	Route func(*gce.Route) bool
 	// RoutesNeeded means that the routes controller runs, so there is no plan without a list of routes.
@@ -37,7 +39,10 @@ type search struct {
 }
 
 func listCandidates(ctx context.Context, opts Options) (all candidates, err error) {
-	searches := searchesFor(opts)
+	searches, err := searchesFor(ctx, opts)
+	if err != nil {
+		return all, fmt.Errorf("reading GCE: %w", err)
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, s := range searches {
 		group.Go(func() error { return s.run(ctx, opts) })
@@ -59,31 +64,45 @@ func listCandidates(ctx context.Context, opts Options) (all candidates, err erro
 }
 
 // searchesFor keeps the order of the descriptors, which is one in which resources can be deleted.
-func searchesFor(opts Options) (searches []*search) {
+func searchesFor(ctx context.Context, opts Options) (searches []*search, err error) {
 	c := opts.Cluster
 	region := gce.Regional(c.Project, c.Region)
 	for _, d := range gce.Descriptors() {
-		// The only zonal resources are instance groups, which belong to no one Service.
-		wanted := opts.Leaks.LoadBalancers && d.Level != gce.LevelZonal
+		// Instance groups belong to no one Service.
+		wanted := opts.Leaks.LoadBalancers && d.Kind != gce.KindInstanceGroup && (!d.Optional || opts.Leaks.ClusterUID != "")
 		if d.Kind == gce.KindFirewall {
 			wanted = opts.Leaks.Firewalls
 		}
-		if wanted || (d.Kind == gce.KindRoute && opts.Leaks.Route != nil) {
+		switch {
+		case !wanted && (d.Kind != gce.KindRoute || opts.Leaks.Route == nil):
+		case d.Level != gce.LevelZonal:
 			searches = append(searches, &search{kind: d.Kind, scope: d.Scope(region, c.NetworkProject)})
+		default:
+			zones, err := opts.GCE.ListZones(ctx, region)
+			if err != nil {
+				return nil, err
+			}
+			for _, zone := range zones {
+				searches = append(searches, &search{kind: d.Kind, scope: gce.Zonal(c.Project, zone)})
+			}
 		}
 	}
-	return searches
+	return searches, nil
 }
 
 // run does not fail on a missing permission. If a controller needs it too, the rehearsal will say so.
 func (s *search) run(ctx context.Context, opts Options) error {
 	selector := gce.Selector{Prefixes: names.PartPrefixes()}
+	if opts.Leaks.ClusterUID != "" {
+		selector.Prefixes = append(selector.Prefixes, opts.Leaks.ClusterUID.Prefixes()...)
+	}
 	if s.kind == gce.KindRoute {
 		selector = gce.Everything()
 	}
 	s.found, s.err = opts.GCE.Client.List(ctx, s.kind, s.scope, selector)
 	needed := s.kind == gce.KindRoute && opts.Leaks.RoutesNeeded
-	if errors.Is(s.err, gce.ErrForbidden) && !needed {
+	// A zone that the project cannot use refuses every call.
+	if (errors.Is(s.err, gce.ErrForbidden) && !needed) || (s.err != nil && s.scope.Zone != "" && ctx.Err() == nil) {
 		return nil
 	}
 	return s.err
@@ -91,6 +110,7 @@ func (s *search) run(ctx context.Context, opts Options) error {
 
 func mayHaveLeaked(resource gce.Resource, opts Options) bool {
 	_, named := names.OfPart(resource.Ref().Name)
+	named = named || opts.Leaks.ClusterUID.Names(resource.Ref().Name)
 	switch r := resource.(type) {
 	case *gce.Route:
 		return opts.Leaks.Route(r)

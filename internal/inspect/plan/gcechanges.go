@@ -20,7 +20,7 @@ func gceChanges(writes []gce.Write) (objects []Object) {
 	}
 	for ref, writes := range byResource {
 		lb, _ := names.OfPart(ref.Name)
-		object := Object{ID: gceID(ref), Service: services[lb]}
+		object := Object{ID: gceID(ref), Service: cmp.Or(services[lb], serviceOf(cmp.Or(writes[0].After, writes[0].Before)))}
 		for i, write := range writes {
 			object.Changes = append(object.Changes, gceChange(write, writes[:i], writes[i+1:]))
 		}
@@ -64,7 +64,7 @@ func gceChange(write gce.Write, earlier, later []gce.Write) Change {
 			ChangesIP: write.Kind == gce.KindAddress && len(earlier)+len(later) == 0,
 		}
 	case write.Before != nil:
-		return Change{Action: Update, Fields: fieldsOf(write.Before).diff(fieldsOf(write.After))}
+		return Change{Action: Update, Message: effectOfUpdate(write.Before, write.After), Fields: fieldsOf(write.Before).diff(fieldsOf(write.After))}
 	case len(earlier) > 0:
 		return replacement(earlier[len(earlier)-1].Before, write.After)
 	default:
@@ -100,6 +100,8 @@ func fieldsOf(resource gce.Resource) flat {
 		members = r.Members
 	case *gce.InstanceGroup:
 		members = r.Members
+	case *gce.EndpointGroup:
+		members = gce.NewMembers(r.VMs()...)
 	default:
 		return f
 	}
@@ -114,11 +116,19 @@ func temporaryPurpose(name string) string {
 	switch lb, _ := names.OfPart(name); name {
 	case lb.TrialRule():
 		return "Temporary. Shows that GCE accepts the new rule before the one in use is deleted"
-	case lb.NextFirewall():
+	case lb.NextFirewall(names.FamilyOf(name)):
 		return "Temporary. Lets in the new rule's traffic while the old rule still serves"
 	default:
 		return ""
 	}
+}
+
+// effectOfUpdate warns of the one update that a rehearsal cannot know GCE to accept.
+func effectOfUpdate(before, after gce.Resource) string {
+	if rule, isRule := before.(*gce.ForwardingRule); isRule && rule.Target.Kind != after.(*gce.ForwardingRule).Target.Kind {
+		return "If GCE refuses this, the rule is replaced on the same IP, and traffic stops in between"
+	}
+	return ""
 }
 
 // effectOfDeletion says what is lost with a resource, where its name does not.

@@ -67,6 +67,7 @@ func withoutBookkeeping(object runtime.Object) runtime.Object {
 	meta.RemoveStatusCondition(&service.Status.Conditions, model.ReadyCondition)
 	delete(service.Annotations, names.ResourcesAnnotation)
 	delete(service.Annotations, names.AppliedAnnotation)
+	delete(service.Annotations, names.NotesAnnotation)
 	return service
 }
 

@@ -69,7 +69,7 @@ func (s *leakSearch) leakedLoadBalancers(ctx context.Context, parts []gce.Resour
 		return nil, err
 	}
 	id, _ := s.ids.Get()
-	orphaned := orphans(parts, services.Items, id)
+	orphaned := orphans(parts, services.Items, id, s.Leaks.ClusterUID)
 	s.dropThoseInUse(ctx, orphaned, parts)
 	return leakedParts(parts, services.Items, orphaned), nil
 }

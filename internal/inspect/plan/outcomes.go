@@ -25,6 +25,10 @@ func (m *Manifests) noteService(before, after *corev1.Service, all []runtime.Obj
 		}
 		m.newServices = append(m.newServices, note)
 	}
+	// The controller notes this on a Service that it sees without the annotation, and may not be running yet.
+	if !names.AsksForBackendService(before) && names.AsksForBackendService(after) {
+		model.MarkConvertible(after)
+	}
 	dropped := func(old corev1.ServicePort) bool {
 		return after.Spec.Type != corev1.ServiceTypeLoadBalancer || !slices.ContainsFunc(after.Spec.Ports, func(port corev1.ServicePort) bool {
 			return port.Port == old.Port && cmp.Or(port.Protocol, corev1.ProtocolTCP) == cmp.Or(old.Protocol, corev1.ProtocolTCP)

@@ -10,7 +10,7 @@ import (
 // notePlaceholders notes what will differ in a real run.
 func (p *Plan) notePlaceholders(writes []gce.Write) {
 	if slices.ContainsFunc(writes, hasPlaceholderIP) {
-		p.Notes = append(p.Notes, "An IP such as 0.0.0.1 stands for one that GCE will choose.")
+		p.Notes = append(p.Notes, "An IP such as 0.0.0.1 or 100::1:0:0 stands for one that GCE will choose.")
 	}
 	if slices.ContainsFunc(p.Objects, func(o Object) bool { return o.Kind == "ConfigMap" }) {
 		p.Notes = append(p.Notes, "The new cluster ID is drawn at random, so the names made from it will differ.")
@@ -26,6 +26,6 @@ func (p *Plan) notePlaceholders(writes []gce.Write) {
 
 func hasPlaceholderIP(w gce.Write) bool {
 	return w.After != nil && slices.ContainsFunc(gce.Fields(w.After), func(field gce.Field) bool {
-		return field.Name == "ip" && strings.HasPrefix(field.Values[0], "0.")
+		return field.Name == "ip" && (strings.HasPrefix(field.Values[0], "0.") || strings.HasPrefix(field.Values[0], "100::"))
 	})
 }

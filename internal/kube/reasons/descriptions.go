@@ -132,8 +132,15 @@ func Groups() []Group {
 					"A shared VPC's host project refuses a firewall change. The message has the `gcloud` commands for its " +
 						"administrator."},
 				{BackendLimit, Warning, "Service",
-					"An internal load balancer reaches only 250 VMs, and there are more hosts."},
+					"An internal load balancer on instance groups reaches only 250 VMs, and there are more hosts. " +
+						"Or the Nodes need more endpoint groups than the 50 that a backend service takes."},
 				{IPv4Only, Warning, "Service", "The Service requires both IP families, and gets IPv4."},
+				{IPFamilyClosed, Warning, "Service", "The source ranges have none of one IP family, so its clients are shut out."},
+				{IPFamilyOpen, Warning, "Service",
+					"The source ranges have none of one IP family, and the adopted firewall rule lets all of its clients in."},
+				{IngressGCERunning, Warning, "Service", "ingress-gce holds its Lease, and may write to the same load balancer."},
+				{NoController, Warning, "Service",
+					"The Service needs `--lb-backend-services` or ingress-gce, and nobody has taken it up within a minute."},
 				{ILBOptionsIgnored, Warning, "Service", "A legacy network has no subnets or global access."},
 				{AnnotationIgnored, Warning, "Service", "An annotation has no effect. The message names it and says why."},
 				{NoForwardingRule, Warning, "Service",
@@ -145,7 +152,8 @@ func Groups() []Group {
 				{InvalidConfiguration, Condition, "Service",
 					"A field or annotation is malformed, or one that is needed is missing."},
 				{Unsupported, Condition, "Service",
-					"The Service is IPv6 only, uses SCTP, or has more port ranges than a firewall rule takes."},
+					"The Service uses SCTP, has more port ranges than a firewall rule takes, " +
+						"or asks for what its kind of load balancer cannot do."},
 				{IPUnavailable, Condition, "Service", "The wanted IP is not reserved, is in use, or is in another tier."},
 				{NameTaken, Condition, "Service",
 					"A resource has the name that we need, and its description says that it is not ours."},

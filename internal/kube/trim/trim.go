@@ -84,6 +84,9 @@ func trimEndpointSlice(slice *discoveryv1.EndpointSlice) {
 	maps.DeleteFunc(slice.Labels, func(key, _ string) bool { return key != discoveryv1.LabelServiceName })
 	slice.Annotations, slice.OwnerReferences, slice.Ports = nil, nil, nil
 	for i, endpoint := range slice.Endpoints {
+		if endpoint.NodeName != nil {
+			*endpoint.NodeName = unique.Make(*endpoint.NodeName).Value()
+		}
 		slice.Endpoints[i] = discoveryv1.Endpoint{NodeName: endpoint.NodeName}
 	}
 }

@@ -34,12 +34,15 @@ func SetFirewallTags(rule gce.Key, tags []string) string {
 // DeleteFirewall returns the command that deletes a rule.
 func DeleteFirewall(rule gce.Key) string { return Delete(gce.Ref{Kind: gce.KindFirewall, Key: rule}) }
 
-// Delete returns the command that deletes a regional or global resource.
+// Delete returns the command that deletes a resource.
 func Delete(ref gce.Ref) string {
 	var flags []string
-	if ref.Region != "" {
+	switch {
+	case ref.Zone != "":
+		flags = append(flags, flag("zone", ref.Zone))
+	case ref.Region != "":
 		flags = append(flags, flag("region", ref.Region))
-	} else if ref.Kind == gce.KindHealthCheck {
+	case ref.Kind == gce.KindHealthCheck:
 		// Of our global kinds, only this one can be regional too. The others' commands have no such flag.
 		flags = append(flags, "--global")
 	}

@@ -20,3 +20,8 @@ func excluded(node *corev1.Node) bool {
 	exclude, err := strconv.ParseBool(strings.ToLower(value))
 	return labelled && (exclude || err != nil)
 }
+
+// Draining reports whether a Node is not Eligible only because it is about to go. Its Pods may still be serving.
+func Draining(node *corev1.Node) bool {
+	return nodevm.Managed(node) && !excluded(node) && !Eligible(node)
+}

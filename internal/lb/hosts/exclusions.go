@@ -16,7 +16,7 @@ import (
 // exclusion is short, since the fault may have been the group's and not the VM's.
 const shortestExclusion, longestExclusion = 30 * time.Second, 10 * time.Minute
 
-// Exclusion is why a VM is kept out of its zone's instance group.
+// Exclusion is why a VM is kept out of a group.
 type Exclusion struct {
 	Reason error
 	Until  time.Time
@@ -34,6 +34,9 @@ type Exclusions struct {
 	byVM    map[gce.Key]Exclusion
 	evicted func(zone string)
 }
+
+// NewExclusions returns an empty set.
+func NewExclusions() *Exclusions { return &Exclusions{byVM: map[gce.Key]Exclusion{}} }
 
 // Subscribe has evicted called with the zone of each VM that must leave its group.
 func (e *Exclusions) Subscribe(evicted func(zone string)) {
@@ -86,6 +89,12 @@ func (e *Exclusions) Admit(vms []gce.Key) {
 func (e *Exclusions) Remembers(vm gce.Key) bool {
 	exclusion, _ := e.Of(vm)
 	return exclusion.Reason != nil
+}
+
+// Excludes reports whether a VM is kept out now.
+func (e *Exclusions) Excludes(vm gce.Key) bool {
+	_, excluded := e.Of(vm)
+	return excluded
 }
 
 // Of returns a VM's latest exclusion, and whether that still lasts.

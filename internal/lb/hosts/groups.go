@@ -55,7 +55,7 @@ func (s *Set) PlanGroup(group *gce.InstanceGroup, rules GroupRules) GroupPlan {
 	for vm := range group.Members.All() {
 		if !s.keeps(vm) || rules.borrowed(vm) || rules.evicted(vm) {
 			plan.Remove = append(plan.Remove, vm)
-		} else if !s.vms.Has(vm) {
+		} else if !s.has(vm) {
 			room = max(room-1, 0)
 		}
 	}

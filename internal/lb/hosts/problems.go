@@ -13,9 +13,9 @@ import (
 // Problem is why the members or target tags of load balancers cannot be kept right.
 type Problem struct {
 	// Service is the key of the one Service that it concerns. If that is empty, it concerns
-	// every Service of Kind, and if that is empty too, every Service.
-	Service string
-	Kind    names.Kind
+	// every Service or, with OfInstanceGroups, every one whose load balancer is on instance groups.
+	Service          string
+	OfInstanceGroups bool
 
 	Reason, Message string
 }
@@ -49,13 +49,13 @@ func (p *Problems) Set(source string, problem Problem) {
 	}
 }
 
-// Of returns the problems that concern a Service, in a stable order.
-func (p *Problems) Of(service *corev1.Service) (problems []Problem) {
+// Of returns the problems that concern a Service that wants this kind, in a stable order.
+func (p *Problems) Of(service *corev1.Service, kind names.Kind) (problems []Problem) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, source := range slices.Sorted(maps.Keys(p.bySource)) {
 		problem := p.bySource[source]
-		shared := problem.Service == "" && (problem.Kind == "" || problem.Kind == names.WantedKind(service))
+		shared := problem.Service == "" && (!problem.OfInstanceGroups || kind.OnInstanceGroups())
 		if shared || problem.Service == names.Key(service) {
 			problems = append(problems, problem)
 		}

@@ -41,7 +41,8 @@ type Set struct {
 	// ReplacedAt is when a host's VM was last seen to have been replaced.
 	ReplacedAt time.Time
 
-	vms sets.Set[gce.Key]
+	// vms holds the index of each VM in Hosts.
+	vms map[gce.Key]int
 	// unknownVMs holds the LikelyVMName of each host whose VM is not known.
 	unknownVMs sets.Set[string]
 	partial    bool
@@ -49,8 +50,12 @@ type Set struct {
 	readError  string
 	zones      map[string][]Host
 	subnets    sets.Set[gce.Key]
-	networks   sets.Set[string]
-	tags       tagChoice
+	// subnetsByZone and ipv6Subnets are sorted. stacks counts the hosts by the IP families that they have.
+	subnetsByZone map[string][]gce.Key
+	ipv6Subnets   []gce.Key
+	stacks        map[Families]int
+	networks      sets.Set[string]
+	tags          tagChoice
 
 	mu sync.Mutex
 	// diffs caches Diff. Pools with equal members share one *gce.Members, so it is computed once for all of them.
@@ -59,29 +64,56 @@ type Set struct {
 
 // NewSet returns the Set of these hosts. fixedTags, if any, replace those of the VMs.
 func NewSet(hosts []Host, fixedTags []string) *Set {
-	s := &Set{vms: sets.New[gce.Key](), unknownVMs: sets.New[string](), diffs: map[*gce.Members]Diff{}}
+	s := &Set{vms: map[gce.Key]int{}, unknownVMs: sets.New[string](), diffs: map[*gce.Members]Diff{}}
 	for _, host := range hosts {
 		if host.VM == nil {
 			s.unknownVMs.Insert(host.LikelyVMName)
 			s.partial = s.partial || !host.Unresolvable
 			s.slowRead = s.slowRead || host.SlowRead
 			s.readError = max(s.readError, host.ReadError) // Any one will do, if it is the same each time.
-		} else if !s.vms.Has(host.VM.Key) {
-			s.vms.Insert(host.VM.Key)
+		} else if !s.has(host.VM.Key) {
+			s.vms[host.VM.Key] = 0
 			s.Hosts = append(s.Hosts, host)
 		}
 	}
 	slices.SortFunc(s.Hosts, func(a, b Host) int { return a.VM.Compare(b.VM.Key) })
 	s.zones, s.subnets, s.networks = map[string][]Host{}, sets.New[gce.Key](), sets.New[string]()
-	for _, host := range s.Hosts {
-		s.zones[host.VM.Zone] = append(s.zones[host.VM.Zone], host)
-		s.subnets.Insert(subnetOf(host.VM))
+	s.subnetsByZone, s.stacks = map[string][]gce.Key{}, map[Families]int{}
+	for i, host := range s.Hosts {
+		zone, subnet, families := host.VM.Zone, subnetOf(host.VM), familiesOf(host.VM)
+		s.vms[host.VM.Key], s.zones[zone] = i, append(s.zones[zone], host)
+		s.subnets.Insert(subnet)
+		s.subnetsByZone[zone] = withKey(s.subnetsByZone[zone], subnet)
+		if s.stacks[families]++; families.IPv6 {
+			s.ipv6Subnets = withKey(s.ipv6Subnets, subnet)
+		}
 		for _, nic := range host.VM.NICs {
 			s.networks.Insert(nic.Network.Name)
 		}
 	}
 	s.tags = chooseTags(s.Hosts, fixedTags, s.Partial())
 	return s
+}
+
+// withKey adds a key to sorted keys, unless it is there.
+func withKey(keys []gce.Key, key gce.Key) []gce.Key {
+	if i, found := slices.BinarySearchFunc(keys, key, gce.Key.Compare); !found {
+		return slices.Insert(keys, i, key)
+	}
+	return keys
+}
+
+func (s *Set) has(vm gce.Key) bool {
+	_, isHost := s.vms[vm]
+	return isHost
+}
+
+// Host returns the host that has this VM.
+func (s *Set) Host(vm gce.Key) (host Host, isHost bool) {
+	if i, isHost := s.vms[vm]; isHost {
+		return s.Hosts[i], true
+	}
+	return Host{}, false
 }
 
 // Partial reports whether some Node's VM has yet to be read.
@@ -101,13 +133,19 @@ func (s *Set) SlowRead() bool { return s.slowRead }
 // Subnets returns the hosts' subnets, sorted. The zero Key stands for a legacy network.
 func (s *Set) Subnets() []gce.Key { return slices.SortedFunc(maps.Keys(s.subnets), gce.Key.Compare) }
 
+// SubnetsIn is Subnets for one zone. Do not modify the result.
+func (s *Set) SubnetsIn(zone string) []gce.Key { return s.subnetsByZone[zone] }
+
+// IPv6Subnets is Subnets for the hosts that have IPv6. Do not modify the result.
+func (s *Set) IPv6Subnets() []gce.Key { return s.ipv6Subnets }
+
 // InNetwork reports whether some host has a NIC in the network of this name.
 func (s *Set) InNetwork(name string) bool { return s.networks.Has(name) }
 
 // keeps reports whether a member stays in its pool or group. It does if it is a host, if it may
 // be the VM of a Node whose VM is not known yet, or if no host is known that could take its place.
 func (s *Set) keeps(vm gce.Key) bool {
-	return s.vms.Has(vm) || s.unknownVMs.Has(vm.Name) || s.unknownVMs.Has("") || (s.partial && len(s.Hosts) == 0)
+	return s.has(vm) || s.unknownVMs.Has(vm.Name) || s.unknownVMs.Has("") || (s.partial && len(s.Hosts) == 0)
 }
 
 // InZone returns the hosts of one zone.

@@ -23,6 +23,7 @@ type Tracker struct {
 	*publisher
 	Problems   Problems
 	Exclusions Exclusions
+	Filled     Filled
 
 	env      controllers.Env
 	rule     TagRule
@@ -40,6 +41,7 @@ func NewTracker(env controllers.Env, rule TagRule) *Tracker {
 		publisher:  newPublisher(rule.Fixed, env.QueueMetrics),
 		Problems:   Problems{bySource: map[string]Problem{}},
 		Exclusions: Exclusions{byVM: map[gce.Key]Exclusion{}},
+		Filled:     Filled{byService: map[string][]gce.Key{}},
 		env:        env, rule: rule, informer: informer.Informer(), nodes: informer.Lister(),
 	}
 }

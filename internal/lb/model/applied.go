@@ -60,10 +60,10 @@ func (a applied) common(other applied) applied {
 func (p *planner) tracks(ref gce.Ref) bool {
 	lb, _ := names.OfPart(ref.Name)
 	switch ref.Kind {
-	case gce.KindAddress, gce.KindInstanceGroup:
+	case gce.KindAddress, gce.KindInstanceGroup, gce.KindEndpointGroup:
 		return false
 	case gce.KindFirewall:
-		return !p.SkipFirewalls && !p.firewallsUnreadable && ref.Name != lb.NextFirewall() && !p.taken.has(ref)
+		return !p.SkipFirewalls && !p.firewallsUnreadable && ref.Name != lb.NextFirewall(names.FamilyOf(ref.Name)) && !p.taken.has(ref)
 	default:
 		return !p.taken.has(ref)
 	}
@@ -129,7 +129,7 @@ func (p *planner) forgetApplied(s Step, keep []gce.FieldChange) {
 func (p *planner) findDrift(s *Step) {
 	s.Recreates = s.Action == Create && p.Memory.applied[s.Ref().String()] != nil && !p.have.has(s.Ref())
 	s.Undoes = filter(s.Changes, func(change gce.FieldChange) bool {
-		// See targetPools.addShared.
+		// See targetPools.completeShared.
 		opensSharedRule := s.Ref().Name == p.ID.ExternalCheckFirewall() && change.Name == "destinations" && len(change.From) == 1
 		return !opensSharedRule && p.Memory.applied.differs(s.Ref(), change.Name, change.From)
 	})
@@ -160,10 +160,12 @@ func (p *servicePlanner) noteOwnApplied() {
 func (p *sharedPlanner) noteSharedApplied() {
 	if p.Memory.applied == nil {
 		allServed := !slices.ContainsFunc(p.users, func(user *Peer) bool { return publishedIP(user.Service) == "" })
-		checkInUse := allServed && p.have.has(p.sharedCheckRef(p.flavour))
+		servesIPv6 := slices.ContainsFunc(p.users, func(user *Peer) bool { return publishedIPOf(user.Service, corev1.IPv6Protocol) != "" })
+		checkInUse := allServed && slices.ContainsFunc(p.checkRefs(), p.have.has)
 		existed := maps.Clone(p.want)
 		maps.DeleteFunc(existed, func(ref gce.Ref, _ gce.Resource) bool {
-			return !p.have.has(ref) && (ref.Kind != gce.KindFirewall || !checkInUse)
+			wasNeeded := ref.Kind == gce.KindFirewall && checkInUse && (names.FamilyOf(ref.Name) == corev1.IPv4Protocol || servesIPv6)
+			return !p.have.has(ref) && !wasNeeded
 		})
 		p.assumeApplied(existed)
 	}

@@ -23,6 +23,8 @@ type Options struct {
 	SkipFirewalls       bool
 	BorrowedGroupPrefix string
 	ReportDrift         bool
+	ClusterUID          names.ClusterUID
+	Labels              gce.Labels
 }
 
 // Cluster is what all the load balancers of a cluster have in common.
@@ -42,14 +44,17 @@ type Cluster struct {
 }
 
 // Serves reports whether a Service asks us for a load balancer.
-func (o Options) Serves(service *corev1.Service) bool { return o.ownership().Serves(service) }
+func (o Options) Serves(service *corev1.Service) bool { return o.Ownership().Serves(service) }
 
 // Concerns reports whether a Service asks us for a load balancer, or has a finalizer for one.
 func (o Options) Concerns(service *corev1.Service) bool {
-	return o.Serves(service) || o.ownership().Dismantles(service)
+	return o.Serves(service) || o.Ownership().Dismantles(service)
 }
 
-func (o Options) ownership() names.Ownership { return names.Ownership{ILBSubsets: o.ILBSubsets} }
+// Ownership tells our Services from the others.
+func (o Options) Ownership() names.Ownership {
+	return names.Ownership{ILBSubsets: o.ILBSubsets, ClusterUID: o.ClusterUID}
+}
 
 func (c *Cluster) sharedVPC() bool { return c.NetworkProject != c.Region.Project }
 
@@ -65,43 +70,50 @@ func (c *Cluster) firewallRef(name string) gce.Ref {
 	return gce.Ref{Kind: gce.KindFirewall, Key: gce.Global(c.NetworkProject).Key(name)}
 }
 
-func (c *Cluster) ruleRefs(lb names.LB) []gce.Ref {
-	return []gce.Ref{c.regional(gce.KindForwardingRule, string(lb)), c.regional(gce.KindForwardingRule, lb.Second())}
+func (c *Cluster) allRegional(kind gce.Kind, all []string) []gce.Ref {
+	return mapEach(all, func(name string) gce.Ref { return c.regional(kind, name) })
 }
 
-func (c *Cluster) addressRefs(lb names.LB) []gce.Ref {
-	return []gce.Ref{c.regional(gce.KindAddress, string(lb)), c.regional(gce.KindAddress, lb.Second())}
+func (c *Cluster) ruleRefs(n names.Parts) []gce.Ref {
+	return c.allRegional(gce.KindForwardingRule, n.Rules())
+}
+
+func (c *Cluster) addressRefs(n names.Parts, family corev1.IPFamily) []gce.Ref {
+	return c.allRegional(gce.KindAddress, n.Addresses(family))
 }
 
 // referrerRefs names those parts of a Service that can refer to shared ones.
-func (c *Cluster) referrerRefs(lb names.LB) []gce.Ref {
-	refs := append(c.ruleRefs(lb), c.regional(gce.KindForwardingRule, lb.TrialRule()))
-	for _, f := range flavours() {
-		refs = append(refs, f.targetRefs(c, lb)...)
-	}
-	return refs
+func (c *Cluster) referrerRefs(n names.Parts) []gce.Ref {
+	return slices.Concat(c.ruleRefs(n), []gce.Ref{c.regional(gce.KindForwardingRule, n.TrialRule())},
+		targetPools{}.targetRefs(c, n), instanceGroups{}.targetRefs(c, n), backendServices{}.targetRefs(c, n))
 }
 
-// ownRefs names every part that a Service can have, whatever its spec says now.
-func (c *Cluster) ownRefs(lb names.LB) []gce.Ref {
-	refs := append(c.referrerRefs(lb), c.addressRefs(lb)...)
-	// Early releases of Kubernetes gave the traffic firewall the load balancer's own name.
-	for _, name := range []string{lb.TrafficFirewall(), lb.NextFirewall(), lb.DenyFirewall(), string(lb)} {
-		refs = append(refs, c.firewallRef(name))
+// ownRefs names every part that a Service can have, whatever its spec says now, except for those of the optional kinds of resource.
+func (c *Cluster) ownRefs(n names.Parts) []gce.Ref {
+	refs := c.referrerRefs(n)
+	for _, family := range n.Families() {
+		refs = append(refs, c.addressRefs(n, family)...)
 	}
-	for _, f := range flavours() {
-		refs = append(refs, c.global(f.checkKind(), string(lb)), c.firewallRef(f.checkFirewallName(lb)))
+	// Early releases of Kubernetes gave the traffic firewall the load balancer's own name.
+	refs = append(refs, mapEach(append(n.Firewalls(), string(n.LB)), c.firewallRef)...)
+	for _, f := range flavoursOf(n) {
+		if check := f.checkRef(c, n); check.Kind != gce.KindRegionalHealthCheck {
+			refs = append(refs, check)
+		}
 	}
 	return refs
 }
 
 // PartPrefixes returns each kind of resource that Services have parts of, with the start of those parts' names.
 func (c *Cluster) PartPrefixes() (prefixes []gce.Ref) {
-	for _, ref := range c.ownRefs(names.Prefix) {
-		// Some firewall rules have the load balancer's name after a "k8s-" or "k8s-fw-".
-		if strings.HasPrefix(ref.Name, names.Prefix) {
+	for _, ref := range c.ownRefs(c.Ownership().PartsOf(&corev1.Service{})) {
+		switch {
+		case strings.HasPrefix(ref.Name, names.Prefix):
 			ref.Name = names.Prefix
-		} else {
+		case strings.HasPrefix(ref.Name, names.BackendPrefix):
+			ref.Name = names.BackendPrefix
+		default:
+			// Some firewall rules have the load balancer's name after a "k8s-" or "k8s-fw-".
 			ref.Name = "k8s-"
 		}
 		if !slices.Contains(prefixes, ref) && (ref.Kind != gce.KindFirewall || !c.SkipFirewalls) {
@@ -109,13 +121,4 @@ func (c *Cluster) PartPrefixes() (prefixes []gce.Ref) {
 		}
 	}
 	return prefixes
-}
-
-// sharedRefs names the shared parts of a flavour, its instance groups aside.
-func (c *Cluster) sharedRefs(f flavour) []gce.Ref {
-	return append(f.sharedTargetRefs(c), c.sharedCheckRef(f), c.firewallRef(f.checkFirewallName(c.ID)))
-}
-
-func (c *Cluster) sharedCheckRef(f flavour) gce.Ref {
-	return c.global(f.checkKind(), c.ID.HealthCheck())
 }

@@ -36,8 +36,8 @@ type testCluster struct {
 
 	service *corev1.Service
 	own     progress
-	shared  map[names.Kind]*progress
-	status  map[names.Kind]SharedStatus
+	shared  map[SharedSet]*progress
+	status  map[SharedSet]SharedStatus
 }
 
 type progress struct {
@@ -66,12 +66,13 @@ func newTestCluster(t *testing.T) *testCluster {
 				Ports: []corev1.ServicePort{{Port: 80}},
 			},
 		},
-		shared: map[names.Kind]*progress{names.External: {}, names.Internal: {}}, status: map[names.Kind]SharedStatus{},
+		shared: map[SharedSet]*progress{SharedByTargetPools: {}, SharedByInstanceGroups: {}, SharedByBackendServices: {}},
+		status: map[SharedSet]SharedStatus{},
 	}
 	for _, name := range settings.Names() {
 		c.Settings[name] = settings.Finding{State: settings.Confirmed}
 	}
-	c.own.memory = NewMemory(c.service)
+	c.own.memory = NewMemory(c.service, c.Options)
 	return c
 }
 
@@ -84,8 +85,8 @@ func (c *testCluster) settle(edits ...func(*testCluster)) (passes []string) {
 		if steps := c.planService(); len(steps) > 0 {
 			passes = append(passes, strings.Join(mapEach(steps, describe), "; "))
 		}
-		for _, kind := range names.Kinds() {
-			c.planShared(kind)
+		for _, set := range SharedSets() {
+			c.planShared(set)
 		}
 		c.now = c.now.Add(time.Second)
 	}
@@ -111,14 +112,14 @@ func (c *testCluster) planService() []Step {
 	return result.Steps
 }
 
-func (c *testCluster) planShared(kind names.Kind) {
-	in := SharedInput{State: c.stateFor(c.shared[kind]), Kind: kind, Status: c.status[kind]}
+func (c *testCluster) planShared(set SharedSet) {
+	in := SharedInput{State: c.stateFor(c.shared[set]), Set: set, Status: c.status[set]}
 	result := PlanShared(in)
 	for c.answer(&in.Observed, result.Reads) {
 		result = PlanShared(in)
 	}
-	c.status[kind] = result.Status
-	c.apply(c.shared[kind], result.Actions)
+	c.status[set] = result.Status
+	c.apply(c.shared[set], result.Actions)
 }
 
 func (c *testCluster) stateFor(p *progress) State {

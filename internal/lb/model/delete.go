@@ -18,10 +18,12 @@ func (p *servicePlanner) needsCleanUp() bool {
 	return p.Concerns(p.service) || (!p.Memory.released && isOver(p.service))
 }
 
-// IsLeftover reports whether we would delete a resource that is named after a Service with no load balancer.
-func IsLeftover(service *corev1.Service, resource gce.Resource) bool {
+// IsLeftover reports whether a resource is one that we would delete for a Service with no load balancer.
+func (c *Cluster) IsLeftover(service *corev1.Service, resource gce.Resource) bool {
+	n := c.Ownership().PartsOf(service)
 	address, isAddress := resource.(*gce.Address)
-	return owns(service, resource) && (!isAddress || (!isPinned(address, service) && len(address.Users) == 0))
+	return slices.Contains(c.ownRefs(n), resource.Ref()) && owns(service, n, resource) &&
+		(!isAddress || (!isPinned(address, service) && len(address.Users) == 0))
 }
 
 func isOver(service *corev1.Service) bool {
@@ -55,16 +57,11 @@ func (p *servicePlanner) dismantle() error {
 		return p.pauseDeletion()
 	}
 	// Without the ID, the shared parts could not be found and would be left behind.
-	if !p.HasID && p.FormerID != "" && len(m.kinds) > 0 {
-		return cmp.Or(p.in.Shared[m.kinds[0]].err(), waitingFor("the cluster ID"))
+	if sets := setsUsedBy(m.kinds...); !p.HasID && p.FormerID != "" && len(sets) > 0 && sets[0] != SharedByBackendServices {
+		return cmp.Or(p.in.Shared[sets[0]].err(), waitingFor("the cluster ID"))
 	}
 	p.noteFormerIP()
-	for _, kind := range m.kinds {
-		p.assumeFirewall(p.name.TrafficFirewall())
-		if p.service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyCluster {
-			p.assumeFirewall(flavourOf(kind).checkFirewallName(p.name))
-		}
-	}
+	p.assumeOwnFirewalls()
 	if err := p.deleteUnwanted(); err != nil {
 		p.addFinalizers(m.kinds...)
 		p.announce(EventDeleting, "Deleting load balancer")
@@ -84,6 +81,22 @@ func (p *servicePlanner) dismantle() error {
 	p.sayWhatIsLeft(kinds)
 	p.finishDeletion()
 	return nil
+}
+
+// assumeOwnFirewalls stands in for the rules that the Service most likely has, if we cannot read them.
+func (p *servicePlanner) assumeOwnFirewalls() {
+	for _, kind := range p.Memory.kinds {
+		for _, family := range p.name.Families() {
+			if family == corev1.IPv6Protocol && publishedIPOf(p.service, family) == "" {
+				continue
+			}
+			named := flavourOf(kind).firewallNames(p.name, family)
+			p.assumeFirewall(named.traffic)
+			if p.service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyCluster {
+				p.assumeFirewall(named.check)
+			}
+		}
+	}
 }
 
 // pauseDeletion keeps the finalizers, so that the Service stays Terminating. If somebody
@@ -108,16 +121,16 @@ func (p *servicePlanner) finishDeletion() {
 	if isOver(p.service) {
 		p.result.Service.Status.LoadBalancer.Ingress = nil
 	}
-	m.record, m.applied, m.kinds, m.released, m.deleted = record{}, applied{}, nil, true, true
+	m.record, m.notes, m.applied, m.kinds, m.released, m.deleted = record{}, notes{}, applied{}, nil, true, true
 	p.finish(EventDeleted, "Deleted load balancer")
 }
 
 // noteFormerIP remembers an internal IP whose address is not the Service's own, before its rule has gone.
 func (p *servicePlanner) noteFormerIP() {
-	if !slices.Contains(p.Memory.kinds, names.Internal) || p.record.FormerIP != "" {
+	if !slices.Contains(mapEach(p.Memory.kinds, names.Kind.Scheme), names.Internal) || p.record.FormerIP != "" {
 		return
 	}
-	ip := cmp.Or(append(ipsOf(p.live), publishedIP(p.service))...)
+	ip := cmp.Or(append(ipsOf(ofFamily(p.live, corev1.IPv4Protocol)), publishedIPOf(p.service, corev1.IPv4Protocol))...)
 	if !slices.ContainsFunc(every[*gce.Address](p.have), func(address *gce.Address) bool { return address.IP == ip }) {
 		p.record.FormerIP = ip
 	}
@@ -144,14 +157,18 @@ func (p *servicePlanner) release(kinds []names.Kind) error {
 	if err := p.lookAgain(); err != nil {
 		return err
 	}
+	stillOnEndpointGroups := p.backends.kind == gce.KindEndpointGroup
+	if p.groupsErr != nil && !stillOnEndpointGroups {
+		return p.groupsErr
+	}
 	if p.Memory.generations == nil {
-		p.Memory.generations = map[names.Kind]int{}
-		for _, kind := range kinds {
-			p.Memory.generations[kind] = p.in.Shared[kind].Generation + 1
+		p.Memory.generations = map[SharedSet]int{}
+		for _, set := range setsUsedBy(kinds...) {
+			p.Memory.generations[set] = p.in.Shared[set].Generation + 1
 		}
 	}
-	for _, kind := range kinds {
-		if shared := p.in.Shared[kind]; shared.Generation < p.Memory.generations[kind] {
+	for _, set := range setsUsedBy(kinds...) {
+		if shared := p.in.Shared[set]; shared.Generation < p.Memory.generations[set] {
 			return cmp.Or(shared.err(), waitingFor("the deletion of the shared parts that no other Service uses"))
 		}
 	}
@@ -165,8 +182,8 @@ func (p *servicePlanner) release(kinds []names.Kind) error {
 // sayWhatIsLeft uses Events, since the Service and its condition are about to go.
 func (p *servicePlanner) sayWhatIsLeft(kinds []names.Kind) {
 	manual := p.Manual
-	for _, kind := range kinds {
-		manual = slices.Concat(manual, filter(p.in.Shared[kind].Manual, func(s Step) bool { return s.Action == Delete }))
+	for _, set := range setsUsedBy(kinds...) {
+		manual = slices.Concat(manual, filter(p.in.Shared[set].Manual, func(s Step) bool { return s.Action == Delete }))
 	}
 	for _, problem := range manualChange(manual) {
 		p.raise(corev1.EventTypeWarning, problem.Reason, problem.Message)
@@ -174,7 +191,7 @@ func (p *servicePlanner) sayWhatIsLeft(kinds []names.Kind) {
 	for _, address := range every[*gce.Address](p.want) {
 		if !address.Internal {
 			p.raise(corev1.EventTypeWarning, EventAddressKept, fmt.Sprintf(
-				"The address %s (%s) stays reserved, because a spec.loadBalancerIP names it or something uses it. To release it, run `%s`",
+				"The address %s (%s) stays reserved, because a Service names it or something uses it. To release it, run `%s`",
 				address.Name, address.IP, gcloud.Delete(address.Ref())))
 		}
 	}
@@ -183,7 +200,12 @@ func (p *servicePlanner) sayWhatIsLeft(kinds []names.Kind) {
 // addFinalizers does nothing for a Service that is being deleted, for which the API server refuses new ones.
 func (p *servicePlanner) addFinalizers(kinds ...names.Kind) {
 	service := p.result.Service
-	for _, finalizer := range slices.Concat([]string{names.CleanupFinalizer}, mapEach(kinds, names.Kind.Finalizer)) {
+	finalizers := mapEach(kinds, names.Kind.Finalizer)
+	// ingress-gce would never remove this one, if it took a load balancer of its kinds back.
+	if len(kinds) == 0 || slices.ContainsFunc(kinds, func(kind names.Kind) bool { return !kind.OfIngressGCE() }) {
+		finalizers = slices.Insert(finalizers, 0, names.CleanupFinalizer)
+	}
+	for _, finalizer := range finalizers {
 		if p.service.DeletionTimestamp == nil && !slices.Contains(service.Finalizers, finalizer) {
 			service.Finalizers = append(service.Finalizers, finalizer)
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -11,14 +13,28 @@ import (
 // Where kube-proxy answers a Service's own health check.
 const localCheckPath = "/healthz"
 
+var (
+	usualProbing = gce.Probing{IntervalSeconds: 8, TimeoutSeconds: 1, HealthyAfter: 1, UnhealthyAfter: 3}
+	// everyPort is for a rule that carries both TCP and UDP.
+	everyPort = []gce.PortRange{gce.AllPorts(gce.EveryProtocol)}
+)
+
 // desire works out the Service's parts as they should be next. While a change is under
 // way that may be a bridge, such as a firewall that is open for both the old ports and the new.
 func (p *servicePlanner) desire() error {
 	f := p.spec.flavour
-	p.want, p.backends, p.record.ProtocolFixed = parts{}, f.readBackends(p.planner), false
-	target := f.addTarget(p, p.addCheck())
-	for _, family := range f.families() {
-		front, err := p.frontend(family)
+	p.want, p.backends, p.record.ProtocolFixed = parts{}, p.readBackends(f.kind()), false
+	p.Memory.notes.Set, p.Memory.guarded = sortedSet(slices.Concat(p.Memory.notes.Set, p.spec.sets)), false
+	target, err := f.addTarget(p, p.addCheck())
+	if err != nil {
+		return err
+	}
+	named, err := p.resolveAddresses()
+	if err != nil {
+		return err
+	}
+	for _, family := range p.spec.families {
+		front, err := p.frontend(family, named[family])
 		if err != nil {
 			return err
 		}
@@ -27,8 +43,11 @@ func (p *servicePlanner) desire() error {
 		if err := p.addAddresses(front, rules); err != nil {
 			return err
 		}
-		p.addFirewalls(front.ip, rules)
+		p.addFirewalls(front, rules)
 	}
+	p.keepDescriptions(p.want)
+	p.setAsideRefusedIPv6()
+	p.Memory.notes.Inherited = sortedSet(p.inherited)
 	return nil
 }
 
@@ -36,65 +55,45 @@ func (p *servicePlanner) description() string { return names.ServiceDescription(
 
 // addCheck returns the health check to use, which is the Service's own only under the Local policy.
 func (p *servicePlanner) addCheck() gce.Ref {
+	f := p.spec.flavour
 	if p.spec.localPort == 0 {
-		return p.sharedCheckRef(p.spec.flavour)
+		return f.sharedCheckRef(&p.Cluster)
 	}
-	ref := p.global(p.spec.flavour.checkKind(), string(p.name))
-	p.want.add(p.newCheck(ref, p.description(), p.spec.localPort, localCheckPath))
+	ref := f.checkRef(&p.Cluster, p.name)
+	p.want.add(p.newCheck(f, ref, p.spec.service, p.spec.localPort, localCheckPath))
 	return ref
 }
 
-// newCheck keeps the timing of a check that somebody has made more lenient by hand.
-func (p *planner) newCheck(ref gce.Ref, description string, port int, path string) *gce.HealthCheck {
-	legacy := ref.Kind == gce.KindLegacyHealthCheck
-	if legacy {
-		description = names.ServiceDescription(ref.Name)
-	}
+// newCheck keeps the timing of a check that somebody has made more lenient by hand. service is empty for a shared one.
+func (p *planner) newCheck(f flavour, ref gce.Ref, service string, port int, path string) *gce.HealthCheck {
+	check := &gce.HealthCheck{Key: ref.Key, Legacy: ref.Kind == gce.KindLegacyHealthCheck, Port: int64(port), Path: path}
+	f.completeCheck(check, service)
 	old := cmp.Or(part[*gce.HealthCheck](p.have, ref), &gce.HealthCheck{})
-	return &gce.HealthCheck{
-		Key: ref.Key, Legacy: legacy, Description: description, Port: int64(port), Path: path,
-		Probing: gce.Probing{
-			IntervalSeconds: max(old.IntervalSeconds, 8), TimeoutSeconds: max(old.TimeoutSeconds, 1),
-			HealthyAfter: max(old.HealthyAfter, 1), UnhealthyAfter: max(old.UnhealthyAfter, 3),
-		},
+	check.Probing = gce.Probing{
+		IntervalSeconds: max(old.IntervalSeconds, check.IntervalSeconds), TimeoutSeconds: max(old.TimeoutSeconds, check.TimeoutSeconds),
+		HealthyAfter: max(old.HealthyAfter, check.HealthyAfter), UnhealthyAfter: max(old.UnhealthyAfter, check.UnhealthyAfter),
 	}
+	return check
 }
 
-// rules returns one rule for each protocol. The first has the load balancer's name.
-func (p *servicePlanner) rules(front frontend, target gce.Ref) (rules []*gce.ForwardingRule) {
-	var ports [][]gce.PortRange
-	for _, protocol := range p.spec.protocols() {
-		ports = append(ports, p.spec.flavour.rulePorts(p.spec.ports[protocol]))
-	}
-	switch own := p.ownAddress(front); {
-	case len(ports) == 1:
-	case own != nil && !own.Shareable:
-		// An adopted internal IP takes only one rule. Its address could get the purpose
-		// that allows two only after we had let go of the IP.
-		ports = [][]gce.PortRange{{gce.AllPorts(gce.EveryProtocol)}}
-	case p.udpGoesFirst():
-		slices.Reverse(ports)
-	}
-	for i, ref := range p.ruleRefs(p.name)[:len(ports)] {
+func (p *servicePlanner) rules(front frontend, target gce.Ref) []*gce.ForwardingRule {
+	f := p.spec.flavour
+	return mapEach(f.layOut(p, front), func(layout ruleLayout) *gce.ForwardingRule {
 		rule := &gce.ForwardingRule{
-			Key: ref.Key, Description: p.description(), IPPool: front.pool, IP: front.ip, Ports: ports[i], Target: target,
+			Key: p.Region.Key(layout.name), Description: f.describeRule(p.spec.service, front.ip),
+			IPPool: front.pool, IP: front.ip, Ports: layout.ports, Target: target,
 			GlobalAccess: p.spec.globalAccess && !front.legacyNetwork(),
+		}
+		if p.spec.allPorts {
+			rule.Ports = []gce.PortRange{gce.AllPorts(rule.Protocol())}
 		}
 		if front.pool.Internal {
 			rule.Network = p.Network
 		}
-		rules = append(rules, rule)
-	}
-	return rules
+		return rule
+	})
 }
 
-// udpGoesFirst lets a rule keep its protocol when the other is added.
-func (p *servicePlanner) udpGoesFirst() bool {
-	if len(p.current) == 0 {
-		return false
-	}
-	if p.current[0].Name == string(p.name) {
-		return p.current[0].Protocol() == "udp"
-	}
-	return p.current[0].Protocol() == "tcp"
+func ofFamily(rules []*gce.ForwardingRule, family corev1.IPFamily) []*gce.ForwardingRule {
+	return filter(rules, func(rule *gce.ForwardingRule) bool { return rule.IPv6 == (family == corev1.IPv6Protocol) })
 }

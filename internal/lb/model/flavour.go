@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
@@ -11,73 +13,106 @@ import (
 type flavour interface {
 	// kind gives the flavour's finalizer.
 	kind() names.Kind
-	// families are the IP families that it can serve, each with a frontend of its own.
-	families() []corev1.IPFamily
-	// parseAnnotations reads those that only this flavour has. live is a rule of this kind that serves now, or nil.
-	parseAnnotations(c *Cluster, s *spec, live *gce.ForwardingRule) error
+	// parseSettings reads the IP families, and the annotations that only some flavours
+	// have. live is a rule of the same scheme that serves now, or nil.
+	parseSettings(c *Cluster, s *spec, live *gce.ForwardingRule) error
 
-	checkKind() gce.Kind
-	checkFirewallName(checkOwner) string
-	// scopeCheckFirewall completes the firewall rule of a Service's own health check.
-	scopeCheckFirewall(p *servicePlanner, firewall *gce.Firewall, ip string)
+	// checkRef names the Service's own health check, and sharedCheckRef the one for the Cluster policy.
+	checkRef(*Cluster, names.Parts) gce.Ref
+	sharedCheckRef(*Cluster) gce.Ref
+	// completeCheck gives a health check its description and least timing. service is empty for the shared one.
+	completeCheck(check *gce.HealthCheck, service string)
 
-	// ipPool chooses where the IP comes from, given the IPs of this kind that the Service holds.
-	ipPool(p *servicePlanner, held []frontend) (gce.IPPool, error)
-	// rulePorts may take in more ports than were asked for. The firewall keeps the rest out.
-	rulePorts([]gce.PortRange) []gce.PortRange
+	firewallNames(names.Parts, corev1.IPFamily) firewallNames
+	sharedCheckFirewall(*Cluster, corev1.IPFamily) string
+	// completeFirewall completes the rule that lets clients in, and completeCheckFirewall that of the Service's own health check.
+	completeFirewall(p *servicePlanner, firewall *gce.Firewall, ip string)
+	completeCheckFirewall(p *servicePlanner, firewall *gce.Firewall, ip string)
+
+	// ipPool chooses where a family's IP comes from, given those of its scheme that the Service holds.
+	ipPool(p *servicePlanner, family corev1.IPFamily, held []frontend) (gce.IPPool, error)
+	// layOut returns the rules of a frontend. Their ports may take in more than was asked for. The firewall keeps the rest out.
+	layOut(p *servicePlanner, front frontend) []ruleLayout
+	describeRule(service, ip string) string
 
 	// targetRefs and sharedTargetRefs name all that its rules can send traffic to.
-	targetRefs(*Cluster, names.LB) []gce.Ref
+	targetRefs(*Cluster, names.Parts) []gce.Ref
 	sharedTargetRefs(*Cluster) []gce.Ref
 	// addTarget returns where the rules should send traffic, and adds that to the wanted parts unless it is shared.
-	addTarget(p *servicePlanner, check gce.Ref) gce.Ref
-	// readBackends returns the instance groups that hold its hosts, if it uses any.
-	readBackends(p *planner) backends
+	addTarget(p *servicePlanner, check gce.Ref) (gce.Ref, error)
 	// hostsBehind reports whether a target has some of its hosts, and whether it has all.
 	hostsBehind(p *servicePlanner, target gce.Ref) (some, all bool)
 	// notices are what the owner of a working load balancer should still know.
 	notices(p *servicePlanner) []Problem
-
-	// leftoverRefs names further shared parts, which are looked for only once their last user has gone.
-	leftoverRefs(p *planner) ([]gce.Ref, error)
-	// addShared adds the shared parts that are particular to the flavour, and completes the others.
-	addShared(p *sharedPlanner, specs []spec)
 }
 
-// checkOwner is a load balancer, or the cluster for the health check that they share.
-type checkOwner interface {
-	ExternalCheckFirewall() string
-	InternalCheckFirewall() string
-}
+// firewallNames are those of one IP family. We make no deny rule, but keep one that we adopt.
+type firewallNames struct{ traffic, deny, check string }
 
-func flavours() []flavour { return []flavour{targetPools{}, instanceGroups{}} }
+type ruleLayout struct {
+	name  string
+	ports []gce.PortRange
+}
 
 func flavourOf(kind names.Kind) flavour {
-	if kind == names.Internal {
+	switch kind {
+	case names.External:
+		return targetPools{}
+	case names.Internal:
 		return instanceGroups{}
+	default:
+		return backendServices{kind}
 	}
-	return targetPools{}
 }
 
-func kindOfPool(pool gce.IPPool) names.Kind {
+// flavoursOf returns those that a Service with these names can have.
+func flavoursOf(n names.Parts) []flavour {
+	return mapEach(filter(names.Kinds(), func(kind names.Kind) bool { return n.HasBackend() || !kind.OfIngressGCE() }), flavourOf)
+}
+
+func schemeOf(pool gce.IPPool) names.Kind {
 	if pool.Internal {
 		return names.Internal
 	}
 	return names.External
 }
 
-// isOfKind reports whether only a load balancer of this kind has such a part.
-func isOfKind(resource gce.Resource, kind names.Kind) bool {
-	switch r := resource.(type) {
+// kindOf returns the kind that a part shows the Service to have, or "" if it shows none that is not known already.
+func (p *servicePlanner) kindOf(part gce.Resource) names.Kind {
+	switch r := part.(type) {
 	case *gce.ForwardingRule:
-		return kindOfPool(r.IPPool) == kind
-	case *gce.Address:
-		return kindOfPool(r.IPPool) == kind
+		return p.kindOfTarget(r.Target, schemeOf(r.IPPool))
 	case *gce.TargetPool:
-		return kind == names.External
+		return names.External
 	case *gce.BackendService:
-		return kind == names.Internal
+		return p.kindOfTarget(r.Ref(), schemeOf(gce.IPPool{Internal: !r.External}))
+	case *gce.Address:
+		if scheme := schemeOf(r.IPPool); !slices.ContainsFunc(p.Memory.kinds, func(k names.Kind) bool { return k.Scheme() == scheme }) {
+			return scheme
+		}
+	}
+	for _, kind := range []names.Kind{names.External, names.Internal, names.InternalOnEndpoints} {
+		if (p.name.HasBackend() || !kind.OfIngressGCE()) && part.Ref() == flavourOf(kind).checkRef(&p.Cluster, p.name) {
+			return kind
+		}
+	}
+	return ""
+}
+
+func (p *servicePlanner) kindOfTarget(target gce.Ref, scheme names.Kind) names.Kind {
+	service := part[*gce.BackendService](p.have, target)
+	switch {
+	case target.Kind != gce.KindBackendService:
+		return scheme
+	case target.Name == string(p.name.LB):
+		return names.Internal
+	case !slices.Contains(p.name.BackendServices(), target.Name):
+		return scheme
+	case scheme == names.Internal:
+		return names.InternalOnEndpoints
+	case service != nil && len(service.Groups) > 0, slices.Contains(p.Memory.kinds, names.ExternalOnGroups):
+		return names.ExternalOnGroups
 	default:
-		return resource.Ref().Kind == flavourOf(kind).checkKind()
+		return names.ExternalOnEndpoints
 	}
 }

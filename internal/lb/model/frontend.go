@@ -21,6 +21,23 @@ type frontend struct {
 // legacyNetwork has no subnets, and so no reserved internal addresses.
 func (f frontend) legacyNetwork() bool { return f.pool == gce.IPPool{Internal: true} }
 
+func (f frontend) family() corev1.IPFamily {
+	if f.pool.IPv6 {
+		return corev1.IPv6Protocol
+	}
+	return corev1.IPv4Protocol
+}
+
+// isIn allows for the address of an external IPv6 range that does not say which subnet it is from.
+func (f frontend) isIn(pool gce.IPPool) bool {
+	if f.pool.IPv6 && !f.pool.Internal && f.pool.Subnet == (gce.Key{}) {
+		pool.Subnet = gce.Key{}
+	}
+	return f.pool == pool
+}
+
+func frontendOf(address *gce.Address) frontend { return frontend{address.IPPool, address.IP} }
+
 func familyOf(ip string) corev1.IPFamily {
 	if strings.Contains(ip, ":") {
 		return corev1.IPv6Protocol
@@ -28,34 +45,40 @@ func familyOf(ip string) corev1.IPFamily {
 	return corev1.IPv4Protocol
 }
 
-// frontend keeps the IP that the Service has, unless it asks for something else.
-func (p *servicePlanner) frontend(family corev1.IPFamily) (frontend, error) {
-	held := filter(p.heldIPs(), func(f frontend) bool { return familyOf(f.ip) == family })
-	ofKind := filter(held, func(f frontend) bool { return kindOfPool(f.pool) == p.spec.flavour.kind() })
-	pool, err := p.spec.flavour.ipPool(p, ofKind)
-	if err != nil || p.spec.ip != "" {
+// frontend keeps the IP that the Service has, unless it asks for something else. named may be nil.
+func (p *servicePlanner) frontend(family corev1.IPFamily, named *gce.Address) (frontend, error) {
+	if named != nil {
+		return p.frontendOn(named)
+	}
+	held := filter(p.heldIPs(), func(f frontend) bool { return f.family() == family })
+	ofScheme := filter(held, func(f frontend) bool { return schemeOf(f.pool) == p.spec.flavour.kind().Scheme() })
+	pool, err := p.spec.flavour.ipPool(p, family, ofScheme)
+	if err != nil || (p.spec.ip != "" && family == corev1.IPv4Protocol) {
 		return frontend{pool, p.spec.ip}, err
 	}
-	if i := slices.IndexFunc(held, func(f frontend) bool { return f.pool == pool }); i >= 0 {
-		return held[i], nil
+	// An IP that is known to be in the pool comes before one that only may be.
+	inPool := slices.Concat(filter(held, func(f frontend) bool { return f.pool == pool }), filter(held, func(f frontend) bool { return f.isIn(pool) }))
+	if len(inPool) > 0 {
+		return frontend{pool, inPool[0].ip}, nil
 	}
-	published := publishedIP(p.service)
-	if len(held) > 0 || published == "" || published == p.Memory.lostIP || familyOf(published) != family {
+	published := publishedIPOf(p.service, family)
+	if len(held) > 0 || published == "" || slices.Contains(p.Memory.lostIPs, published) {
 		return frontend{pool: pool}, nil
 	}
 	return p.reclaim(frontend{pool, published})
 }
 
-// heldIPs returns the IPs of the Service's rules and addresses, the published one first.
+// heldIPs returns the IPs of the Service's rules and addresses, the published ones first.
 func (p *servicePlanner) heldIPs() []frontend {
 	held := mapEach(p.current, func(rule *gce.ForwardingRule) frontend { return frontend{rule.IPPool, rule.IP} })
 	for _, address := range every[*gce.Address](p.have) {
-		held = append(held, frontend{address.IPPool, address.IP})
+		// A rule says which subnet an IPv6 range is from, and its address may not.
+		if !address.IPv6 || !slices.Contains(ipsOf(p.current), address.IP) {
+			held = append(held, frontendOf(address))
+		}
 	}
-	if i := slices.IndexFunc(held, func(f frontend) bool { return f.ip == publishedIP(p.service) }); i > 0 {
-		held[0], held[i] = held[i], held[0]
-	}
-	return held
+	isPublished := func(f frontend) bool { return f.ip == publishedIPOf(p.service, f.family()) }
+	return append(filter(held, isPublished), filter(held, func(f frontend) bool { return !isPublished(f) })...)
 }
 
 // reclaim goes back to a published IP that nothing of ours holds. It may be
@@ -63,7 +86,10 @@ func (p *servicePlanner) heldIPs() []frontend {
 func (p *servicePlanner) reclaim(lost frontend) (frontend, error) {
 	addresses, err := p.othersAddresses(lost.ip)
 	for _, address := range addresses {
-		if address.IPPool == lost.pool || (!address.Internal && !lost.pool.Internal && p.spec.tier == "") {
+		if frontendOf(address).isIn(lost.pool) {
+			return lost, nil
+		}
+		if !address.Internal && !lost.pool.Internal && p.spec.tier == "" {
 			return frontend{address.IPPool, lost.ip}, nil
 		}
 	}
@@ -96,8 +122,8 @@ func (p *servicePlanner) addAddresses(front frontend, rules []*gce.ForwardingRul
 		return problemf(ReasonIPUnavailable, "%s is neither this Service's IP nor a %s-tier address reserved in %s",
 			front.ip, front.pool.Tier, p.Region.Region)
 	}
-	// We reserve one address at a time, that of an IP which is being left first.
-	if err := p.keepOldIP(front); err != nil || len(every[*gce.Address](p.want)) > 0 {
+	// We reserve one address of a family at a time, that of an IP which is being left first.
+	if err := p.keepOldIP(front); err != nil || slices.ContainsFunc(p.addressRefs(p.name, front.family()), p.want.has) {
 		return err
 	}
 	return p.reserve(front)
@@ -106,10 +132,11 @@ func (p *servicePlanner) addAddresses(front frontend, rules []*gce.ForwardingRul
 // keepOldIP holds on to the IP that is being left, in case GCE refuses the new rule.
 // An address that is not wanted any more goes only after the rules have changed.
 func (p *servicePlanner) keepOldIP(front frontend) error {
-	if len(p.current) == 0 {
+	current := ofFamily(p.current, front.family())
+	if len(current) == 0 {
 		return nil
 	}
-	old := frontend{p.current[0].IPPool, p.current[0].IP}
+	old := frontend{current[0].IPPool, current[0].IP}
 	if old == front || old.legacyNetwork() || p.ownAddress(old) != nil {
 		return nil
 	}
@@ -127,7 +154,7 @@ func (p *servicePlanner) keepOldIP(front frontend) error {
 // reserve makes the address shareable where it can, since a second protocol may be added
 // later. GCE refuses that purpose for an internal IP that a rule holds already.
 func (p *servicePlanner) reserve(front frontend) error {
-	for _, ref := range p.addressRefs(p.name) {
+	for _, ref := range p.addressRefs(p.name, front.family()) {
 		if old := part[*gce.Address](p.have, ref); old != nil {
 			shared, err := p.othersNeed(old)
 			if err != nil {
@@ -139,17 +166,18 @@ func (p *servicePlanner) reserve(front frontend) error {
 		}
 		p.want.add(&gce.Address{
 			Key: ref.Key, Description: p.description(), IPPool: front.pool, IP: front.ip,
-			Shareable: !front.pool.Internal || !slices.Contains(ipsOf(p.live), front.ip),
+			Shareable: !front.pool.Internal || (!front.pool.IPv6 && !slices.Contains(ipsOf(p.live), front.ip)),
 		})
 		return nil
 	}
-	return problemf(ReasonIPUnavailable, "the addresses %s and %s are both in use, so no other can be reserved for this Service; "+
-		"reserve one yourself, and name its IP in spec.loadBalancerIP", p.name, p.name.Second())
+	return problemf(ReasonIPUnavailable, "the addresses %s are both in use, so no other can be reserved for this Service; "+
+		"reserve one yourself, and name it in the annotation %s, or its IP in spec.loadBalancerIP",
+		strings.Join(p.name.Addresses(front.family()), " and "), names.AddressesAnnotation)
 }
 
 func (p *servicePlanner) ownAddress(front frontend) *gce.Address {
 	for _, address := range every[*gce.Address](p.have) {
-		if (frontend{address.IPPool, address.IP}) == front {
+		if address.IP == front.ip && frontendOf(address).isIn(front.pool) {
 			return address
 		}
 	}
@@ -159,7 +187,7 @@ func (p *servicePlanner) ownAddress(front frontend) *gce.Address {
 func (p *servicePlanner) othersAddresses(ip string) ([]*gce.Address, error) {
 	addresses, err := p.addressesOf(ip)
 	return filter(addresses, func(address *gce.Address) bool {
-		return !slices.Contains(p.addressRefs(p.name), address.Ref()) || !p.owns(address)
+		return !slices.Contains(p.addressRefs(p.name, familyOf(ip)), address.Ref()) || !p.owns(address)
 	}), err
 }
 
@@ -167,12 +195,11 @@ func (p *servicePlanner) othersAddresses(ip string) ([]*gce.Address, error) {
 func (p *servicePlanner) othersAddress(front frontend) (*gce.Address, error) {
 	addresses, err := p.othersAddresses(front.ip)
 	for _, address := range addresses {
-		if address.IPPool == front.pool {
+		if frontendOf(address).isIn(front.pool) {
 			return address, nil
 		}
 		if !address.Internal && !front.pool.Internal {
-			return nil, problemf(ReasonIPUnavailable, "address %s (%s) is in the %s tier, not %s; set the annotation %s to match",
-				address.Name, address.IP, address.Tier, front.pool.Tier, tierAnnotation)
+			return nil, wrongTier(address, front.pool.Tier)
 		}
 	}
 	return nil, err
@@ -198,7 +225,7 @@ func (p *servicePlanner) checkUsable(address *gce.Address, rules []*gce.Forwardi
 // rule counts only if it passes a test and still exists, since a deletion does not update the cached address.
 func (p *servicePlanner) otherUser(address *gce.Address, counts func(*gce.ForwardingRule) bool) (string, error) {
 	for _, user := range address.Users {
-		if lb, _ := names.OfPart(user.Name); lb == p.name {
+		if lb, _ := names.OfPart(user.Name); lb == p.name.LB || slices.Contains(p.name.Rules(), user.Name) {
 			continue
 		}
 		if user.Kind != gce.KindForwardingRule {
@@ -221,8 +248,7 @@ func overlap(other *gce.ForwardingRule, rules []*gce.ForwardingRule) bool {
 // othersNeed reports whether an address has another user. A Service counts even between two of its rules.
 func (p *servicePlanner) othersNeed(address *gce.Address) (bool, error) {
 	if p.anyServedPeer(func(s *corev1.Service) bool {
-		// Once released, an internal IP can be reserved again, but an external one is lost.
-		return publishedIP(s) == address.IP || (!address.Internal && pinnedIP(s) == address.IP)
+		return publishedIPOf(s, familyOf(address.IP)) == address.IP || isPinned(address, s)
 	}) {
 		return true, nil
 	}
@@ -247,15 +273,27 @@ func (p *servicePlanner) keepNeededAddresses() error {
 	return nil
 }
 
-// isPinned reports whether a Service names an external address in its spec. Its manifest would be useless without it.
+// isPinned reports whether a Service's manifest would be useless without an address. An internal
+// IP in spec.loadBalancerIP can be reserved again once it is released, but an external one is lost.
 func isPinned(address *gce.Address, service *corev1.Service) bool {
-	return !address.Internal && address.IP == pinnedIP(service)
+	return (!address.Internal && address.IP == pinnedIP(service)) || slices.Contains(names.WantedAddresses(service), address.Name)
+}
+
+// takesOneRule reports whether an internal IP cannot be shared by a rule for TCP and one for UDP.
+func (p *servicePlanner) takesOneRule(front frontend) bool {
+	if !front.pool.Internal || front.ip == "" {
+		return false
+	}
+	// Our own address is looked at first, since the list by IP may be older.
+	holders := filter(slices.Concat([]*gce.Address{p.ownAddress(front)}, p.observed.Addresses[front.ip].Value),
+		func(address *gce.Address) bool { return address != nil })
+	return front.pool.IPv6 || (len(holders) > 0 && !holders[0].Shareable)
 }
 
 // isSharedByServices reports whether an address is an internal one that we reserved for some Service.
 func isSharedByServices(address *gce.Address) bool {
 	_, named := names.OfPart(address.Name)
-	return named && address.Internal && names.DescribedService(address.Description) != ""
+	return named && address.Internal && !address.IPv6 && names.DescribedService(address.Description) != ""
 }
 
 // releaseFormerIP deletes the address that another Service reserved and left to us, if we were its last user.

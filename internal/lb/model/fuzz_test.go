@@ -31,7 +31,7 @@ func FuzzServiceAnnotations(f *testing.F) {
 			"networking.gke.io/load-balancer-type": kind, tierAnnotation: tier, names.SubnetAnnotation: subnet,
 			corev1.AnnotationLoadBalancerSourceRangesKey: sources,
 		}
-		s, err := (&Cluster{}).parseSpec(service, serving{})
+		s, err := (&Cluster{}).parseSpec(service, names.Ownership{}.WantedKind(service), serving{})
 		if err != nil {
 			if _, refused := errors.AsType[Problem](err); !refused || len(err.Error()) > 2048 {
 				t.Errorf("%q is no refusal that fits in a condition", err)
@@ -41,7 +41,7 @@ func FuzzServiceAnnotations(f *testing.F) {
 		if !slices.Contains([]string{"", gce.TierPremium, gce.TierStandard}, s.tier) || url.PathEscape(s.subnet) != s.subnet {
 			t.Errorf("accepted the tier %q and the subnet %q", s.tier, s.subnet)
 		}
-		if want := admittedBy(sources); len(want) == 0 || !slices.Equal(s.sources, want) {
+		if want := admittedBy(sources); len(want) == 0 || !slices.Equal(s.sources[corev1.IPv4Protocol], want) {
 			t.Errorf("%q admits %v, want %v and never none", sources, s.sources, want)
 		}
 	})

@@ -36,7 +36,7 @@ func (p *servicePlanner) holdForPause() error {
 		return err
 	}
 	wanted := p.wanted()
-	steps := filter(slices.Concat(p.buildSteps(wanted), p.deleteSteps(wanted)), func(s Step) bool {
+	steps := filter(slices.Concat(p.buildSteps(wanted), p.deleteSteps(wanted), p.optional, p.labelSteps()), func(s Step) bool {
 		unseen := s.onFirewall() && (p.SkipFirewalls || p.firewallsUnreadable)
 		return !unseen && !s.followsHosts() && s.Ref().Name != p.name.TrialRule()
 	})
@@ -117,11 +117,12 @@ func (p *servicePlanner) asksForChangeOf(part gce.Resource) bool {
 
 // missingForPaused names the firewall rule of a shared health check, if it has gone and only paused Services need it.
 func (p *sharedPlanner) missingForPaused() []string {
-	firewall := p.firewallRef(p.flavour.checkFirewallName(p.ID))
-	if !p.want.has(p.sharedCheckRef(p.flavour)) || p.want.has(firewall) || p.have.has(firewall) || !p.tracks(firewall) || p.sharedVPC() {
+	firewalls := p.set.checkFirewallRefs(&p.Cluster)
+	if !slices.ContainsFunc(p.checkRefs(), p.want.has) || slices.ContainsFunc(firewalls, p.want.has) ||
+		slices.ContainsFunc(firewalls, p.have.has) || !p.tracks(firewalls[0]) || p.sharedVPC() {
 		return nil
 	}
-	return []string{firewall.String() + " is missing"}
+	return []string{firewalls[0].String() + " is missing"}
 }
 
 // keepOutsideEdits is holdForDrift for the shared parts. No Service can ask for another version of those.

@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,22 +18,39 @@ const (
 )
 
 // instanceGroups is the internal load balancer whose backend service has one instance group for each zone.
-type instanceGroups struct{}
+type instanceGroups struct{ cloudProviderParts }
 
-func (instanceGroups) kind() names.Kind                       { return names.Internal }
-func (instanceGroups) families() []corev1.IPFamily            { return []corev1.IPFamily{corev1.IPv4Protocol} }
-func (instanceGroups) checkKind() gce.Kind                    { return gce.KindHealthCheck }
-func (instanceGroups) checkFirewallName(of checkOwner) string { return of.InternalCheckFirewall() }
+func (instanceGroups) kind() names.Kind { return names.Internal }
 
-func (instanceGroups) scopeCheckFirewall(*servicePlanner, *gce.Firewall, string) {}
+func (instanceGroups) checkRef(c *Cluster, n names.Parts) gce.Ref {
+	return c.global(gce.KindHealthCheck, string(n.LB))
+}
 
-func (instanceGroups) parseAnnotations(c *Cluster, s *spec, live *gce.ForwardingRule) error {
+func (instanceGroups) sharedCheckRef(c *Cluster) gce.Ref {
+	return c.global(gce.KindHealthCheck, c.ID.HealthCheck())
+}
+
+func (instanceGroups) firewallNames(n names.Parts, _ corev1.IPFamily) firewallNames {
+	return firewallNames{n.TrafficFirewall(), n.DenyFirewall(), n.InternalCheckFirewall()}
+}
+
+func (instanceGroups) sharedCheckFirewall(c *Cluster, _ corev1.IPFamily) string {
+	return c.ID.InternalCheckFirewall()
+}
+
+func (instanceGroups) completeCheckFirewall(*servicePlanner, *gce.Firewall, string) {}
+
+func (f instanceGroups) parseSettings(c *Cluster, s *spec, live *gce.ForwardingRule) error {
 	s.globalAccess = s.boolean(globalAccessAnnotation, live != nil && live.GlobalAccess)
 	if s.localPort == 0 && len(s.ports) == 1 {
 		sharing := live != nil && live.Target == c.sharedBackendRef(s.protocols()[0], s.affinity)
 		s.sharesBackend = s.boolean(shareAnnotation, sharing) || s.boolean("alpha."+shareAnnotation, sharing)
 	}
-	a := s.annotation(names.SubnetAnnotation)
+	return cmp.Or(f.parseFamilies(s, backendServiceAdvice), s.parseSubnet(names.SubnetAnnotation, live))
+}
+
+func (s *spec) parseSubnet(key string, live *gce.ForwardingRule) error {
+	a := s.annotation(key)
 	s.subnet = a.plain()
 	switch {
 	case s.subnet == "":
@@ -48,7 +64,7 @@ func (instanceGroups) parseAnnotations(c *Cluster, s *spec, live *gce.Forwarding
 }
 
 // ipPool takes the subnet that the Service names, else the configured one, else the one in use, else the Nodes'.
-func (instanceGroups) ipPool(p *servicePlanner, held []frontend) (gce.IPPool, error) {
+func (instanceGroups) ipPool(p *servicePlanner, _ corev1.IPFamily, held []frontend) (gce.IPPool, error) {
 	ofNodes := p.Hosts.Subnets()
 	if slices.Equal(ofNodes, []gce.Key{{}}) || (len(held) > 0 && held[0].legacyNetwork()) {
 		return gce.IPPool{Internal: true}, nil
@@ -77,19 +93,20 @@ func (instanceGroups) ipPool(p *servicePlanner, held []frontend) (gce.IPPool, er
 	}
 }
 
-func (instanceGroups) rulePorts(ports []gce.PortRange) []gce.PortRange {
-	count := 0
-	for _, run := range ports {
-		count += run.Last - run.First + 1
-	}
-	if count > gce.MaxRulePorts {
+func (f instanceGroups) layOut(p *servicePlanner, front frontend) []ruleLayout {
+	return f.layOutWith(p, front, listedOrAll)
+}
+
+// listedOrAll returns the ports if a rule can list them, and otherwise all.
+func listedOrAll(ports []gce.PortRange) []gce.PortRange {
+	if gce.CountPorts(ports) > gce.MaxRulePorts {
 		return []gce.PortRange{gce.AllPorts(ports[0].Protocol)}
 	}
 	return ports
 }
 
-func (instanceGroups) targetRefs(c *Cluster, lb names.LB) []gce.Ref {
-	return []gce.Ref{c.regional(gce.KindBackendService, string(lb))}
+func (instanceGroups) targetRefs(c *Cluster, n names.Parts) []gce.Ref {
+	return []gce.Ref{c.regional(gce.KindBackendService, string(n.LB))}
 }
 
 func (instanceGroups) sharedTargetRefs(c *Cluster) (refs []gce.Ref) {
@@ -108,32 +125,28 @@ func (c *Cluster) groupRef(zone string) gce.Ref {
 	return gce.Ref{Kind: gce.KindInstanceGroup, Key: gce.Zonal(c.Region.Project, zone).Key(c.ID.InstanceGroup())}
 }
 
-func (instanceGroups) addTarget(p *servicePlanner, check gce.Ref) gce.Ref {
+func (instanceGroups) addTarget(p *servicePlanner, check gce.Ref) (gce.Ref, error) {
 	if p.spec.sharesBackend {
-		return p.sharedBackendRef(p.spec.protocols()[0], p.spec.affinity)
+		return p.sharedBackendRef(p.spec.protocols()[0], p.spec.affinity), nil
 	}
-	ref := p.regional(gce.KindBackendService, string(p.name))
+	ref := p.regional(gce.KindBackendService, string(p.name.LB))
 	old := part[*gce.BackendService](p.have, ref)
-	service := &gce.BackendService{
-		Key: ref.Key, Description: p.description(), Affinity: p.spec.gceAffinity(),
-		HealthCheck: check, Groups: p.backends.groupsFor(old),
-	}
+	service := &gce.BackendService{Key: ref.Key, Description: p.description(), Affinity: p.spec.gceAffinity(), HealthCheck: check}
+	p.backends.assign(service, old)
 	p.chooseProtocol(service, old)
 	p.want.add(service)
-	return ref
+	return ref, nil
 }
 
 // hostsBehind is content with one host in each group. A group may never
 // hold its whole zone, and gets all that it can hold in one write.
 func (instanceGroups) hostsBehind(p *servicePlanner, _ gce.Ref) (some, all bool) {
-	filled := filter(p.backends.present, func(group *gce.InstanceGroup) bool { return p.Hosts.Count(group.Members) > 0 })
+	filled := filter(p.backends.present, func(group gce.Resource) bool { return p.Hosts.Count(group.(*gce.InstanceGroup).Members) > 0 })
 	return len(filled) > 0, len(filled) == len(p.backends.present)
 }
 
-func (instanceGroups) notices(p *servicePlanner) (notices []Problem) {
-	if p.backends.readErr != nil {
-		notices = append(notices, problemf(ReasonGCEError, "cannot read an instance group: %v", p.backends.readErr))
-	}
+func (instanceGroups) notices(p *servicePlanner) []Problem {
+	notices := p.backends.notices()
 	if len(p.Hosts.Hosts) > maxInternalBackends {
 		notices = append(notices, problemf(ReasonBackendLimit, "GCE sends an internal load balancer's traffic to at most %d VMs, "+
 			"and there are more Nodes than that; under the Local policy, Pods on the others get none. The label %s takes a Node out",
@@ -145,15 +158,7 @@ func (instanceGroups) notices(p *servicePlanner) (notices []Problem) {
 	return notices
 }
 
-// leftoverRefs names our group in every zone, since Nodes may have left a zone while no leader was running.
-func (instanceGroups) leftoverRefs(p *planner) ([]gce.Ref, error) {
-	if p.SkipGroups {
-		return nil, nil
-	}
-	zones, err := p.zones()
-	return mapEach(zones, p.groupRef), err
-}
-
+// addShared adds the instance groups that are missing, and the backend services that Services share.
 func (f instanceGroups) addShared(p *sharedPlanner, specs []spec) {
 	for _, group := range p.backends.absent {
 		p.want.add(&gce.InstanceGroup{Key: group, Network: p.Network})
@@ -161,38 +166,26 @@ func (f instanceGroups) addShared(p *sharedPlanner, specs []spec) {
 	for _, s := range specs {
 		if s.sharesBackend {
 			ref := p.sharedBackendRef(s.protocols()[0], s.affinity)
-			p.want.add(&gce.BackendService{
-				Key: ref.Key, Protocol: s.protocols()[0], Affinity: s.gceAffinity(),
-				HealthCheck: p.sharedCheckRef(f), Groups: p.backends.groupsFor(part[*gce.BackendService](p.have, ref)),
-			})
+			service := &gce.BackendService{
+				Key: ref.Key, Protocol: s.protocols()[0], Affinity: s.gceAffinity(), HealthCheck: f.sharedCheckRef(&p.Cluster),
+			}
+			p.backends.assign(service, part[*gce.BackendService](p.have, ref))
+			p.want.add(service)
 		}
 	}
 }
 
-// backends are the instance groups that internal load balancers should use.
-type backends struct {
-	present []*gce.InstanceGroup
-	// absent are our groups that have yet to be made, and unread those of zones that have not answered.
-	absent, unread []gce.Key
-	readErr        error
-	// emptying groups stay with the backend services that have them, and join no other.
-	emptying []gce.Key
-	// partial means that some Node's zone is not known.
-	partial bool
-	// waitExpired lets a new backend service start without the groups that are late.
-	waitExpired bool
-}
-
-func (instanceGroups) readBackends(p *planner) backends {
-	b := backends{partial: p.Hosts.Partial(), waitExpired: p.hostWaitExpired(), emptying: p.emptyingGroups()}
+// readInstanceGroups returns those that backend services should use.
+func (p *planner) readInstanceGroups() backends {
+	b := backends{kind: gce.KindInstanceGroup, partial: p.Hosts.Partial(), waitExpired: p.hostWaitExpired(), emptying: p.emptyingGroups()}
 	for _, group := range b.emptying {
 		b.readErr = cmp.Or(b.readErr, p.lookUp(p.groupRef(group.Zone), anyAge).Err)
 	}
 	for _, zone := range p.Hosts.Zones() {
 		ref, others := p.groupRef(zone), p.othersGroups(zone)
-		b.present = append(b.present, others.Value...)
 		ungrouped := len(p.Hosts.InZone(zone))
 		for _, group := range others.Value {
+			b.present = append(b.present, group)
 			ungrouped -= p.Hosts.Count(group.Members)
 		}
 		if others.Known && (ungrouped <= 0 || p.SkipGroups) {
@@ -208,7 +201,7 @@ func (instanceGroups) readBackends(p *planner) backends {
 		case own.Value == nil:
 			b.absent = append(b.absent, ref.Key)
 		default:
-			b.present = append(b.present, own.Value.(*gce.InstanceGroup))
+			b.present = append(b.present, own.Value)
 		}
 	}
 	return b
@@ -244,49 +237,4 @@ func (p *planner) emptyingGroups() (groups []gce.Key) {
 		}
 	}
 	return groups
-}
-
-// groupsFor returns the sorted groups for a backend service, which is nil if it is yet to be made.
-func (b backends) groupsFor(old *gce.BackendService) []gce.Key {
-	var groups, unusable []gce.Key
-	for _, group := range b.present {
-		if usable(group) {
-			groups = append(groups, group.Key)
-		} else {
-			unusable = append(unusable, group.Key)
-		}
-	}
-	late := slices.Concat(b.absent, b.unread)
-	switch {
-	case old == nil && !b.waitExpired:
-		groups = slices.Concat(groups, late, unusable)
-	case old == nil:
-	case b.partial || len(late) > 0 || len(groups) == 0:
-		// A group leaves only when we are sure of all those that take its place.
-		groups = append(groups, old.Groups...)
-	default:
-		groups = append(groups, filter(old.Groups, func(group gce.Key) bool { return slices.Contains(b.emptying, group) })...)
-	}
-	return slices.Compact(slices.SortedFunc(slices.Values(groups), gce.Key.Compare))
-}
-
-// usable reports whether GCE takes a group as a backend. It needs a network, which
-// it may have only from its first member.
-func usable(group *gce.InstanceGroup) bool {
-	return group.Network != (gce.Key{}) || group.Members.Len() > 0
-}
-
-func (b backends) has(ref gce.Ref) bool {
-	return slices.ContainsFunc(b.present, func(group *gce.InstanceGroup) bool { return group.Ref() == ref && usable(group) })
-}
-
-// following returns the parts as they are, except that backend services follow the Nodes into new zones.
-func (b backends) following(have parts) parts {
-	want := maps.Clone(have)
-	for _, old := range every[*gce.BackendService](have) {
-		service := *old
-		service.Groups = b.groupsFor(old)
-		want.add(&service)
-	}
-	return want
 }

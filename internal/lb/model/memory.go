@@ -27,10 +27,11 @@ const (
 	longestRetry, longestRetryWhenDown = 5 * time.Minute, 30 * time.Second
 )
 
-// Memory is what one pass tells the next. What must outlast a leader is in record and applied;
+// Memory is what one pass tells the next. What must outlast a leader is in record, notes and applied;
 // losing the rest costs calls and Events. The zero value suits the shared parts.
 type Memory struct {
 	record record
+	notes  notes
 	// applied is nil until something is known. assumed means that it rests on assumeApplied.
 	applied applied
 	assumed bool
@@ -65,24 +66,32 @@ type Memory struct {
 	outage string
 	// holdsQuota keeps other Services from inserting rules, from just before we delete one until its successor is in.
 	holdsQuota bool
-	// generations are, by kind, the SharedStatus.Generation that is awaited.
-	generations map[names.Kind]int
+	// generations holds, for each set of shared parts, the SharedStatus.Generation that is awaited.
+	generations map[SharedSet]int
+	// guarded means that a deny rule guards an IP of the Service, so that the probes need a rule which outranks it.
+	guarded bool
 
-	// published is the IP that we last put, or found, in the status. lostIP is one that GCE would not give back.
-	published, lostIP string
+	// published are the IPs that we last put, or found, in the status. lostIPs are those that GCE would not give back.
+	published, lostIPs []string
+	// targetFixed means that GCE has refused to move a rule from a target pool to a backend service.
+	targetFixed bool
 	// protocolFixed means that GCE has refused to change a backend service's protocol under its rules.
 	protocolFixed bool
 }
 
 // NewMemory returns the Memory for a Service that this leader has not yet planned for.
-func NewMemory(service *corev1.Service) Memory {
-	m := Memory{record: readRecord(service), applied: readApplied(service)}
-	m.addKinds(func(kind names.Kind) bool { return kind.Holds(service) })
+func NewMemory(service *corev1.Service, opts Options) Memory {
+	m := Memory{record: readRecord(service), notes: readNotes(service), applied: readApplied(service)}
+	m.addHeldKinds(service, opts)
 	m.protocolFixed, m.holdsQuota = m.record.ProtocolFixed, len(m.record.Rules) > 0 && !m.record.refused()
 	if publishedIP(service) == "" {
 		m.cause = CauseEdit
 	}
 	return m
+}
+
+func (m *Memory) addHeldKinds(service *corev1.Service, opts Options) {
+	m.addKinds(func(kind names.Kind) bool { return opts.Ownership().Builds(kind) && kind.Holds(service) })
 }
 
 func (m *Memory) addKinds(seen func(names.Kind) bool) {
@@ -149,8 +158,14 @@ func (p *servicePlanner) learnFromRefusal(o Outcome) bool {
 		p.Memory.protocolFixed, p.Memory.fresh = true, false
 		return true
 	}
-	if ip := publishedIP(p.service); invalid && p.service.Spec.LoadBalancerIP == "" && o.Step.claims(ip) {
-		p.Memory.lostIP = ip
+	if o.Step.convertsRule() && invalid {
+		p.Memory.targetFixed, p.Memory.fresh = true, false
+		return true
+	}
+	for _, ip := range publishedIPs(p.service) {
+		if invalid && (pinnedIP(p.service) == "" || familyOf(ip) == corev1.IPv6Protocol) && o.Step.claims(ip) {
+			p.Memory.lostIPs = sortedSet(append(slices.Clip(p.Memory.lostIPs), ip))
+		}
 	}
 	return false
 }
@@ -197,14 +212,14 @@ func (p *planner) forgetFailures(matches func(failure) bool) {
 // startAfresh follows an edit, which may be the user's answer to whatever went wrong.
 func (p *planner) startAfresh() {
 	m := &p.Memory
-	m.failures, m.generations, m.problem, m.lostIP = nil, nil, Problem{}, ""
+	m.failures, m.generations, m.problem, m.lostIPs = nil, nil, Problem{}, nil
 	m.editedAt, m.cause, m.fresh, m.changing = p.now, CauseEdit, false, false
 }
 
 // converged ends a pass that found nothing left to do.
 func (p *planner) converged() {
 	m := &p.Memory
-	m.failures, m.generations, m.lostIP, m.waitingForHosts = p.stillFailing, nil, "", time.Time{}
+	m.failures, m.generations, m.lostIPs, m.waitingForHosts = p.stillFailing, nil, nil, time.Time{}
 	m.cause, m.assumed, m.fresh, m.changing, p.Converged = CauseDrift, false, false, false, true
 }
 

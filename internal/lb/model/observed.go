@@ -95,23 +95,29 @@ func (p *planner) read(refs ...gce.Ref) (found parts, err error) {
 	return found, cmp.Or(failed, err)
 }
 
-// readOurs fills have and taken, going by the descriptions of the resources that have our names.
-func (p *planner) readOurs(refs []gce.Ref, ours func(gce.Resource) bool) (err error) {
-	p.have, err = p.read(refs...)
-	p.taken = parts{}
-	for ref, resource := range p.have {
-		if !ours(resource) {
+// readOurs fills have and taken with the resources that have our names.
+func (p *planner) readOurs(refs []gce.Ref, ours func(gce.Resource) bool) error {
+	found, err := p.read(refs...)
+	p.have, p.taken = parts{}, parts{}
+	p.sortByOwner(found, ours)
+	return err
+}
+
+// sortByOwner adds resources to have or to taken, going by their descriptions.
+func (p *planner) sortByOwner(found parts, ours func(gce.Resource) bool) {
+	for _, resource := range found {
+		if ours(resource) {
+			p.have.add(resource)
+		} else {
 			p.taken.add(resource)
-			delete(p.have, ref)
 		}
 	}
-	return err
 }
 
 // takesMembers reports whether an operation on a resource most likely adds or removes hosts, which need not hold us up.
 func takesMembers(resource gce.Resource) bool {
 	switch resource.(type) {
-	case *gce.TargetPool, *gce.InstanceGroup:
+	case *gce.TargetPool, *gce.InstanceGroup, *gce.EndpointGroup:
 		return true
 	default:
 		return false
@@ -182,7 +188,7 @@ func (p *planner) addressesOf(ip string) ([]*gce.Address, error) {
 	if p.Reads.Addresses == nil {
 		p.Reads.Addresses = map[string]time.Time{}
 	}
-	p.Reads.Addresses[ip] = slices.MaxFunc([]time.Time{p.since, p.Memory.editedAt}, time.Time.Compare)
+	p.Reads.Addresses[ip] = p.sinceEdit()
 	answer := p.observed.Addresses[ip]
 	if !answer.Known {
 		return nil, unread("the addresses with the IP "+ip, answer.Err)
@@ -193,6 +199,18 @@ func (p *planner) addressesOf(ip string) ([]*gce.Address, error) {
 		}
 	}
 	return answer.Value, nil
+}
+
+// addressNamed is addressesOf for a name. It returns nil if there is no such address.
+func (p *planner) addressNamed(name string) (*gce.Address, error) {
+	ref := p.regional(gce.KindAddress, name)
+	p.lookUp(ref, p.sinceEdit())
+	found, err := p.read(ref)
+	return part[*gce.Address](found, ref), err
+}
+
+func (p *planner) sinceEdit() time.Time {
+	return slices.MaxFunc([]time.Time{p.since, p.Memory.editedAt}, time.Time.Compare)
 }
 
 func (p *planner) groupsByPrefix(prefix gce.Key) Answer[[]*gce.InstanceGroup] {

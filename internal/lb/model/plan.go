@@ -1,6 +1,6 @@
 // Package model decides what a load balancer needs next. It takes and returns values, and does no I/O.
 //
-// Plan looks at one Service, and PlanShared at the parts that all Services of a kind share. Each
+// Plan looks at one Service, and PlanShared at the parts that several Services share. Each
 // call is one pass: it works out the parts that should exist, compares them with those that do,
 // and returns the steps that can run now. The caller runs them and calls again with the outcomes,
 // until no step is left. A pass that lacks some knowledge asks for it in Reads.
@@ -8,6 +8,7 @@ package model
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -59,9 +60,13 @@ type Input struct {
 	Service *corev1.Service
 	// Gone means that the Service has been deleted, and that this is its last version.
 	Gone   bool
-	Shared map[names.Kind]SharedStatus
+	Shared map[SharedSet]SharedStatus
 	// HostProblems come from the controller that writes members and target tags.
 	HostProblems []hosts.Problem
+	// FilledGroups are the Service's endpoint groups to which that controller has nothing to add.
+	FilledGroups []gce.Key
+	// IngressGCELease names a Lease that shows ingress-gce to be running, if there is one.
+	IngressGCELease string
 }
 
 // Result is what Plan decides.
@@ -142,13 +147,17 @@ type servicePlanner struct {
 	result Result
 	// service is in.Service with the finalizers that it should have, even if somebody has removed them.
 	service *corev1.Service
-	name    names.LB
+	name    names.Parts
 	// record is Memory's, and is stored on the Service at the end of the pass.
 	record *record
 
 	// sawParts means that this pass has read all of the Service's parts. held is what it holds back, if anything.
 	sawParts bool
 	held     Problem
+
+	// unreadZones says why each such zone's endpoint groups are not among the parts. groupsErr is set unless all are.
+	unreadZones map[string]error
+	groupsErr   error
 
 	// live are the rules that exist, the trial rule aside. recorded are those from before a replacement.
 	// current are both: whatever they use must stay as it is.
@@ -161,6 +170,10 @@ type servicePlanner struct {
 	frontends []frontend
 	goal      []*gce.ForwardingRule
 	want      parts
+	// revoked deletes firewall rules that cannot wait for the end of a change. optional are the steps that run last.
+	revoked, optional []Step
+	// inherited holds the entries of notes.Inherited that still apply.
+	inherited []string
 }
 
 // wanted returns the goal's rules with the other wanted parts.
@@ -171,10 +184,12 @@ func (p *servicePlanner) wanted() parts {
 }
 
 func newServicePlanner(in Input) *servicePlanner {
-	p := &servicePlanner{planner: newPlanner(in.State), in: in, name: names.Of(in.Service.UID)}
+	p := &servicePlanner{planner: newPlanner(in.State), in: in, name: in.Ownership().PartsOf(in.Service)}
 	p.record, p.result.Service = &p.Memory.record, in.Service.DeepCopy()
 	if !in.Gone {
-		p.Memory.addKinds(func(kind names.Kind) bool { return kind.Holds(in.Service) })
+		p.Memory.addHeldKinds(in.Service, in.Options)
+	} else if !slices.ContainsFunc(p.Memory.kinds, names.Kind.OfIngressGCE) {
+		p.name.Backend = names.Backend{} // A new Service of the same name may have parts with those names by now.
 	}
 	p.service = Peer{Service: in.Service, Gone: in.Gone, Memory: p.Memory}.withFinalizers()
 	for _, outcome := range in.Outcomes {

@@ -40,7 +40,7 @@ var (
 	clusterIP = editSpec(func(s *corev1.ServiceSpec) { s.Type = corev1.ServiceTypeClusterIP })
 )
 
-func restart(c *testCluster) { c.own = progress{memory: NewMemory(c.service)} }
+func restart(c *testCluster) { c.own = progress{memory: NewMemory(c.service, c.Options)} }
 
 func adopt(c *testCluster) {
 	delete(c.service.Annotations, names.AppliedAnnotation)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/gcloud"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/settings"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -69,7 +70,7 @@ func settingsWritten(s Step) []settings.Name {
 	switch s.Next.(type) {
 	case *gce.Firewall:
 		return []settings.Name{settings.Network, settings.Tags}
-	case *gce.InstanceGroup:
+	case *gce.InstanceGroup, *gce.EndpointGroup:
 		return []settings.Name{settings.Network}
 	default:
 		return nil
@@ -83,7 +84,7 @@ func (p *servicePlanner) checkRules() error {
 		if rule.Internal {
 			err = cmp.Or(err, p.checkSettings(settings.Network))
 		}
-		if rule.Internal && p.spec.subnet == "" {
+		if rule.Internal && p.spec.subnet == "" && len(names.WantedAddresses(p.service)) == 0 {
 			err = cmp.Or(err, p.checkSettings(settings.Subnet))
 		}
 		if err != nil {

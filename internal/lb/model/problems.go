@@ -13,6 +13,9 @@ import (
 const (
 	ReasonAnnotationIgnored = reasons.AnnotationIgnored
 	ReasonBackendLimit      = reasons.BackendLimit
+	ReasonFamilyClosed      = reasons.IPFamilyClosed
+	ReasonFamilyOpen        = reasons.IPFamilyOpen
+	ReasonIngressGCERunning = reasons.IngressGCERunning
 	ReasonGCEError          = reasons.GCEError
 	ReasonInvalid           = reasons.InvalidConfiguration
 	ReasonIPUnavailable     = reasons.IPUnavailable

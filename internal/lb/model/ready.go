@@ -37,7 +37,10 @@ func InProgress(reason string) bool {
 
 // keepsFromReady is false for the notices about a load balancer that works as well as it can.
 func (p Problem) keepsFromReady() bool {
-	return !slices.Contains([]string{ReasonAnnotationIgnored, ReasonBackendLimit, ReasonIPv4Only, ReasonOptionsIgnored}, p.Reason)
+	return !slices.Contains([]string{
+		ReasonAnnotationIgnored, ReasonBackendLimit, ReasonFamilyClosed, ReasonFamilyOpen, ReasonIngressGCERunning, ReasonIPv4Only,
+		ReasonOptionsIgnored,
+	}, p.Reason)
 }
 
 // setReady is for a pass that knows all of the Service's problems. ended means that it waits for nothing.
@@ -50,13 +53,13 @@ func (p *servicePlanner) setReady(problems []Problem, ended bool) {
 			p.result.ConditionEvents = append(p.result.ConditionEvents, eventFor(held, false, ""))
 		}
 	}
-	serving := "serving on " + publishedIP(p.result.Service)
+	serving := "serving on " + strings.Join(publishedIPs(p.result.Service), " and ")
 	switch {
 	case p.Memory.released:
 		meta.RemoveStatusCondition(&p.result.Service.Status.Conditions, ReadyCondition)
 	case len(problems) > 0:
 		p.setCondition(ReadyCondition, metav1.ConditionFalse, problems...)
-	case ended && said.Reason == ReasonDrifted && p.ReportDrift && !p.in.Shared[p.spec.flavour.kind()].DriftKnown:
+	case ended && said.Reason == ReasonDrifted && p.ReportDrift && !p.shared().DriftKnown:
 		// A new leader has yet to look at the shared parts.
 	case !ended:
 		p.setProgress(said.Status != metav1.ConditionTrue)
@@ -74,7 +77,7 @@ func (p *servicePlanner) holds(ended bool) (holds []Problem) {
 		holds = append(holds, p.held)
 	}
 	if ended && len(p.frontends) > 0 && p.spec.localPort == 0 {
-		switch drift := p.in.Shared[p.spec.flavour.kind()].Drift; {
+		switch drift := p.shared().Drift; {
 		case len(drift) == 0:
 		case p.ReportDrift:
 			holds = append(holds, driftProblem(drift))
@@ -116,7 +119,16 @@ func (p *servicePlanner) findOutage() string {
 	}
 	admits := func(name string) bool {
 		firewall := part[*gce.Firewall](p.have, p.firewallRef(name))
-		return p.taken.has(p.firewallRef(name)) || (firewall != nil && opensFor(firewall, publishedIP(p.service)) && carries(firewall.Allowed))
+		opens := func(ip string) bool { return opensFor(firewall, ip) }
+		return p.taken.has(p.firewallRef(name)) ||
+			(firewall != nil && slices.ContainsFunc(publishedIPs(p.service), opens) && carries(firewall.Allowed))
+	}
+	traffic := []string{string(p.name.LB)}
+	for _, family := range p.name.Families() {
+		traffic = append(traffic, p.name.NextFirewall(family))
+		for _, f := range flavoursOf(p.name) {
+			traffic = append(traffic, f.firewallNames(p.name, family).traffic)
+		}
 	}
 	// Where others keep the firewall rules, theirs may have any name.
 	ownFirewalls := !p.SkipFirewalls && !p.sharedVPC()
@@ -127,7 +139,7 @@ func (p *servicePlanner) findOutage() string {
 		return ReasonNoRule
 	case !slices.ContainsFunc(p.live, func(rule *gce.ForwardingRule) bool { return carries(rule.Ports) }):
 		return outageWrongPorts
-	case ownFirewalls && !slices.ContainsFunc([]string{p.name.TrafficFirewall(), p.name.NextFirewall(), string(p.name)}, admits):
+	case ownFirewalls && !slices.ContainsFunc(traffic, admits):
 		return outageNoFirewall
 	case (len(p.Hosts.Hosts) == 0 && !p.Hosts.Partial()) || p.isEmpty(p.live[0].Target):
 		return ReasonNoHosts
@@ -138,7 +150,9 @@ func (p *servicePlanner) findOutage() string {
 
 // opensFor reports whether a firewall rule allows some traffic to an IP.
 func opensFor(firewall *gce.Firewall, ip string) bool {
-	reaches := len(firewall.Destinations) == 0 || slices.Contains(firewall.Destinations, ip) || within([]string{ip + "/32"}, firewall.Destinations)
+	destination := gce.Destination(ip)
+	reaches := len(firewall.Destinations) == 0 || slices.Contains(firewall.Destinations, destination) ||
+		within([]string{destination}, firewall.Destinations) || within([]string{ip + "/32"}, firewall.Destinations)
 	return reaches && !firewall.Inverted && !firewall.Disabled
 }
 
@@ -147,8 +161,9 @@ func (p *servicePlanner) isEmpty(target gce.Ref) bool {
 	if pool := part[*gce.TargetPool](p.have, target); pool != nil {
 		return pool.Members.Len() == 0
 	}
-	filled := func(group *gce.InstanceGroup) bool { return group.Members.Len() > 0 }
-	return len(p.backends.present) > 0 && len(p.backends.unread) == 0 && !slices.ContainsFunc(p.backends.present, filled)
+	// Under the Local policy, endpoint groups are meant to be empty while the Service has no Pods.
+	mayBeEmpty := p.backends.kind == gce.KindEndpointGroup && p.service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
+	return len(p.backends.present) > 0 && len(p.backends.unread) == 0 && !mayBeEmpty && !slices.ContainsFunc(p.backends.present, hasMembers)
 }
 
 // outage leaves out the gaps of a change that is going well.
@@ -165,14 +180,17 @@ func (p *servicePlanner) resources() string {
 	for ref, part := range p.have {
 		refs = append(append(refs, ref), gce.References(part)...)
 	}
-	for _, f := range flavours() {
-		sharesTarget := slices.ContainsFunc(f.sharedTargetRefs(&p.Cluster), func(ref gce.Ref) bool { return slices.Contains(refs, ref) })
-		if sharesTarget {
+	for _, f := range flavoursOf(p.name) {
+		check := f.sharedCheckRef(&p.Cluster)
+		if slices.ContainsFunc(f.sharedTargetRefs(&p.Cluster), func(ref gce.Ref) bool { return slices.Contains(refs, ref) }) {
 			// The group has one name in every zone.
-			refs = append(refs, p.sharedCheckRef(f), p.groupRef(""))
+			refs = append(refs, check, p.groupRef(""))
 		}
-		if slices.Contains(refs, p.sharedCheckRef(f)) && !p.SkipFirewalls {
-			refs = append(refs, p.firewallRef(f.checkFirewallName(p.ID)))
+		if slices.Contains(refs, check) && !p.SkipFirewalls {
+			refs = append(refs, p.firewallRef(f.sharedCheckFirewall(&p.Cluster, corev1.IPv4Protocol)))
+		}
+		if slices.Contains(refs, check) && !p.SkipFirewalls && len(ofFamily(p.live, corev1.IPv6Protocol)) > 0 {
+			refs = append(refs, p.firewallRef(f.sharedCheckFirewall(&p.Cluster, corev1.IPv6Protocol)))
 		}
 	}
 	refs = filter(refs, func(ref gce.Ref) bool { return ref.Name != "" })

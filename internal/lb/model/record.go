@@ -98,8 +98,8 @@ func storeRule(rule *gce.ForwardingRule) storedRule {
 func (p *servicePlanner) recordedRules() (rules []*gce.ForwardingRule) {
 	for _, stored := range p.record.Rules {
 		rule := &gce.ForwardingRule{
-			Key: p.Region.Key(stored.Name), Description: p.description(), IP: stored.IP,
-			IPPool: gce.IPPool{Internal: stored.Tier == "", Tier: stored.Tier},
+			Key: p.Region.Key(stored.Name), IP: stored.IP,
+			IPPool: gce.IPPool{Internal: stored.Tier == "", Tier: stored.Tier, IPv6: familyOf(stored.IP) == corev1.IPv6Protocol},
 			Ports:  mapEach(stored.Ports, func(ports storedPorts) gce.PortRange { return gce.PortRange(ports) }),
 			Target: p.regional(stored.TargetKind, stored.Target), GlobalAccess: stored.GlobalAccess,
 		}
@@ -109,10 +109,11 @@ func (p *servicePlanner) recordedRules() (rules []*gce.ForwardingRule) {
 		if stored.Subnet.Name != "" {
 			rule.Subnet = gce.Regional(stored.Subnet.Project, p.Region.Region).Key(stored.Subnet.Name)
 		}
-		f := flavourOf(kindOfPool(rule.IPPool))
+		f := flavourOf(p.kindOfTarget(rule.Target, schemeOf(rule.IPPool)))
+		rule.Description = f.describeRule(names.Key(p.service), rule.IP)
 		targets := append(f.targetRefs(&p.Cluster, p.name), f.sharedTargetRefs(&p.Cluster)...)
 		if !slices.Contains(p.ruleRefs(p.name), rule.Ref()) || !slices.Contains(targets, rule.Target) ||
-			!plausible(rule) || rule.IP == p.Memory.lostIP || len(rules) == len(p.ruleRefs(p.name)) {
+			f.kind().Scheme() != schemeOf(rule.IPPool) || !plausible(rule) || slices.Contains(p.Memory.lostIPs, rule.IP) || len(rules) == len(p.ruleRefs(p.name)) {
 			return nil
 		}
 		rules = append(rules, rule)

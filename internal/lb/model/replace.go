@@ -45,9 +45,9 @@ func (p *servicePlanner) missing(rules []*gce.ForwardingRule) []*gce.ForwardingR
 }
 
 // clash reports whether GCE refuses to have two rules at once.
-func clash(a, b *gce.ForwardingRule) bool {
+func (p *servicePlanner) clash(a, b *gce.ForwardingRule) bool {
 	tcpAndUDP := slices.Equal(sortedSet([]string{a.Protocol(), b.Protocol()}), []string{"tcp", "udp"})
-	return a.Key == b.Key || (a.IP == b.IP && !tcpAndUDP)
+	return a.Key == b.Key || (a.IP == b.IP && (!tcpAndUDP || p.takesOneRule(frontend{a.IPPool, a.IP})))
 }
 
 func (p *servicePlanner) changeTo(rules []*gce.ForwardingRule) ruleChange {
@@ -57,7 +57,7 @@ func (p *servicePlanner) changeTo(rules []*gce.ForwardingRule) ruleChange {
 		missing = rules
 	}
 	for _, old := range every[*gce.ForwardingRule](p.have) {
-		if i := slices.IndexFunc(missing, func(rule *gce.ForwardingRule) bool { return clash(old, rule) }); i >= 0 {
+		if i := slices.IndexFunc(missing, func(rule *gce.ForwardingRule) bool { return p.clash(old, rule) }); i >= 0 {
 			change.deletes = append(change.deletes, p.newStep(Replace, old, missing[i]))
 		} else if patching && old.Target == rules[0].Target {
 			change.deletes = append(change.deletes, p.newStep(Delete, old, nil))
@@ -67,7 +67,7 @@ func (p *servicePlanner) changeTo(rules []*gce.ForwardingRule) ruleChange {
 		change.deletes[i].Interrupts = s.Ref().Name != p.name.TrialRule()
 	}
 	for _, rule := range missing {
-		if patching || slices.ContainsFunc(p.live, func(old *gce.ForwardingRule) bool { return clash(old, rule) }) {
+		if patching || slices.ContainsFunc(p.live, func(old *gce.ForwardingRule) bool { return p.clash(old, rule) }) {
 			change.lateInserts = append(change.lateInserts, p.newStep(Create, nil, rule))
 		} else {
 			change.inserts = append(change.inserts, p.newStep(Create, nil, rule))
@@ -109,7 +109,9 @@ func (p *servicePlanner) insertRules(build []Step) error {
 	if err := p.awaitTarget(); err != nil {
 		return err
 	}
-	switch {
+	switch converts := p.convertInPlace(); {
+	case len(converts) > 0:
+		return p.start(converts...)
 	case len(toGoal.inserts) > 0:
 		return p.insert(toGoal.inserts...)
 	case slices.ContainsFunc(toGoal.lateInserts, p.contested):
@@ -119,6 +121,22 @@ func (p *servicePlanner) insertRules(build []Step) error {
 	default:
 		return p.openGap(toGoal)
 	}
+}
+
+// convertInPlace moves rules from a target pool to a backend service by setTarget, which keeps
+// the rule. Google's guide says that it works and the API's text says not, so a refusal leads to a replacement.
+func (p *servicePlanner) convertInPlace() (steps []Step) {
+	if p.Memory.targetFixed || p.trial != nil {
+		return nil
+	}
+	for _, rule := range p.missing(p.goal) {
+		if old := part[*gce.ForwardingRule](p.have, rule.Ref()); old != nil && old.Target.Kind == gce.KindTargetPool {
+			if step := p.newStep(Update, old, rule); len(step.Changes) == 1 && step.convertsRule() {
+				steps = append(steps, step)
+			}
+		}
+	}
+	return steps
 }
 
 // revokeGlobalAccess does not wait for the replacement, which GCE may refuse.
@@ -165,7 +183,8 @@ func (p *servicePlanner) insertTrial(step Step) error {
 
 // insert starts inserts of rules that are not in a gap of our making.
 func (p *servicePlanner) insert(steps ...Step) error {
-	if p.anyPeer(func(peer *Peer) bool { return peer.Memory.holdsQuota && peer.Holds(p.spec.flavour.kind()) }) {
+	sameScheme := func(kind names.Kind) bool { return kind.Scheme() == p.spec.flavour.kind().Scheme() }
+	if p.anyPeer(func(peer *Peer) bool { return peer.Memory.holdsQuota && peer.Holds(sameScheme) }) {
 		return cmp.Or(p.lastingFailure(steps), p.waitForPeers("another Service to get its forwarding rule back, since quota may be short"))
 	}
 	return p.start(steps...)

@@ -29,7 +29,6 @@ func (p *servicePlanner) serve() error {
 		p.Memory.released, p.result.Unconcerned = true, true
 		return nil
 	}
-	p.rememberKinds(func(part gce.Resource) bool { return part.Ref().Kind != gce.KindAddress })
 	p.Memory.lacksRule = p.lacksRule()
 	p.Memory.planned = p.Memory.planned && p.inGap()
 
@@ -47,6 +46,11 @@ func (p *servicePlanner) serve() error {
 	default:
 		err = p.complete(build)
 	}
+	// A step that keeps failing must not keep the Nodes of a new zone out.
+	if _, waits := errors.AsType[waiting](err); err != nil && !waits && len(p.Steps) == 0 && !p.inGap() {
+		p.optional = filter(p.optional, Step.followsHosts)
+		_ = p.startOptional()
+	}
 	if len(p.Steps) > 0 {
 		p.Memory.everChanged = true
 		p.announce(EventEnsuring, "Ensuring load balancer")
@@ -59,6 +63,9 @@ func (p *servicePlanner) observe() error {
 	if len(p.running) > 0 {
 		return waitingForSteps(p.running)
 	}
+	if err := p.awaitNamesake(); err != nil {
+		return err
+	}
 	// The parts are read even while the settings are being checked, so that neither waits for the other.
 	placeErr, readErr := p.checkPlace(), p.readOurs(p.ownRefs(p.name), p.owns)
 	if _, contradicted := errors.AsType[Problem](placeErr); contradicted {
@@ -67,9 +74,33 @@ func (p *servicePlanner) observe() error {
 	if err := cmp.Or(readErr, placeErr); err != nil {
 		return err
 	}
+	if !p.builtByIngressGCE() {
+		p.rememberKinds(func(part gce.Resource) bool { return part.Ref().Kind != gce.KindAddress })
+	}
+	if err := p.observeOptionalKinds(); err != nil {
+		return err
+	}
 	p.Memory.observed, p.sawParts = true, true
 	p.sortRules()
 	return nil
+}
+
+// observeOptionalKinds reads regional health checks and endpoint groups only for the Services
+// that can have them, so that the others go on working under a role which lacks those permissions.
+func (p *servicePlanner) observeOptionalKinds() error {
+	mayHave := func(test func(names.Kind) bool) bool {
+		wanted := p.Serves(p.service) && test(p.wantedKind(p.service, p.Memory))
+		return p.name.HasBackend() && (wanted || slices.ContainsFunc(p.Memory.kinds, test))
+	}
+	if mayHave(names.Kind.OnEndpointGroups) {
+		p.observeEndpointGroups()
+	}
+	if !mayHave(func(kind names.Kind) bool { return kind.OfIngressGCE() && kind.Scheme() == names.External }) {
+		return nil
+	}
+	found, err := p.read(flavourOf(names.ExternalOnEndpoints).checkRef(&p.Cluster, p.name))
+	p.sortByOwner(found, p.owns)
+	return err
 }
 
 // sortRules tells the trial rule from the live ones, and adds those of the record.
@@ -85,8 +116,20 @@ func (p *servicePlanner) sortRules() {
 	p.current = slices.Concat(p.recorded, p.live)
 }
 
-func (p *servicePlanner) lacksRule() bool {
-	return publishedIP(p.service) != "" && (len(p.live) == 0 || (p.inGap() && len(p.live) < len(p.recorded)))
+func (p *servicePlanner) lacksRule() bool { return p.unservedIP() != "" }
+
+// unservedIP returns a published IP that lacks a forwarding rule, or "".
+func (p *servicePlanner) unservedIP() string {
+	for i, ip := range publishedIPs(p.service) {
+		family := familyOf(ip)
+		live, recorded := ofFamily(p.live, family), ofFamily(p.recorded, family)
+		// With cloud-provider-gcp's kinds, a second IP can only be another writer's.
+		ours := i == 0 || slices.ContainsFunc(p.Memory.kinds, names.Kind.OfIngressGCE)
+		if ours && (len(live) == 0 || (p.inGap() && len(live) < len(recorded))) {
+			return ip
+		}
+	}
+	return ""
 }
 
 // restoreDespite puts back the rules of an interrupted replacement when some other part has long been unreadable.
@@ -109,9 +152,9 @@ func (p *servicePlanner) restoreDespite(err error) {
 }
 
 // owns goes by the description of a resource that has one of the Service's names.
-func (p *servicePlanner) owns(resource gce.Resource) bool { return owns(p.service, resource) }
+func (p *servicePlanner) owns(resource gce.Resource) bool { return owns(p.service, p.name, resource) }
 
-func owns(service *corev1.Service, resource gce.Resource) bool {
+func owns(service *corev1.Service, n names.Parts, resource gce.Resource) bool {
 	text := resource.Describe()
 	described := names.DescribesService(text, names.Key(service))
 	switch r := resource.(type) {
@@ -119,7 +162,7 @@ func owns(service *corev1.Service, resource gce.Resource) bool {
 		// An address that we did not reserve is never released.
 		return described && text != ""
 	case *gce.ForwardingRule:
-		return described && !externalWithBackendService(r)
+		return described && (n.HasBackend() || !externalWithBackendService(r))
 	case *gce.HealthCheck:
 		return described || names.DescribesService(text, r.Name)
 	default:
@@ -133,29 +176,25 @@ func externalWithBackendService(rule *gce.ForwardingRule) bool {
 
 // builtByIngressGCE spots a load balancer of that controller whose Service has lost its marks.
 func (p *servicePlanner) builtByIngressGCE() bool {
-	return !names.External.Holds(p.service) && slices.ContainsFunc(every[*gce.ForwardingRule](p.taken), externalWithBackendService)
+	return !p.name.HasBackend() && !names.External.Holds(p.service) &&
+		slices.ContainsFunc(every[*gce.ForwardingRule](p.taken), externalWithBackendService)
 }
 
 // rememberKinds notes the kinds of those parts that pass a test, since their finalizers may have been erased.
 func (p *servicePlanner) rememberKinds(counts func(gce.Resource) bool) {
-	found := filter(every[gce.Resource](p.have), counts)
-	p.Memory.addKinds(func(kind names.Kind) bool {
-		return slices.ContainsFunc(found, func(part gce.Resource) bool { return isOfKind(part, kind) })
-	})
+	found := mapEach(filter(every[gce.Resource](p.have), counts), p.kindOf)
+	p.Memory.addKinds(func(kind names.Kind) bool { return slices.Contains(found, kind) })
 	p.service = Peer{Service: p.in.Service, Gone: p.in.Gone, Memory: p.Memory}.withFinalizers()
 }
 
 // decide works out the goal, and returns the steps that the parts other than its rules need.
 func (p *servicePlanner) decide() (build []Step, err error) {
-	now := serving{firewall: part[*gce.Firewall](p.have, p.firewallRef(p.name.TrafficFirewall()))}
-	if len(p.current) > 0 {
-		now.rule = p.current[0]
-	}
-	p.spec, err = p.parseSpec(p.service, now)
+	kind := p.wantedKind(p.service, p.Memory)
+	p.noteConvertible(kind)
+	p.spec, err = p.parseSpec(p.service, kind, p.serving(flavourOf(kind)))
 	if err := cmp.Or(err, p.checkKind()); err != nil {
 		return nil, err
 	}
-	kind := p.spec.flavour.kind()
 	// The finalizer of a new kind would have that kind's shared parts made.
 	paused := names.Paused(p.service)
 	if !paused {
@@ -164,11 +203,13 @@ func (p *servicePlanner) decide() (build []Step, err error) {
 	switch {
 	case paused && len(p.have) == 0:
 		return nil, p.pause("the creation of the load balancer")
+	case paused && !slices.Contains(p.Memory.kinds, kind) && slices.Contains(p.Memory.kinds, kind.Scheme()):
+		return nil, p.pause("the conversion to a backend service")
 	case paused && !slices.Contains(p.Memory.kinds, kind):
-		return nil, p.pause(fmt.Sprintf("the change to an %s load balancer, with another IP", kind))
+		return nil, p.pause(fmt.Sprintf("the change to an %s load balancer, with another IP", kind.Scheme()))
 	case !slices.Contains(p.Memory.kinds, kind):
 		return nil, waitingFor("the finalizer %s to be stored", kind.Finalizer())
-	case !p.HasID:
+	case !p.HasID && !kind.OnEndpointGroups():
 		return nil, p.awaitShared("the cluster ID")
 	case len(p.have) == 0 && len(p.Hosts.Hosts) == 0:
 		return nil, p.noHosts()
@@ -183,7 +224,23 @@ func (p *servicePlanner) decide() (build []Step, err error) {
 	if err := p.checkRules(); err != nil {
 		return nil, err
 	}
-	return p.permitted(p.buildSteps(p.want))
+	build, err = p.permitted(append(p.buildSteps(p.want), p.revoked...))
+	return p.setAsideOptional(build), err
+}
+
+func (p *servicePlanner) serving(f flavour) serving {
+	now := serving{firewalls: map[corev1.IPFamily]*gce.Firewall{}}
+	// A firewall rule of the former kind says what is let in until the new kind has one.
+	for _, other := range append(flavoursOf(p.name), f) {
+		for _, family := range p.name.Families() {
+			name := other.firewallNames(p.name, family).traffic
+			if firewall := part[*gce.Firewall](p.have, p.firewallRef(name)); firewall != nil && names.FamilyOf(name) == family {
+				now.firewalls[family] = firewall
+			}
+		}
+	}
+	now.rule = cmp.Or(slices.Concat(ofFamily(p.current, corev1.IPv4Protocol), p.current)...)
+	return now
 }
 
 // keepServing does what can be done for a Service whose goal is not known, or is held back: its old
@@ -207,14 +264,6 @@ func (p *servicePlanner) keepServing(why error) {
 	p.followHosts()
 }
 
-// followHosts adds and removes the groups of the Service's backend service, and changes nothing else.
-func (p *servicePlanner) followHosts() {
-	if p.HasID && len(every[*gce.BackendService](p.have)) > 0 {
-		p.backends = instanceGroups{}.readBackends(p.planner)
-		_ = p.start(p.buildable(p.buildSteps(p.backends.following(p.have)), p.backends.has)...)
-	}
-}
-
 // buildableNow also holds back the switch to another health check until its probes are let in.
 func (p *servicePlanner) buildableNow(steps []Step) []Step {
 	probesBlocked := slices.ContainsFunc(steps, Step.onFirewall) || p.sharedFirewallPending()
@@ -223,23 +272,27 @@ func (p *servicePlanner) buildableNow(steps []Step) []Step {
 }
 
 func (p *servicePlanner) sharedFirewallPending() bool {
-	return p.spec.localPort == 0 && p.in.Shared[p.spec.flavour.kind()].FirewallPending
+	return p.spec.localPort == 0 && p.shared().FirewallPending
 }
 
 func (p *servicePlanner) sharedExists(ref gce.Ref) bool {
-	return slices.Contains(p.sharedRefs(p.spec.flavour), ref) && p.lookUp(ref, anyAge).Value != nil
+	return slices.Contains(checkSetOf(p.spec.flavour.kind()).refs(&p.Cluster), ref) && p.lookUp(ref, anyAge).Value != nil
 }
 
 func (p *servicePlanner) build(steps []Step) error {
 	if ready := p.buildableNow(steps); len(ready) > 0 {
 		return p.start(ready...)
 	}
+	if p.backends.kind == gce.KindEndpointGroup && len(p.backends.unread) > 0 {
+		_ = p.waitForHosts("") // After that wait, the backend service starts without those zones.
+		return p.unreadZones[p.backends.unread[0].Zone]
+	}
 	return p.awaitShared("the health check and instance groups that load balancers share")
 }
 
 // awaitShared ends a pass that needs a shared part which is not there yet.
 func (p *servicePlanner) awaitShared(what string) error {
-	return cmp.Or(p.in.Shared[p.spec.flavour.kind()].err(), p.waitForHosts(what))
+	return cmp.Or(p.shared().err(), p.waitForHosts(what))
 }
 
 func (p *servicePlanner) targetExists() bool {
@@ -252,13 +305,20 @@ func (p *servicePlanner) awaitTarget() error {
 	switch {
 	case !p.targetExists():
 		return p.awaitShared(target.String())
-	case len(p.live) == 0 || len(forwardingTo(p.live, target)) > 0:
+	case len(p.live) == 0:
+		return nil
+	case len(forwardingTo(p.live, target)) > 0 && (!p.addsFamily() || !p.sharedFirewallPending()):
 		return nil
 	case p.sharedFirewallPending():
 		return p.awaitShared("the firewall rule of the shared health check")
 	default:
 		return p.awaitHosts()
 	}
+}
+
+// addsFamily reports whether some frontend has no rule yet. Its probes need a firewall rule of their own.
+func (p *servicePlanner) addsFamily() bool {
+	return slices.ContainsFunc(p.frontends, func(f frontend) bool { return len(ofFamily(p.live, f.family())) == 0 })
 }
 
 // awaitHosts returns nil once the goal's target has its hosts, or has some and we have waited long enough.
@@ -328,31 +388,13 @@ func (p *servicePlanner) complete(build []Step) error {
 	if err := p.releaseFormerIP(); err != nil {
 		return err
 	}
+	if len(p.optional) > 0 {
+		return p.startOptional()
+	}
+	if err := p.awaitZones(); err != nil {
+		return err
+	}
+	p.Memory.notes.Set = sortedSet(p.spec.sets)
 	p.finish(EventEnsured, "Ensured load balancer")
 	return nil
-}
-
-// publish puts the IPs in the Service's status, once hosts are behind them.
-func (p *servicePlanner) publish() error {
-	ips, old := mapEach(p.frontends, func(f frontend) string { return f.ip }), publishedIP(p.service)
-	status := &p.result.Service.Status.LoadBalancer
-	if !slices.Equal(mapEach(status.Ingress, func(ingress corev1.LoadBalancerIngress) string { return ingress.IP }), ips) {
-		if err := p.awaitHosts(); err != nil {
-			return err
-		}
-		status.Ingress = mapEach(ips, func(ip string) corev1.LoadBalancerIngress { return corev1.LoadBalancerIngress{IP: ip} })
-	}
-	// An IP that another writer put there was never ours, so ours has not changed.
-	if old != "" && old != ips[0] && p.Memory.published != ips[0] {
-		p.raise(corev1.EventTypeWarning, EventIPChanged, fmt.Sprintf("The IP has changed from %s to %s", old, ips[0]))
-	}
-	p.Memory.published = ips[0]
-	return nil
-}
-
-func publishedIP(service *corev1.Service) string {
-	if ingress := service.Status.LoadBalancer.Ingress; len(ingress) > 0 {
-		return ingress[0].IP
-	}
-	return ""
 }

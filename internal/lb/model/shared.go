@@ -14,7 +14,7 @@ import (
 // Services uses, before we conclude that somebody else does, such as ingress-gce.
 const inUseAttempts = 5
 
-// SharedStatus is what Services know of the parts that their kind shares.
+// SharedStatus is what Services know of a set of shared parts.
 type SharedStatus struct {
 	// Generation goes up when a Service that is leaving waits for that, and no part is left that only it used.
 	Generation int
@@ -37,7 +37,7 @@ func (s SharedStatus) err() error {
 // SharedInput is what PlanShared needs.
 type SharedInput struct {
 	State
-	Kind   names.Kind
+	Set    SharedSet
 	Status SharedStatus
 	// ClusterIDErr is why the cluster ID could not be stored when that was last asked for.
 	ClusterIDErr error
@@ -51,30 +51,30 @@ type SharedResult struct {
 	StoreClusterID bool
 }
 
-// sharedPlanner is one pass over the parts that the Services of one kind share.
+// sharedPlanner is one pass over one set of shared parts.
 type sharedPlanner struct {
 	*planner
-	flavour flavour
-	result  SharedResult
-	// holders may have parts of this kind, and users are those of them that want such a load balancer.
+	set    SharedSet
+	result SharedResult
+	// holders may have parts that use the set, and users are those of them that want such a load balancer.
 	holders, users []*Peer
 	backends       backends
 	want           parts
 }
 
-// PlanShared makes the shared parts of one kind for their first user, and deletes them after their last.
+// PlanShared makes one set of shared parts for their first user, and deletes them after their last.
 func PlanShared(in SharedInput) SharedResult {
-	p := &sharedPlanner{planner: newPlanner(in.State), flavour: flavourOf(in.Kind), result: SharedResult{Status: in.Status}}
+	p := &sharedPlanner{planner: newPlanner(in.State), set: in.Set, result: SharedResult{Status: in.Status}}
 	status, awaited := &p.result.Status, false
 	for _, peer := range in.Peers {
-		awaited = awaited || peer.Memory.generations[in.Kind] > status.Generation
-		if !peer.Holds(in.Kind) {
+		awaited = awaited || peer.Memory.generations[in.Set] > status.Generation
+		if !peer.Holds(in.Set.UsedBy) {
 			continue
 		}
 		p.holders = append(p.holders, peer)
 		// A paused Service keeps what it has, whatever it asks for.
 		service := peer.withFinalizers()
-		if (p.Serves(service) && names.WantedKind(service) == in.Kind) || (names.Paused(service) && !peer.leaves(in.Kind)) {
+		if (p.Serves(service) && in.Set.UsedBy(p.wantedKind(service, peer.Memory))) || (names.Paused(service) && !peer.leaves(in.Set)) {
 			p.users = append(p.users, peer)
 		}
 	}
@@ -124,7 +124,7 @@ func (p *sharedPlanner) converge(in SharedInput, awaited bool) error {
 	if err := p.checkPlace(); err != nil {
 		return err
 	}
-	if !p.HasID {
+	if !p.HasID && p.set != SharedByBackendServices {
 		// A lost ID is restored for as long as a Service may have shared parts.
 		p.result.StoreClusterID = len(p.users) > 0 || p.FormerID != ""
 		if p.result.StoreClusterID {
@@ -166,50 +166,77 @@ func (p *sharedPlanner) converge(in SharedInput, awaited bool) error {
 }
 
 func (p *sharedPlanner) observe() error {
-	refs := p.sharedRefs(p.flavour)
-	if len(p.users) == 0 {
-		leftovers, err := p.flavour.leftoverRefs(p.planner)
+	refs := p.set.refs(&p.Cluster)
+	// Nodes may have left a zone while no leader was running, so after the last user we look for our group in every zone.
+	if len(p.users) == 0 && p.set == SharedByInstanceGroups && !p.SkipGroups {
+		zones, err := p.zones()
 		if err != nil {
 			return err
 		}
-		refs = append(refs, leftovers...)
+		refs = append(refs, mapEach(zones, p.groupRef)...)
 	}
 	err := p.readOurs(refs, func(resource gce.Resource) bool {
+		if p.set == SharedByBackendServices {
+			return p.ClusterUID.Describes(resource.Describe())
+		}
 		return p.ID.Describes(resource.Describe()) || names.DescribesService(resource.Describe(), resource.Ref().Name)
 	})
-	if len(p.users) > 0 {
-		p.backends = p.flavour.readBackends(p.planner)
-	} else {
-		p.assumeFirewall(p.flavour.checkFirewallName(p.ID))
+	switch {
+	case len(p.users) == 0:
+		for _, firewall := range p.set.checkFirewallRefs(&p.Cluster) {
+			p.assumeFirewall(firewall.Name)
+		}
+	case p.set == SharedByInstanceGroups:
+		p.backends = p.readInstanceGroups()
 	}
 	return err
 }
+
+func (p *sharedPlanner) checkRefs() []gce.Ref { return p.set.checkRefs(&p.Cluster) }
 
 // desire makes nothing for the Services that we refuse, or that are paused. What they use is kept by keepUsed.
 func (p *sharedPlanner) desire() {
 	p.want = parts{}
 	var specs []spec
 	for _, user := range p.users {
-		if s, err := p.parseSpec(user.withFinalizers(), serving{}); err == nil && !names.Paused(user.Service) {
-			specs = append(specs, s)
+		service := user.withFinalizers()
+		s, err := p.parseSpec(service, p.wantedKind(service, user.Memory), serving{})
+		if err != nil || names.Paused(service) || checkSetOf(s.flavour.kind()) != p.set {
+			continue
+		}
+		specs = append(specs, s)
+		if s.localPort != 0 {
+			continue
+		}
+		p.want.add(p.newCheck(s.flavour, s.flavour.sharedCheckRef(&p.Cluster), "", p.CheckPort, p.CheckPath))
+		for _, family := range s.families {
+			if name := s.flavour.sharedCheckFirewall(&p.Cluster, family); !p.want.has(p.firewallRef(name)) {
+				p.want.add(p.newCheckFirewall(name, p.CheckPort))
+			}
 		}
 	}
-	if slices.ContainsFunc(specs, func(s spec) bool { return s.localPort == 0 }) {
-		p.want.add(p.newCheck(p.sharedCheckRef(p.flavour), "", p.CheckPort, p.CheckPath))
-		p.want.add(p.newCheckFirewall(p.flavour.checkFirewallName(p.ID), p.CheckPort))
+	switch p.set {
+	case SharedByTargetPools:
+		targetPools{}.completeShared(p)
+	case SharedByInstanceGroups:
+		instanceGroups{}.addShared(p, specs)
+	case SharedByBackendServices:
+		backendServices{}.completeShared(p)
 	}
-	p.flavour.addShared(p, specs)
 }
 
 // keepUsed adds to the wanted parts those that something refers to, or is about to.
 func (p *sharedPlanner) keepUsed() error {
+	if slices.ContainsFunc(p.checkRefs(), p.want.has) {
+		p.keep(p.have, p.set.checkFirewallRefs(&p.Cluster)...)
+	}
 	surplus := p.deleteSteps(p.want)
 	if len(surplus) == 0 {
 		return nil
 	}
 	var referrers, used []gce.Ref
 	for _, holder := range p.holders {
-		referrers = append(referrers, p.referrerRefs(names.Of(holder.Service.UID))...)
+		referrers = append(referrers, p.referrerRefs(p.Ownership().PartsOf(holder.Service))...)
 		for _, s := range holder.Running {
 			// A step that fails goes back to what the old version used.
 			used = slices.Concat(used, gce.References(cmp.Or(s.Next, s.Old)), gce.References(cmp.Or(s.Old, s.Next)))
@@ -247,8 +274,8 @@ func (p *sharedPlanner) keep(existing parts, refs ...gce.Ref) {
 		}
 		p.want.add(existing[ref])
 		p.keep(existing, gce.References(existing[ref])...)
-		if ref == p.sharedCheckRef(p.flavour) {
-			p.keep(existing, p.firewallRef(p.flavour.checkFirewallName(p.ID)))
+		if slices.Contains(p.checkRefs(), ref) {
+			p.keep(existing, p.set.checkFirewallRefs(&p.Cluster)...)
 		}
 	}
 }

@@ -20,14 +20,22 @@ type spec struct {
 	flavour  flavour
 	affinity corev1.ServiceAffinity
 	// ports are by protocol, "tcp" or "udp".
-	ports   map[string][]gce.PortRange
-	sources []string
+	ports map[string][]gce.PortRange
+	// allPorts asks for rules that take every port, so that a change of ports needs no new rule.
+	allPorts bool
+	// families are those that are served, IPv4 first. sources has no entry for one that is shut out.
+	families []corev1.IPFamily
+	sources  map[corev1.IPFamily][]string
 	// localPort is the Service's own health-check port, or zero under the Cluster policy.
 	localPort int
 	// ip, tier and subnet are empty unless the Service names one.
 	ip, tier, subnet string
 	globalAccess     bool
 	sharesBackend    bool
+	balancing        gce.Balancing
+	labels           gce.Labels
+	// sets holds the entries of notes.Set that are asked for now.
+	sets []string
 	// notices name the annotations that we do not act on.
 	notices []Problem
 
@@ -36,37 +44,56 @@ type spec struct {
 
 // serving is what a load balancer serves with now. An annotation that is only nearly right never changes that.
 type serving struct {
-	// rule and firewall are nil if there is none.
-	rule     *gce.ForwardingRule
-	firewall *gce.Firewall
+	// rule is nil if there is none. firewalls let clients in, and have no entry for a family without one.
+	rule      *gce.ForwardingRule
+	firewalls map[corev1.IPFamily]*gce.Firewall
+}
+
+const allPortsAnnotation = "gce-reconciler.dev/all-ports"
+
+// unsupportedAnnotations holds those of GKE's L4 load balancers that we know and do not act on, each with what to say of it.
+var unsupportedAnnotations = [][2]string{
+	{"networking.gke.io/custom-forwarding-rule", "we manage only forwarding rules of our own"},
+	{"networking.gke.io/ip-collection-v6", "a new IPv6 range comes from a subnet, or from an address that the Service names"},
+	{"networking.gke.io/l4-strong-session-affinity", "set the backend service's connection tracking by hand, which we keep"},
+	{"networking.gke.io/l4lb-config", "the annotation " + loggingAnnotation + " sets logging"},
 }
 
 // parseSpec returns a Problem for a Service that we cannot serve.
-func (c *Cluster) parseSpec(service *corev1.Service, now serving) (spec, error) {
+func (c *Cluster) parseSpec(service *corev1.Service, kind names.Kind, now serving) (spec, error) {
 	s := spec{
-		from: service, service: names.Key(service), flavour: flavourOf(names.WantedKind(service)),
+		from: service, service: names.Key(service), flavour: flavourOf(kind),
 		affinity: cmp.Or(service.Spec.SessionAffinity, corev1.ServiceAffinityNone),
 	}
-	if err := cmp.Or(s.parseIP(), s.parsePorts(), s.parseSources(now.firewall), s.parsePolicy()); err != nil {
+	if err := cmp.Or(s.parseIP(), s.parsePorts(), s.parsePolicy()); err != nil {
 		return s, err
 	}
-	if now.rule != nil && !isOfKind(now.rule, s.flavour.kind()) {
+	if now.rule != nil && schemeOf(now.rule.IPPool) != kind.Scheme() {
 		now.rule = nil
 	}
-	err := s.flavour.parseAnnotations(c, &s, now.rule)
+	for _, unsupported := range unsupportedAnnotations {
+		s.ignoreIfPresent(unsupported[0], "it is not supported; "+unsupported[1])
+	}
+	if err := s.flavour.parseSettings(c, &s, now.rule); err != nil {
+		return s, err
+	}
+	err := cmp.Or(s.parseSources(now.firewalls), s.parseAllPorts(), s.parseLabels(c.Labels))
 	return s, err
 }
 
 func (s *spec) parseIP() error {
-	if families := s.from.Spec.IPFamilies; len(families) > 0 && !slices.Contains(families, corev1.IPv4Protocol) {
-		return Problem{ReasonUnsupported, "the Service is IPv6 only, and these load balancers are IPv4 only"}
-	}
-	if policy := s.from.Spec.IPFamilyPolicy; policy != nil && *policy == corev1.IPFamilyPolicyRequireDualStack {
-		s.notices = append(s.notices, Problem{ReasonIPv4Only, "the Service requires both IP families, but its load balancer serves only IPv4"})
-	}
 	s.ip = pinnedIP(s.from)
 	if ip, _ := netip.ParseAddr(s.ip); s.ip != "" && !ip.Is4() {
-		return problemf(ReasonInvalid, "spec.loadBalancerIP %.100q is not an IPv4 address", s.ip)
+		return problemf(ReasonInvalid, "spec.loadBalancerIP %.100q is not an IPv4 address; the annotation %s takes an IPv6 one by its name",
+			s.ip, names.AddressesAnnotation)
+	}
+	return nil
+}
+
+func (s *spec) parseAllPorts() error {
+	a := s.annotation(allPortsAnnotation)
+	if s.allPorts = a.plain() == "true"; !s.allPorts && a.plain() != "false" && a.plain() != "" {
+		return a.invalid(`want "true" or "false"`)
 	}
 	return nil
 }
@@ -98,31 +125,35 @@ func portRange(port corev1.ServicePort) gce.PortRange {
 	return gce.PortRange{Protocol: protocol, First: int(port.Port), Last: int(port.Port)}
 }
 
-func (s *spec) parseSources(live *gce.Firewall) error {
+func (s *spec) parseSources(live map[corev1.IPFamily]*gce.Firewall) error {
 	texts, a := s.from.Spec.LoadBalancerSourceRanges, s.annotation(corev1.AnnotationLoadBalancerSourceRangesKey)
 	annotated := len(texts) == 0
 	if annotated {
-		texts = strings.Split(cmp.Or(strings.TrimSpace(a.value), "0.0.0.0/0"), ",")
+		texts = strings.Split(cmp.Or(strings.TrimSpace(a.value), "0.0.0.0/0,::/0"), ",")
 	}
-	var ranges []netip.Prefix
+	ranges := map[corev1.IPFamily][]netip.Prefix{}
 	for _, text := range texts {
 		prefix, err := netip.ParsePrefix(names.Unquote(text))
 		if err != nil {
 			return problemf(ReasonInvalid, "source range %.100q is not a CIDR such as 192.0.2.0/24", text)
 		}
-		if prefix.Addr().Is4() {
-			ranges = append(ranges, prefix)
+		ranges[familyOf(text)] = append(ranges[familyOf(text)], prefix)
+	}
+	s.sources = map[corev1.IPFamily][]string{}
+	for _, family := range s.families {
+		sources := normalRanges(ranges[family])
+		// A firewall rule without sources would let everybody in. Only ingress-gce's kinds can do without the rule.
+		if (len(sources) == 0 && !s.flavour.kind().OfIngressGCE()) || len(sources) > gce.MaxFirewallSources {
+			return problemf(ReasonInvalid, "%d of the source ranges are %s, and a firewall rule takes 1 to %d",
+				len(sources), family, gce.MaxFirewallSources)
 		}
-	}
-	// A firewall rule without sources would let everybody in.
-	s.sources = normalRanges(ranges)
-	if len(s.sources) == 0 || len(s.sources) > gce.MaxFirewallSources {
-		return problemf(ReasonInvalid, "%d of the source ranges are IPv4, and a firewall rule takes 1 to %d",
-			len(s.sources), gce.MaxFirewallSources)
-	}
-	if annotated && !a.isExactly(a.value) && live != nil && len(live.Sources) > 0 && !slices.Equal(live.Sources, s.sources) {
-		s.ignore(a, strings.Join(s.sources, ","))
-		s.sources = live.Sources
+		if now := live[family]; annotated && !a.isExactly(a.value) && now != nil && len(now.Sources) > 0 && !slices.Equal(now.Sources, sources) {
+			s.ignore(a, strings.Join(sources, ","))
+			sources = now.Sources
+		}
+		if len(sources) > 0 {
+			s.sources[family] = sources
+		}
 	}
 	return nil
 }
@@ -182,6 +213,17 @@ func (s *spec) ignore(a annotation, spelling string) {
 		"annotation %s is %.100q, which has no effect; write %s: %.100q", a.typedKey, a.value, a.key, spelling))
 }
 
+// ignoreIfPresent tells the user that an annotation has no effect on this load balancer, and why.
+func (s *spec) ignoreIfPresent(key, why string) {
+	if a := s.annotation(key); a.present {
+		s.notices = append(s.notices, problemf(ReasonAnnotationIgnored, "annotation %s has no effect: %s", a.typedKey, why))
+	}
+}
+
+func (p *servicePlanner) noticef(reason, format string, args ...any) {
+	p.spec.notices = append(p.spec.notices, problemf(reason, format, args...))
+}
+
 // boolean reads a switch. Only "true" counts for cloud-provider-gcp, and
 // adoption must not open anything up, so another spelling never turns it on.
 func (s *spec) boolean(key string, onNow bool) bool {
@@ -196,14 +238,14 @@ func (s *spec) boolean(key string, onNow bool) bool {
 
 // checkKind refuses to guess whether a load balancer is meant to be public. One that serves stays as it is.
 func (p *servicePlanner) checkKind() error {
-	kind, key := names.ReadKind(p.service)
+	kind, key := names.ReadScheme(p.service)
 	if key == "" {
 		return nil
 	}
 	a := annotation{typedKey: key, value: p.service.Annotations[key]}
 	advice := fmt.Sprintf(`write %s: "Internal" for an internal load balancer, or remove the annotation for an external one`,
 		strings.ToLower(key))
-	if !slices.Equal(p.Memory.kinds, []names.Kind{kind}) || (len(p.current) == 0 && publishedIP(p.service) == "") {
+	if !slices.Equal(slices.Compact(mapEach(p.Memory.kinds, names.Kind.Scheme)), []names.Kind{kind}) || (len(p.current) == 0 && publishedIP(p.service) == "") {
 		return a.invalid(advice)
 	}
 	notice := a.invalid(fmt.Sprintf("the load balancer stays %s; %s", kind, advice))

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -118,7 +119,8 @@ func (p *servicePlanner) problems(failureEvent string, err error) (problems []Pr
 }
 
 func (p *servicePlanner) noRule() Problem {
-	problem := problemf(ReasonNoRule, "a forwarding rule for %s is missing, so its traffic is dropped", publishedIP(p.service))
+	problem := problemf(ReasonNoRule, "a forwarding rule for %s is missing, so its traffic is dropped",
+		cmp.Or(p.unservedIP(), publishedIP(p.service)))
 	if p.record.refused() {
 		problem.Message += "; the old one is being restored after this failure: " + p.record.Refusal.Message
 	}
@@ -130,7 +132,7 @@ func (p *servicePlanner) notices() (notices []Problem) {
 	if len(p.Hosts.Hosts) == 0 && !p.Hosts.Partial() {
 		notices = append(notices, errNoHosts)
 	}
-	shared, manual := p.in.Shared[p.spec.flavour.kind()], p.Manual
+	shared, manual := p.shared(), p.Manual
 	if shared.err() != nil {
 		notices = append(notices, shared.Problem)
 	}
@@ -161,6 +163,7 @@ func (p *servicePlanner) setAnnotations(err error) {
 	_, waits := errors.AsType[waiting](err)
 	atRest := p.sawParts && !waits && len(p.Steps) == 0
 	p.annotate(names.RecordAnnotation, p.record.String())
+	p.annotate(names.NotesAnnotation, p.Memory.notes.String())
 	p.storeApplied(atRest)
 	if atRest {
 		p.annotate(names.ResourcesAnnotation, p.resources())

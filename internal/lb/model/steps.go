@@ -77,7 +77,15 @@ func (s Step) settingChanges() []gce.FieldChange {
 	return filter(s.Changes, func(change gce.FieldChange) bool { return change.Name != groupsField })
 }
 
-func (s Step) followsHosts() bool { return s.Action == Update && len(s.settingChanges()) == 0 }
+func (s Step) followsHosts() bool {
+	return s.Ref().Kind == gce.KindEndpointGroup || (s.Action == Update && len(s.settingChanges()) == 0)
+}
+
+// convertsRule reports whether the step moves a rule from a target pool to a backend service.
+func (s Step) convertsRule() bool {
+	old, isRule := s.Old.(*gce.ForwardingRule)
+	return isRule && s.Action == Update && old.Target.Kind != s.Next.(*gce.ForwardingRule).Target.Kind
+}
 
 // Ref names the resource that the step writes.
 func (s Step) Ref() gce.Ref { return cmp.Or(s.Old, s.Next).Ref() }
@@ -133,7 +141,7 @@ func (p *planner) newStep(action Action, old, next gce.Resource) Step {
 		s.Changes = gce.Diff(old, next)
 	}
 	newGroup := action == Create && s.Ref().Kind == gce.KindInstanceGroup
-	if newGroup || s.followsHosts() {
+	if newGroup || (s.followsHosts() && (action != Delete || s.Cause != CauseDeletion)) {
 		s.Cause = CauseHosts
 	}
 	p.findDrift(&s)

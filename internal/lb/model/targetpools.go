@@ -15,22 +15,39 @@ import (
 const tierAnnotation = "cloud.google.com/network-tier"
 
 // targetPools is the external load balancer that sends traffic to a pool of all hosts.
-type targetPools struct{}
+type targetPools struct{ cloudProviderParts }
 
-func (targetPools) kind() names.Kind                       { return names.External }
-func (targetPools) families() []corev1.IPFamily            { return []corev1.IPFamily{corev1.IPv4Protocol} }
-func (targetPools) checkKind() gce.Kind                    { return gce.KindLegacyHealthCheck }
-func (targetPools) checkFirewallName(of checkOwner) string { return of.ExternalCheckFirewall() }
-func (targetPools) sharedTargetRefs(*Cluster) []gce.Ref    { return nil }
-func (targetPools) readBackends(*planner) backends         { return backends{} }
-func (targetPools) notices(*servicePlanner) []Problem      { return nil }
+func (targetPools) kind() names.Kind                    { return names.External }
+func (targetPools) sharedTargetRefs(*Cluster) []gce.Ref { return nil }
 
-func (targetPools) leftoverRefs(*planner) ([]gce.Ref, error) { return nil, nil }
+func (targetPools) checkRef(c *Cluster, n names.Parts) gce.Ref {
+	return c.global(gce.KindLegacyHealthCheck, string(n.LB))
+}
 
-func (targetPools) parseAnnotations(_ *Cluster, s *spec, live *gce.ForwardingRule) error {
-	if a := s.annotation(names.IngressGCEAnnotation); a.plain() == "enabled" && !a.isExactly("enabled") {
+func (targetPools) sharedCheckRef(c *Cluster) gce.Ref {
+	return c.global(gce.KindLegacyHealthCheck, c.ID.HealthCheck())
+}
+
+func (targetPools) firewallNames(n names.Parts, _ corev1.IPFamily) firewallNames {
+	return firewallNames{n.TrafficFirewall(), n.DenyFirewall(), n.ExternalCheckFirewall()}
+}
+
+func (targetPools) sharedCheckFirewall(c *Cluster, _ corev1.IPFamily) string {
+	return c.ID.ExternalCheckFirewall()
+}
+
+func (f targetPools) parseSettings(c *Cluster, s *spec, live *gce.ForwardingRule) error {
+	if a := s.annotation(names.BackendServiceAnnotation); a.plain() == "enabled" && !a.isExactly("enabled") {
 		s.ignore(a, "enabled")
 	}
+	advice := "a backend service can, and the annotation " + names.BackendServiceAnnotation + `: "enabled" converts the load balancer to one`
+	if c.ClusterUID == "" || s.from.Spec.LoadBalancerClass != nil {
+		advice = backendServiceAdvice
+	}
+	return cmp.Or(f.parseFamilies(s, advice), s.parseTier(live))
+}
+
+func (s *spec) parseTier(live *gce.ForwardingRule) error {
 	a := s.annotation(tierAnnotation)
 	if !a.present {
 		return nil
@@ -47,31 +64,36 @@ func (targetPools) parseAnnotations(_ *Cluster, s *spec, live *gce.ForwardingRul
 	return nil
 }
 
-func (targetPools) scopeCheckFirewall(p *servicePlanner, firewall *gce.Firewall, ip string) {
-	external := filter(p.current, func(rule *gce.ForwardingRule) bool { return !rule.Internal })
+func (targetPools) completeCheckFirewall(p *servicePlanner, firewall *gce.Firewall, ip string) {
+	external := filter(p.current, func(rule *gce.ForwardingRule) bool { return !rule.Internal && !rule.IPv6 })
 	firewall.Description = names.FirewallDescription(p.spec.service, ip)
 	firewall.Destinations = sortedSet(append(ipsOf(external), ip))
 }
 
-func (targetPools) ipPool(p *servicePlanner, held []frontend) (gce.IPPool, error) {
+func (targetPools) ipPool(p *servicePlanner, _ corev1.IPFamily, held []frontend) (gce.IPPool, error) {
 	if p.spec.tier == "" && len(held) > 0 {
 		return held[0].pool, nil
 	}
 	return gce.IPPool{Tier: cmp.Or(p.spec.tier, gce.TierPremium)}, nil
 }
 
-func (targetPools) rulePorts(ports []gce.PortRange) []gce.PortRange {
+func (f targetPools) layOut(p *servicePlanner, front frontend) []ruleLayout {
+	return f.layOutWith(p, front, oneRange)
+}
+
+// oneRange returns the ports from the lowest to the highest.
+func oneRange(ports []gce.PortRange) []gce.PortRange {
 	return []gce.PortRange{{Protocol: ports[0].Protocol, First: ports[0].First, Last: ports[len(ports)-1].Last}}
 }
 
-func (targetPools) targetRefs(c *Cluster, lb names.LB) []gce.Ref {
-	return []gce.Ref{c.regional(gce.KindTargetPool, string(lb)), c.regional(gce.KindTargetPool, lb.SparePool())}
+func (targetPools) targetRefs(c *Cluster, n names.Parts) []gce.Ref {
+	return []gce.Ref{c.regional(gce.KindTargetPool, string(n.LB)), c.regional(gce.KindTargetPool, n.SparePool())}
 }
 
 // addTarget goes by way of the spare pool while the one in use has the wrong affinity,
 // which GCE cannot change. The rules never need to be deleted for that.
-func (targetPools) addTarget(p *servicePlanner, check gce.Ref) gce.Ref {
-	ref, affinity := p.regional(gce.KindTargetPool, string(p.name)), p.spec.gceAffinity()
+func (targetPools) addTarget(p *servicePlanner, check gce.Ref) (gce.Ref, error) {
+	ref, affinity := p.regional(gce.KindTargetPool, string(p.name.LB)), p.spec.gceAffinity()
 	old := part[*gce.TargetPool](p.have, ref)
 	if old != nil && old.Affinity != affinity && len(forwardingTo(p.current, ref)) > 0 {
 		ref.Name = p.name.SparePool()
@@ -84,7 +106,7 @@ func (targetPools) addTarget(p *servicePlanner, check gce.Ref) gce.Ref {
 		pool.Members = gce.NewMembers(mapEach(first, func(host hosts.Host) gce.Key { return host.VM.Key })...)
 	}
 	p.want.add(pool)
-	return ref
+	return ref, nil
 }
 
 func (targetPools) hostsBehind(p *servicePlanner, target gce.Ref) (some, all bool) {
@@ -92,8 +114,22 @@ func (targetPools) hostsBehind(p *servicePlanner, target gce.Ref) (some, all boo
 	return count > 0, count == len(p.Hosts.Hosts)
 }
 
-func (f targetPools) addShared(p *sharedPlanner, _ []spec) {
-	firewall := part[*gce.Firewall](p.want, p.firewallRef(f.checkFirewallName(p.ID)))
+func (targetPools) notices(p *servicePlanner) []Problem {
+	switch {
+	case !names.AsksForBackendService(p.service) || p.service.Spec.LoadBalancerClass != nil:
+		return nil
+	case p.ClusterUID == "":
+		return []Problem{problemf(ReasonAnnotationIgnored, "annotation %s has no effect on a live target pool without --lb-backend-services",
+			names.BackendServiceAnnotation)}
+	default:
+		return []Problem{problemf(ReasonAnnotationIgnored, "annotation %s was there before --lb-backend-services, so the target pool stays; "+
+			"to convert it to a backend service, remove the annotation and add it again", names.BackendServiceAnnotation)}
+	}
+}
+
+// completeShared completes the firewall rule of the shared health check.
+func (targetPools) completeShared(p *sharedPlanner) {
+	firewall := part[*gce.Firewall](p.want, p.firewallRef(p.ID.ExternalCheckFirewall()))
 	if firewall == nil {
 		return
 	}

@@ -1,5 +1,5 @@
 // Package names says which Services are ours, and spells the names and descriptions of their GCE resources.
-// Those are cloud-provider-gcp's, byte for byte, so that a cluster can switch either way.
+// Those are cloud-provider-gcp's and ingress-gce's, byte for byte, so that a cluster can switch either way.
 package names
 
 import (
@@ -23,6 +23,9 @@ func Of(uid types.UID) LB {
 	return LB(name[:min(len(name), 32)])
 }
 
+// Frontend names the address of an IP family, and an external forwarding rule for a single protocol.
+func (lb LB) Frontend(family corev1.IPFamily) string { return string(lb) + suffixOf(family) }
+
 // Second names the second forwarding rule of a Service that has both TCP and UDP.
 // It also names a Service's new address, while the old one still exists.
 func (lb LB) Second() string { return string(lb) + "-2" }
@@ -34,7 +37,9 @@ func (lb LB) SparePool() string { return string(lb) + "-spare" }
 func (lb LB) TrialRule() string { return string(lb) + "-trial" }
 
 // NextFirewall lets in the clients of a new forwarding rule, while TrafficFirewall still serves the old one.
-func (lb LB) NextFirewall() string { return lb.TrafficFirewall() + "-next" }
+func (lb LB) NextFirewall(family corev1.IPFamily) string {
+	return lb.TrafficFirewall() + "-next" + suffixOf(family)
+}
 
 // TrafficFirewall lets clients in.
 func (lb LB) TrafficFirewall() string { return "k8s-fw-" + string(lb) }

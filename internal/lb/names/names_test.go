@@ -17,7 +17,7 @@ func TestAServicesPartsAreNamedAndRecognised(t *testing.T) {
 		{lb.SparePool(), base + "-spare"},
 		{lb.TrialRule(), base + "-trial"},
 		{lb.TrafficFirewall(), "k8s-fw-" + base},
-		{lb.NextFirewall(), "k8s-fw-" + base + "-next"},
+		{lb.NextFirewall("IPv4"), "k8s-fw-" + base + "-next"},
 		{lb.DenyFirewall(), "k8s-fw-" + base + "-deny"},
 		{lb.ExternalCheckFirewall(), "k8s-" + base + "-http-hc"},
 		{lb.InternalCheckFirewall(), base + "-hc"},

@@ -36,7 +36,7 @@ func expectKind(t *testing.T, a annotations, usually, whenInternal reading) {
 	check := func(want reading, finalizers ...string) {
 		t.Helper()
 		var got reading
-		got.Kind, got.UnclearKey = names.ReadKind(service(a, finalizers...))
+		got.Kind, got.UnclearKey = names.ReadScheme(service(a, finalizers...))
 		if got != want {
 			t.Errorf("%q with the finalizers %v reads as %+v, want %+v", a, finalizers, got, want)
 		}
@@ -47,7 +47,7 @@ func expectKind(t *testing.T, a annotations, usually, whenInternal reading) {
 	check(whenInternal, internalFinalizer)
 }
 
-func TestReadKindGoesByTheValue(t *testing.T) {
+func TestReadSchemeGoesByTheValue(t *testing.T) {
 	external, internal := reading{Kind: names.External}, reading{Kind: names.Internal}
 	for _, key := range []string{typeKey, oldTypeKey} {
 		staysExternal, staysInternal := reading{names.External, key}, reading{names.Internal, key}
@@ -70,7 +70,7 @@ func TestReadKindGoesByTheValue(t *testing.T) {
 	}
 }
 
-func TestReadKindGoesByTheFirstKeyAndNamesAMiscasedOne(t *testing.T) {
+func TestReadSchemeGoesByTheFirstKeyAndNamesAMiscasedOne(t *testing.T) {
 	external, internal := reading{Kind: names.External}, reading{Kind: names.Internal}
 	unclear := func(key string) [2]reading { return [2]reading{{names.External, key}, {names.Internal, key}} }
 	for _, test := range []struct {
@@ -111,7 +111,7 @@ func TestWantedSubnet(t *testing.T) {
 }
 
 func TestOwnership(t *testing.T) {
-	internal, rbs := annotations{typeKey: "Internal"}, annotations{names.IngressGCEAnnotation: "enabled"}
+	internal, rbs := annotations{typeKey: "Internal"}, annotations{names.BackendServiceAnnotation: "enabled"}
 	deleted := func(s *corev1.Service) *corev1.Service { s.DeletionTimestamp = &metav1.Time{}; return s }
 	withdrawn := func(s *corev1.Service) *corev1.Service { s.Spec.Type = corev1.ServiceTypeClusterIP; return s }
 	classed := func(class string, s *corev1.Service) *corev1.Service { s.Spec.LoadBalancerClass = &class; return s }
@@ -138,7 +138,7 @@ func TestOwnership(t *testing.T) {
 		"GKE's class":                  {classed("networking.gke.io/l4", service(nil, externalFinalizer)), false, roles{}},
 	} {
 		o, s := names.Ownership{ILBSubsets: test.ilbSubsets}, test.service
-		got := roles{o.Uses(s, names.External), o.Uses(s, names.Internal), o.Dismantles(s)}
+		got := roles{o.Uses(s, names.External.Is), o.Uses(s, names.Internal.Is), o.Dismantles(s)}
 		if got != test.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
 		}

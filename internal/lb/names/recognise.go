@@ -5,7 +5,7 @@ import (
 	"regexp"
 )
 
-var partName = regexp.MustCompile(`^(?:k8s-fw-|k8s-)?(a[0-9a-f]{31})(?:-2|-spare|-trial|-next|-deny|-http-hc|-hc)?$`)
+var partName = regexp.MustCompile(`^(?:k8s-fw-|k8s-)?(a[0-9a-f]{31})(?:-2|-spare|-trial|-next|-deny|-http-hc|-hc)?(?:-ipv6)?$`)
 
 // PartPrefixes are how the names of a Service's parts start.
 func PartPrefixes() []string { return []string{Prefix, "k8s-"} }
@@ -31,4 +31,4 @@ func ClusterOf(name string) (id ClusterID, shared bool) {
 }
 
 // DescribedService returns the Service that a description names, or "".
-func DescribedService(text string) string { return parse(text).Service }
+func DescribedService(text string) string { return parse(text).service() }

@@ -41,9 +41,9 @@ func (s *Services) Matching(test func(*corev1.Service) bool) []*corev1.Service {
 	return slices.DeleteFunc(all, func(service *corev1.Service) bool { return !test(service) })
 }
 
-// AnyUses reports whether some Service uses our load balancers of this kind.
-func (s *Services) AnyUses(kind Kind) bool {
-	return len(s.Matching(func(service *corev1.Service) bool { return s.Uses(service, kind) })) > 0
+// AnyUses reports whether some Service uses our load balancers of a kind that passes a test.
+func (s *Services) AnyUses(test func(Kind) bool) bool {
+	return len(s.Matching(func(service *corev1.Service) bool { return s.Uses(service, test) })) > 0
 }
 
 // The annotations that only we write.
@@ -54,11 +54,13 @@ const (
 	ResourcesAnnotation = "gce-reconciler.dev/resources"
 	// AppliedAnnotation tells an edit of the Service from an edit in GCE.
 	AppliedAnnotation = "gce-reconciler.dev/last-applied"
+	// NotesAnnotation holds what stays true of a load balancer, and cannot be read from GCE or the Service.
+	NotesAnnotation = "gce-reconciler.dev/notes"
 )
 
 // OwnAnnotations returns the annotations that only we write.
 func OwnAnnotations() []string {
-	return []string{RecordAnnotation, ResourcesAnnotation, AppliedAnnotation}
+	return []string{RecordAnnotation, ResourcesAnnotation, AppliedAnnotation, NotesAnnotation}
 }
 
 // Edited reports whether a user has changed the Service. Our own patches do not count.

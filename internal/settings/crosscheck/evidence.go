@@ -38,7 +38,7 @@ type Options struct {
 
 // With returns the options with those that gce.conf gives.
 func (o Options) With(conf *gceconf.Config) Options {
-	o.NodeTags, o.SkipFirewalls, o.Ownership = conf.NodeTags, conf.SkipFirewalls, names.Ownership{ILBSubsets: conf.ILBSubsets}
+	o.NodeTags, o.SkipFirewalls, o.Ownership.ILBSubsets = conf.NodeTags, conf.SkipFirewalls, conf.ILBSubsets
 	return o
 }
 
@@ -204,27 +204,46 @@ type live[R gce.Resource] struct {
 	resource R
 }
 
-// readLive reads the resource that ref names for each Service, and returns those that exist and belong to it.
-func readLive[R gce.Resource](e *evidence, services []*corev1.Service, ref func(names.LB) gce.Ref) (found []live[R], progress readProgress) {
+// readLive reads the resources that refs names for each Service, and returns those that exist and belong to it.
+func readLive[R gce.Resource](
+	e *evidence, services []*corev1.Service, refs func(names.Parts) []gce.Ref,
+) (found []live[R], progress readProgress) {
 	for _, service := range services {
-		answer := gcecache.Read[R](e.view, ref(names.Of(service.UID)), time.Time{})
-		switch {
-		case answer.State == gcecache.Present && names.DescribesService(answer.Value.Describe(), names.Key(service)):
-			found = append(found, live[R]{service, answer.Value})
-		case isDenied(answer.Err):
-			e.readDenied, e.readErr, progress = true, answer.Err, max(progress, someDenied)
-		case answer.State == gcecache.Unknown && gcecache.Failed(answer.Err):
-			e.readErr, progress = answer.Err, somePending
-		case answer.State == gcecache.Unknown:
-			progress = somePending
+		for _, ref := range refs(e.Ownership.PartsOf(service)) {
+			switch answer := gcecache.Read[R](e.view, ref, time.Time{}); {
+			case answer.State == gcecache.Present && names.DescribesService(answer.Value.Describe(), names.Key(service)):
+				found = append(found, live[R]{service, answer.Value})
+			case isDenied(answer.Err):
+				e.readDenied, e.readErr, progress = true, answer.Err, max(progress, someDenied)
+			case answer.State == gcecache.Unknown && gcecache.Failed(answer.Err):
+				e.readErr, progress = answer.Err, somePending
+			case answer.State == gcecache.Unknown:
+				progress = somePending
+			}
 		}
 	}
 	return found, progress
 }
 
-// named returns a ref for readLive, to the resource of this kind that has the load balancer's name.
-func named(kind gce.Kind, scope gce.Scope) func(names.LB) gce.Ref {
-	return func(lb names.LB) gce.Ref { return gce.Ref{Kind: kind, Key: scope.Key(string(lb))} }
+// named returns refs for readLive, to the resources of this kind that a working load balancer can have.
+func named(kind gce.Kind, scope gce.Scope) func(names.Parts) []gce.Ref {
+	return func(parts names.Parts) (refs []gce.Ref) {
+		all := []string{string(parts.LB)}
+		switch {
+		case kind == gce.KindFirewall && parts.HasBackend():
+			all = []string{parts.TrafficFirewall(), parts.Backend.TrafficFirewall(corev1.IPv4Protocol), parts.Backend.TrafficFirewall(corev1.IPv6Protocol)}
+		case kind == gce.KindFirewall:
+			all = []string{parts.TrafficFirewall()}
+		case kind == gce.KindForwardingRule && parts.HasBackend():
+			all = parts.Rules()
+		case kind == gce.KindBackendService:
+			all = append(all, parts.BackendServices()...)
+		}
+		for _, name := range all {
+			refs = append(refs, gce.Ref{Kind: kind, Key: scope.Key(name)})
+		}
+		return refs
+	}
 }
 
 func (e *evidence) region() gce.Scope { return gce.Regional(e.cluster.Project, e.cluster.Region) }
@@ -241,7 +260,8 @@ func (e *evidence) ownedServices() []*corev1.Service {
 // provisionedServices returns those of our Services that may have resources already.
 func (e *evidence) provisionedServices() []*corev1.Service {
 	return slices.DeleteFunc(e.ownedServices(), func(service *corev1.Service) bool {
-		return len(service.Status.LoadBalancer.Ingress) == 0 && !slices.Contains(service.Finalizers, names.CleanupFinalizer)
+		return len(service.Status.LoadBalancer.Ingress) == 0 && !slices.Contains(service.Finalizers, names.CleanupFinalizer) &&
+			!names.HoldsAny(service, names.Kind.OfIngressGCE)
 	})
 }
 
@@ -250,9 +270,7 @@ func (e *evidence) firewalls() (found []live[*gce.Firewall], pending bool) {
 	if e.SkipFirewalls {
 		return nil, false
 	}
-	found, progress := readLive[*gce.Firewall](e, e.provisionedServices(), func(lb names.LB) gce.Ref {
-		return gce.Ref{Kind: gce.KindFirewall, Key: gce.Global(e.cluster.NetworkProject).Key(lb.TrafficFirewall())}
-	})
+	found, progress := readLive[*gce.Firewall](e, e.provisionedServices(), named(gce.KindFirewall, gce.Global(e.cluster.NetworkProject)))
 	// Only on a Shared VPC do load balancers work without the permission to read firewall rules.
 	sharedVPC := e.cluster.NetworkProject != e.cluster.Project
 	return found, progress == somePending || (progress == someDenied && !sharedVPC)

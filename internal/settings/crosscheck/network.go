@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/lenient"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodenet"
 	"github.com/gce-reconciler/gce-reconciler/internal/node/nodevm"
@@ -125,7 +126,7 @@ func (e *evidence) checkNetworkProject() result {
 func (e *evidence) checkSubnet() result {
 	subnet := gce.Regional(e.cluster.NetworkProject, e.cluster.Region).Resolve(e.cluster.Subnetwork)
 	internal := slices.DeleteFunc(e.provisionedServices(), func(service *corev1.Service) bool {
-		return names.WantedKind(service) != names.Internal
+		return e.Ownership.WantedKind(service).Scheme() != names.Internal
 	})
 	if subnet.Name == "" || !e.LoadBalancers {
 		return confirmed
@@ -138,7 +139,7 @@ func (e *evidence) checkSubnet() result {
 		return unchecked
 	}
 	for _, rule := range rules {
-		if rule.resource.Subnet.Name != "" && names.WantedSubnet(rule.service) == "" {
+		if rule.resource.Subnet.Name != "" && e.takesConfiguredSubnet(rule.service) {
 			return e.contradicted(settings.Subnet, rule.service, fmt.Sprintf(
 				"no internal load balancer is in that subnet: Service %s has its IP %s in %s, and would lose it",
 				names.Key(rule.service), rule.resource.IP, rule.resource.Subnet.Name))
@@ -147,13 +148,19 @@ func (e *evidence) checkSubnet() result {
 	return e.checkSubnetRegion(subnet)
 }
 
+func (e *evidence) takesConfiguredSubnet(service *corev1.Service) bool {
+	_, namesSubnet := lenient.Lookup(service.Annotations, names.AnySubnetAnnotation)
+	return names.WantedSubnet(service) == "" && len(names.WantedAddresses(service)) == 0 &&
+		(!namesSubnet || !e.Ownership.WantedKind(service).OfIngressGCE())
+}
+
 // checkSubnetRegion is for a subnet that is given by URL. A load balancer can only use one of its own region.
 func (e *evidence) checkSubnetRegion(subnet gce.Key) result {
 	if subnet.Region == e.cluster.Region {
 		return confirmed
 	}
 	for _, service := range e.ownedServices() {
-		if names.WantedKind(service) == names.Internal && names.WantedSubnet(service) == "" {
+		if e.Ownership.WantedKind(service).Scheme() == names.Internal && e.takesConfiguredSubnet(service) {
 			return e.contradicted(settings.Subnet, service, e.claim(settings.Region))
 		}
 	}

@@ -1,5 +1,5 @@
 // Package lbhosts keeps the right VMs behind load balancers. It is the
-// one writer of target-pool members, instance-group members and firewall target tags.
+// one writer of target-pool members, instance-group members, the endpoints of endpoint groups and firewall target tags.
 package lbhosts
 
 import (
@@ -44,6 +44,8 @@ type Options struct {
 	SkipFirewalls bool
 	// BorrowedGroupPrefix names instance groups that are never edited, and whose members stay out of ours.
 	BorrowedGroupPrefix string
+	// ClusterUID must be that of loadbalancers.Options.
+	ClusterUID string
 }
 
 // Controller reconciles the hosts of load balancers.
@@ -62,11 +64,12 @@ type Controller struct {
 	pacedWarnings *warnings.Board[item]
 	writes        *writelog.Log
 	lastRight     *lastRight
+	subsets       *subsets
 
 	// Set by Run.
 	queue     *runner.Runner[item]
 	watcher   *gcecache.Watcher[item]
-	endpoints *localEndpoints
+	endpoints *serviceEndpoints
 	gate      *settings.Gate[item]
 	orphans   *orphans.Pacer[item]
 }
@@ -79,7 +82,7 @@ func New(env controllers.Env, opts Options) *Controller {
 		opts:          opts,
 		log:           env.Log.Named("lbhosts"),
 		hosts:         tracker,
-		services:      names.NewServices(env.Informers, names.Ownership{ILBSubsets: opts.ILBSubsets}),
+		services:      names.NewServices(env.Informers, names.Ownership{ILBSubsets: opts.ILBSubsets, ClusterUID: names.ClusterUID(opts.ClusterUID)}),
 		clusterID:     clusterid.New(env),
 		warnings:      warnings.NewBoard[item](env.Events),
 		failures:      newFailures(env.Events, &tracker.Problems),
@@ -87,8 +90,9 @@ func New(env controllers.Env, opts Options) *Controller {
 		nodeWarnings:  newNodeWarnings(env),
 		rivals:        rivals.NewTracker(env, "lbhosts"),
 		pacedWarnings: warnings.NewBoard[item](env.Events),
-		writes:        writelog.New(env, "lbhosts", gce.KindTargetPool, gce.KindInstanceGroup, gce.KindFirewall),
+		writes:        writelog.New(env, "lbhosts", gce.KindTargetPool, gce.KindInstanceGroup, gce.KindEndpointGroup, gce.KindFirewall),
 		lastRight:     &lastRight{byItem: map[item]map[gce.Ref]snapshot{}},
+		subsets:       &subsets{byItem: map[item]*subset{}},
 	}
 }
 
@@ -106,8 +110,7 @@ func (c *Controller) Run(ctx context.Context) error {
 		Log: c.log, Metrics: c.env.QueueMetrics,
 	}, c.sync)
 	c.watcher = gcecache.NewWatcher(c.env.Cache, c.queue.Wake)
-	wakeZones := func() { c.queue.Wake(item{part: partZones}) }
-	c.endpoints = newLocalEndpoints(ctx, c.env.Informers, c.services, wakeZones)
+	c.endpoints = c.newServiceEndpoints(ctx)
 	c.gate = settings.NewGate(c.env.Settings, c.queue.Wake)
 	c.orphans = orphans.NewPacer(c.env, "members", c.queue.Wake)
 	c.hosts.Subscribe(c.hostsChanged)

@@ -23,7 +23,9 @@ type lastRight struct {
 
 type snapshot struct {
 	members *gce.Members
-	tags    []string
+	// endpoints are those from which members was made, for an endpoint group.
+	endpoints []gce.Endpoint
+	tags      []string
 	// since is when these members were first found right. noticed is when one was first found missing.
 	since, noticed time.Time
 }

@@ -125,7 +125,7 @@ func (f *failures) publish(it item, latest failure) time.Duration {
 
 // reportIfSlow runs a write, and tells Services while it takes long. The client waits out throttling, however long.
 func (f *failures) reportIfSlow(it item, what string, write func() error) error {
-	source, reported := it.String()+" is writing", make(chan struct{})
+	source, reported := it.String()+" is writing "+what, make(chan struct{})
 	timer := time.AfterFunc(slowWriteGrace, func() {
 		defer close(reported)
 		f.problems.Set(source, it.problem(reasons.Waiting, "waiting for GCE to change "+what))

@@ -36,10 +36,8 @@ func (c *Controller) syncFirewalls(ctx context.Context, view *gcecache.View, ser
 	if c.opts.SkipFirewalls {
 		return nil
 	}
-	lb, key := names.Of(service.UID), names.Key(service)
-	describes := func(description string) bool { return names.DescribesService(description, key) }
-	return c.retag(ctx, view, ruleOwner{item{partFirewalls, key}, describes, service},
-		lb.TrafficFirewall(), lb.NextFirewall(), lb.DenyFirewall(), lb.ExternalCheckFirewall(), lb.InternalCheckFirewall())
+	owner := ruleOwner{item{partFirewalls, names.Key(service)}, describesService(service), service}
+	return c.retag(ctx, view, owner, c.services.PartsOf(service).Firewalls()...)
 }
 
 func (c *Controller) syncSharedFirewalls(ctx context.Context, view *gcecache.View, service *corev1.Service) error {
@@ -48,12 +46,19 @@ func (c *Controller) syncSharedFirewalls(ctx context.Context, view *gcecache.Vie
 		return nil
 	}
 	c.reportUntagged()
+	var rules []string
 	id, found := c.clusterID.Get()
-	if !found {
-		return nil
+	if found {
+		rules = append(rules, id.ExternalCheckFirewall(), id.InternalCheckFirewall())
 	}
-	owner := ruleOwner{item{part: partSharedFirewalls}, id.Describes, service}
-	return c.retag(ctx, view, owner, id.ExternalCheckFirewall(), id.InternalCheckFirewall())
+	uid := c.services.ClusterUID
+	if uid != "" {
+		rules = append(rules, uid.CheckFirewall(corev1.IPv4Protocol), uid.CheckFirewall(corev1.IPv6Protocol))
+	}
+	describes := func(description string) bool {
+		return id.Describes(description) || (uid != "" && uid.Describes(description))
+	}
+	return c.retag(ctx, view, ruleOwner{item{part: partSharedFirewalls}, describes, service}, rules...)
 }
 
 // retag sets the target tags of each named rule that exists and is ours.
@@ -87,7 +92,7 @@ func (c *Controller) retagRule(
 	tags := c.hosts.Current().Tags(rule.TargetTags)
 	drops := slices.ContainsFunc(rule.TargetTags, func(tag string) bool { return !slices.Contains(tags, tag) })
 	if drops && len(c.opts.NodeTags) == 0 {
-		leaving, err := c.hasLeavingMembers(view, owner.service)
+		leaving, err := c.hasLeavingMembers(view, owner)
 		if err != nil {
 			return "", err
 		}
@@ -144,9 +149,18 @@ func (c *Controller) recordRetag(owner ruleOwner, rule *gce.Firewall, tags []str
 
 // hasLeavingMembers reports whether a VM that is no longer a host may still get traffic.
 // Taking its tag off the rules would drop that traffic, until the VM has been removed from its pool or group.
-func (c *Controller) hasLeavingMembers(view *gcecache.View, service *corev1.Service) (leaving bool, waiting error) {
+func (c *Controller) hasLeavingMembers(view *gcecache.View, owner ruleOwner) (leaving bool, waiting error) {
 	hosts := c.hosts.Current()
-	pools, waiting := c.readPools(view, service)
+	pools, waiting := c.readPools(view, owner.service)
+	// Each Service has its own subset, so a shared rule must look at them all.
+	users := []*corev1.Service{owner.service}
+	if owner.item.part == partSharedFirewalls {
+		users = c.services.Matching(c.services.NeedsHosts)
+	}
+	for _, user := range users {
+		inSubset, err := c.hasLeavingEndpoints(view, user)
+		leaving, waiting = leaving || inSubset, cmp.Or(waiting, err)
+	}
 	for _, pool := range pools {
 		leaving = leaving || len(hosts.Diff(pool.Members).Remove) > 0
 	}

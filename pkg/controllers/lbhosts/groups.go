@@ -37,7 +37,7 @@ func (c *Controller) wakeGroups(view *gcecache.View) (err error) {
 }
 
 func (c *Controller) managesGroups() bool {
-	return !c.opts.SkipGroups && c.services.AnyUses(names.Internal)
+	return !c.opts.SkipGroups && c.services.AnyUses(names.Kind.OnInstanceGroups)
 }
 
 func (c *Controller) syncGroup(ctx context.Context, view *gcecache.View, zone string, service *corev1.Service) error {
@@ -69,7 +69,7 @@ func (c *Controller) syncGroup(ctx context.Context, view *gcecache.View, zone st
 	if err != nil {
 		return err
 	}
-	rules := hosts.GroupRules{Borrowed: borrowed, Exclusions: &c.hosts.Exclusions, Preferred: c.endpoints.nodes}
+	rules := hosts.GroupRules{Borrowed: borrowed, Exclusions: &c.hosts.Exclusions, Preferred: c.endpoints.preferredNodes}
 	return c.fillGroup(ctx, view, service, group.Value, rules)
 }
 
@@ -111,7 +111,7 @@ func (c *Controller) fillGroup(
 		diff: func(hosts *hosts.Set) hosts.Diff { return hosts.PlanGroup(group, rules).Diff },
 		add:  c.env.Cache.AddGroupMembers, remove: c.env.Cache.RemoveGroupMembers,
 		addAll: func(ctx context.Context, add memberWrite, group gce.Key, vms []gce.Key) error {
-			return c.addAroundRefusals(ctx, add, group, vms, &budget)
+			return addAroundRefusals(ctx, add, group, vms, &c.hosts.Exclusions, &budget)
 		},
 	})
 	plan := c.hosts.Current().PlanGroup(group, rules)
@@ -122,23 +122,23 @@ func (c *Controller) fillGroup(
 
 // addAroundRefusals halves a batch that GCE refuses, so that one VM that cannot
 // join, such as one in another load-balanced group, does not keep the rest out.
-func (c *Controller) addAroundRefusals(
-	ctx context.Context, add memberWrite, group gce.Key, vms []gce.Key, budget *int,
+func addAroundRefusals(
+	ctx context.Context, add memberWrite, group gce.Key, vms []gce.Key, exclusions *hosts.Exclusions, budget *int,
 ) error {
 	err := add(ctx, group, vms)
 	if err == nil {
-		c.hosts.Exclusions.Admit(vms)
+		exclusions.Admit(vms)
 	}
 	if !errors.Is(err, gce.ErrInvalid) {
 		return err
 	}
 	if len(vms) == 1 {
-		c.hosts.Exclusions.Refuse(vms[0], err)
+		exclusions.Refuse(vms[0], err)
 		return nil
 	}
 	// GCE names only the first VM that is in another load-balanced group, and there may be more.
 	if named, found := gce.BalancedTwice(err); found && slices.Contains(vms, named) {
-		c.hosts.Exclusions.Refuse(named, err)
+		exclusions.Refuse(named, err)
 		vms = slices.DeleteFunc(slices.Clone(vms), func(vm gce.Key) bool { return vm == named })
 	}
 	*budget--
@@ -146,7 +146,7 @@ func (c *Controller) addAroundRefusals(
 		return err
 	}
 	for half := range slices.Chunk(vms, (len(vms)+1)/2) {
-		if err := c.addAroundRefusals(ctx, add, group, half, budget); err != nil {
+		if err := addAroundRefusals(ctx, add, group, half, exclusions, budget); err != nil {
 			return err
 		}
 	}

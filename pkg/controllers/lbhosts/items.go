@@ -27,6 +27,7 @@ type part string
 
 const (
 	partPool            part = "pool"
+	partSubset          part = "subset"
 	partFirewalls       part = "firewalls"
 	partSharedFirewalls part = "shared-firewalls"
 	partGroup           part = "group"
@@ -51,10 +52,10 @@ func (it item) dependsOn() []settings.Name {
 func (it item) problem(reason, message string) hosts.Problem {
 	problem := hosts.Problem{Reason: reason, Message: message}
 	switch it.part {
-	case partPool, partFirewalls:
+	case partPool, partSubset, partFirewalls:
 		problem.Service = it.name
 	case partGroup, partZones:
-		problem.Kind = names.Internal
+		problem.OfInstanceGroups = true
 	}
 	return problem
 }
@@ -82,6 +83,9 @@ func (c *Controller) hostsChanged() {
 
 func (c *Controller) wakeService(service *corev1.Service) {
 	c.queue.Wake(item{partPool, names.Key(service)})
+	if c.services.ClusterUID != "" {
+		c.queue.Wake(item{partSubset, names.Key(service)})
+	}
 	c.queue.Wake(item{partFirewalls, names.Key(service)})
 }
 
@@ -107,9 +111,9 @@ func (c *Controller) sync(ctx context.Context, it item) error {
 	defer view.Close()
 	switch it.part {
 	case partZones:
-		return c.report(ctx, it, c.eventTarget(names.Internal), c.wakeGroups(view))
+		return c.report(ctx, it, c.eventTarget(names.Kind.OnInstanceGroups), c.wakeGroups(view))
 	case partGroup:
-		service := c.eventTarget(names.Internal)
+		service := c.eventTarget(names.Kind.OnInstanceGroups)
 		return c.report(ctx, it, service, c.syncGroup(ctx, view, it.name, service))
 	case partSharedFirewalls:
 		service := c.anyEventTarget()
@@ -126,7 +130,12 @@ func (c *Controller) syncService(ctx context.Context, view *gcecache.View, it it
 		c.pacedWarnings.Clear(it)
 		c.lastRight.forget(it)
 		c.askAdministrator(it, nil, nil)
+		if it.part == partSubset {
+			c.forgetSubset(it)
+		}
 		return nil
+	case it.part == partSubset:
+		return c.report(ctx, it, service, c.syncSubset(ctx, view, service))
 	case it.part == partPool:
 		return c.report(ctx, it, service, c.syncPool(ctx, view, service))
 	default:
@@ -172,12 +181,12 @@ func (c *Controller) remindOfFailures(delays ...time.Duration) {
 }
 
 func (c *Controller) anyEventTarget() *corev1.Service {
-	return cmp.Or(c.eventTarget(names.External), c.eventTarget(names.Internal))
+	return cmp.Or(c.eventTarget(names.External.Is), c.eventTarget(func(names.Kind) bool { return true }))
 }
 
-// eventTarget returns the one Service that gets the Events about a shared part, or nil if none has this kind.
-func (c *Controller) eventTarget(kind names.Kind) *corev1.Service {
-	users := c.services.Matching(func(service *corev1.Service) bool { return c.services.Uses(service, kind) })
+// eventTarget returns the one Service that gets the Events about a shared part, or nil if none has a kind that passes the test.
+func (c *Controller) eventTarget(test func(names.Kind) bool) *corev1.Service {
+	users := c.services.Matching(func(service *corev1.Service) bool { return c.services.Uses(service, test) })
 	if len(users) == 0 {
 		return nil
 	}

@@ -59,7 +59,7 @@ func (c *Controller) reportFull(group gce.Key, full bool) {
 	it := item{partGroup, group.Zone}
 	if !full {
 		c.warnings.Clear(it)
-	} else if service := c.eventTarget(names.Internal); service != nil {
+	} else if service := c.eventTarget(names.Kind.OnInstanceGroups); service != nil {
 		c.warnings.Set(it, service, warnings.Warning{Reason: reasons.InstanceGroupFull, Message: fmt.Sprintf(
 			"Zone %s has more Nodes than the %d that group %s holds, and the rest get no internal load-balancer traffic. "+
 				"Nodes with endpoints of Services with the Local traffic policy are chosen first.",

@@ -20,7 +20,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
-// membership is a pool or an instance group whose members are being synced.
+// membership is a pool or a group whose members are being synced.
 type membership struct {
 	item item
 	view *gcecache.View
@@ -115,6 +115,12 @@ func inChunks(ctx context.Context, resource gce.Key, vms []gce.Key, write member
 
 // reported makes a write go into the log, and tell Services if it takes long.
 func (c *Controller) reported(m membership, send memberWrite, adds bool, edited sets.Set[gce.Key]) memberWrite {
+	return c.logged(m, func(ctx context.Context, key gce.Key, vms []gce.Key) error {
+		return c.failures.reportIfSlow(m.item, membersOf(m.resource), func() error { return send(ctx, key, vms) })
+	}, adds, edited)
+}
+
+func (c *Controller) logged(m membership, send memberWrite, adds bool, edited sets.Set[gce.Key]) memberWrite {
 	return func(ctx context.Context, key gce.Key, vms []gce.Key) error {
 		change, wrong := gce.FieldChange{Name: "members", From: zonalNames(vms)}, "extra members"
 		if adds {
@@ -126,7 +132,7 @@ func (c *Controller) reported(m membership, send memberWrite, adds bool, edited 
 		if undone := slices.DeleteFunc(slices.Clone(vms), func(vm gce.Key) bool { return !edited.Has(vm) }); len(undone) > 0 {
 			write.Cause, write.Undoes = writelog.CauseDrift, []gce.FieldChange{{Name: wrong, From: zonalNames(undone)}}
 		}
-		err := c.failures.reportIfSlow(m.item, membersOf(m.resource), func() error { return send(ctx, key, vms) })
+		err := send(ctx, key, vms)
 		c.writes.Record(write, err)
 		return err
 	}

@@ -35,7 +35,7 @@ func (c *Controller) syncPool(ctx context.Context, view *gcecache.View, service 
 
 // readPools returns the Service's pools, and ErrWaiting if there may be more.
 func (c *Controller) readPools(view *gcecache.View, service *corev1.Service) (pools []*gce.TargetPool, waiting error) {
-	if !c.services.Uses(service, names.External) {
+	if !c.services.Uses(service, names.External.Is) {
 		return nil, nil
 	}
 	lb, region := names.Of(service.UID), gce.Regional(c.env.Cluster.Project, c.env.Cluster.Region)

@@ -21,6 +21,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/rivals"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/writelog"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/clusterid"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/hosts"
@@ -53,6 +54,7 @@ type Controller struct {
 	writing   *semaphore.Weighted
 	writes    *writelog.Log
 	metrics   metrics
+	unclaimed *warnings.Board[item]
 
 	// Set by Run.
 	queue   *runner.Runner[item]
@@ -63,18 +65,22 @@ type Controller struct {
 	mu     sync.Mutex
 	peers  map[types.UID]*model.Peer
 	states map[types.UID]*serviceState
-	shared map[names.Kind]*sharedState
+	shared map[model.SharedSet]*sharedState
 	lastID names.ClusterID
 	// idSentAt is when we last asked for the ConfigMap with the cluster ID to be created.
 	idSentAt time.Time
+	// ingressGCELease names a Lease that ingress-gce is renewing, if any.
+	ingressGCELease string
 }
 
-// item is a unit of work: one Service, the shared parts of one kind, or the search for leftovers.
+// item is a unit of work: one Service, a set of shared parts, or the search for leftovers.
 type item struct {
 	// uid tells a Service from a later one with the same name, since both may have parts at once.
 	service string
 	uid     types.UID
-	shared  names.Kind
+	shared  model.SharedSet
+	// unclaimed marks the look at a Service that is left to ingress-gce.
+	unclaimed bool
 }
 
 var leftovers item
@@ -112,22 +118,23 @@ type sharedState struct {
 func New(env controllers.Env, hosts *hosts.Tracker, opts Options) *Controller {
 	c := &Controller{
 		env:       env,
-		opts:      model.Options(opts.withDefaults()),
+		opts:      opts.forPlanner(),
 		log:       env.Log.Named("loadbalancers"),
 		hosts:     hosts,
-		services:  names.NewServices(env.Informers, names.Ownership{ILBSubsets: opts.ILBSubsets}),
+		services:  names.NewServices(env.Informers, opts.forPlanner().Ownership()),
 		clusterID: clusterid.New(env),
 		rivals:    rivals.NewTracker(env, "loadbalancers"),
 		writing:   semaphore.NewWeighted(maxWriting),
 		writes: writelog.New(env, "loadbalancers", gce.KindForwardingRule, gce.KindTargetPool, gce.KindBackendService,
-			gce.KindFirewall, gce.KindHealthCheck, gce.KindLegacyHealthCheck),
-		metrics: newMetrics(env.Metrics),
-		peers:   map[types.UID]*model.Peer{},
-		states:  map[types.UID]*serviceState{},
-		shared:  map[names.Kind]*sharedState{},
+			gce.KindFirewall, gce.KindHealthCheck, gce.KindLegacyHealthCheck, gce.KindRegionalHealthCheck),
+		metrics:   newMetrics(env.Metrics),
+		unclaimed: warnings.NewBoard[item](env.Events),
+		peers:     map[types.UID]*model.Peer{},
+		states:    map[types.UID]*serviceState{},
+		shared:    map[model.SharedSet]*sharedState{},
 	}
-	for _, kind := range names.Kinds() {
-		c.shared[kind] = &sharedState{progress: progress{Peer: &model.Peer{}}}
+	for _, set := range model.SharedSets() {
+		c.shared[set] = &sharedState{progress: progress{Peer: &model.Peer{}}}
 	}
 	return c
 }
@@ -144,6 +151,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	c.watcher = gcecache.NewWatcher(c.env.Cache, c.queue.Wake)
 	c.hosts.Subscribe(c.wakeAll)
 	c.hosts.Problems.Subscribe(c.wakeAll)
+	c.hosts.Filled.Subscribe(c.wakeByKey)
 	c.env.Settings.Subscribe(c.wakeAll)
 	handler, servicesErr := c.services.Informer.AddEventHandler(runner.OnChange(c.serviceChanged))
 	_, idErr := c.clusterID.Informer.AddEventHandler(runner.OnChange(func(_, _ *corev1.ConfigMap) { c.wakeAll() }))
@@ -158,11 +166,14 @@ func (c *Controller) Run(ctx context.Context) error {
 	c.queue.Add(leftovers)
 	// By then an earlier leader's inserts have ended, and are listed.
 	c.queue.RemindAfter(leftovers, gcecache.LongestWrite)
-	c.queue.Run(gce.WithCaller(ctx, "loadbalancers", gce.Normal))
+	// The first look comes before any pass, or a restart would take the notice off each Service and put it back.
+	c.lookForIngressGCE(ctx)
+	runner.RunAll(gce.WithCaller(ctx, "loadbalancers", gce.Normal), c.queue.Run, c.watchForIngressGCE)
 	return nil
 }
 
 func (c *Controller) serviceChanged(before, after *corev1.Service) {
+	c.noteUnclaimed(before, after)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if before != nil && (after == nil || after.UID != before.UID) {
@@ -191,7 +202,7 @@ func (c *Controller) serviceChanged(before, after *corev1.Service) {
 // track returns a Service's state, which it makes if there is none. It needs the lock.
 func (c *Controller) track(service *corev1.Service) *serviceState {
 	if c.states[service.UID] == nil {
-		c.peers[service.UID] = &model.Peer{Service: service, Memory: model.NewMemory(service)}
+		c.peers[service.UID] = &model.Peer{Service: service, Memory: model.NewMemory(service, c.opts)}
 		c.states[service.UID] = &serviceState{progress: progress{Peer: c.peers[service.UID]}}
 	}
 	return c.states[service.UID]
@@ -204,6 +215,12 @@ func (c *Controller) wakeAll() {
 	c.wakeNeighbours()
 }
 
+func (c *Controller) wakeByKey(key string) {
+	if service := c.services.Get(key); service != nil {
+		c.queue.Wake(itemOf(service))
+	}
+}
+
 // wakeServices needs the lock.
 func (c *Controller) wakeServices() {
 	for _, state := range c.states {
@@ -213,8 +230,8 @@ func (c *Controller) wakeServices() {
 
 // wakeNeighbours wakes the items whose plans may depend on a Service other than their own. It needs the lock.
 func (c *Controller) wakeNeighbours() {
-	for kind := range c.shared {
-		c.queue.Wake(item{shared: kind})
+	for set := range c.shared {
+		c.queue.Wake(item{shared: set})
 	}
 	for _, state := range c.states {
 		if state.waitsForPeers {
@@ -227,6 +244,9 @@ func (c *Controller) sync(ctx context.Context, it item) error {
 	switch {
 	case it == leftovers:
 		return c.findLeftovers(ctx)
+	case it.unclaimed:
+		c.warnIfUnclaimed(it)
+		return nil
 	case c.hosts.Current() == nil:
 		return runner.ErrWaiting
 	case it.shared != "":

@@ -29,6 +29,9 @@ type transition struct {
 	newIP bool
 	// adopted means that the IP is ephemeral, as cloud-provider-gcp leaves it.
 	adopted bool
+	// backendServices runs it with --lb-backend-services, on a dual-stack subnet.
+	backendServices bool
+	answers         emulator.Answers
 }
 
 func transitionsOf(kind, other edit, reservedIP string, extra ...transition) []transition {
@@ -69,6 +72,36 @@ func transitionsOf(kind, other edit, reservedIP string, extra ...transition) []t
 	)
 }
 
+// backendServiceTransitions are fewer, since most of the planner is the same for every kind.
+func backendServiceTransitions() []transition {
+	type edits = []edit
+	both, inner := ports(tcp(80), udp(80)), edits{internal, annotate(anySubnet, "inner"), dualStack}
+	strict := emulator.Answers{SetTargetTakesOnlyPools: true, ProtocolFixedUnderRules: true, PromotedIPv6LacksSubnet: true}
+	list := []transition{
+		{name: "create", to: edits{dualStack, local}, newIP: true},
+		{name: "create internal", to: append(edits{both}, inner...), newIP: true},
+		{name: "delete", from: edits{dualStack, local}, newIP: true},
+		{name: "convert", from: edits{}, to: edits{rbs}, adopted: true},
+		{name: "convert two protocols", from: edits{both, local}, to: edits{both, local, rbs}},
+		{name: "convert by replacement", from: edits{}, to: edits{rbs}, adopted: true, answers: strict},
+		{name: "adopted, ports", from: edits{dualStack}, to: edits{dualStack, ports(tcp(443))}, adopted: true, answers: strict},
+		{name: "adopted, internal, TCP to UDP", from: inner, to: append(edits{ports(udp(80))}, inner...), adopted: true},
+		{name: "add a protocol", from: edits{dualStack}, to: edits{dualStack, both}},
+		{name: "add a fixed protocol", from: edits{internal}, to: edits{internal, both}, answers: strict},
+		{name: "add IPv6", from: edits{rbs}, to: edits{rbs, dualStack}, newIP: true},
+		{name: "drop IPv6", from: edits{dualStack}, to: edits{rbs}, newIP: true},
+		{name: "to Local", from: edits{rbs}, to: edits{rbs, local}},
+		{name: "to internal", from: edits{rbs}, to: edits{internal}, newIP: true},
+		{name: "internal to a pool", from: edits{internal}, to: edits{}, newIP: true},
+		{name: "named address", from: edits{rbs}, to: edits{rbs, annotate(addresses, "theirs")}, newIP: true},
+		{name: "all ports", from: edits{rbs}, to: edits{rbs, annotate(allPorts, "true")}},
+	}
+	for i := range list {
+		list[i].backendServices = true
+	}
+	return list
+}
+
 func eachTransition(t *testing.T, test func(*testing.T, transition)) {
 	shared := []edit{annotate(share, "true")}
 	for kind, list := range map[string][]transition{
@@ -79,6 +112,7 @@ func eachTransition(t *testing.T, test func(*testing.T, transition)) {
 			transition{name: "share", to: shared},
 			transition{name: "unshare", from: shared},
 			transition{name: "subnet", from: []edit{annotate(subnet, "sub")}, to: []edit{annotate(subnet, "other")}, newIP: true}),
+		"backend service": backendServiceTransitions(),
 	} {
 		for _, c := range list {
 			t.Run(kind+"/"+c.name, func(t *testing.T) { t.Parallel(); test(t, c) })
@@ -96,7 +130,11 @@ func (c transition) begin(t *testing.T, test func(w *world, ip string)) {
 
 // prepare runs a test just before the change. configure runs before the first leader starts.
 func (c transition) prepare(t *testing.T, configure func(*world), test func(w *world, ip string)) {
-	runIn(t, emulator.Config{Zones: []string{zoneA}}, func(w *world) {
+	runIn(t, emulator.Config{Zones: []string{zoneA}, Answers: c.answers}, func(w *world) {
+		if c.backendServices {
+			w.useBackendServices()
+			w.setPods("web", "pool-00000")
+		}
 		configure(w)
 		w.Must(w.GCE.Subnetworks.Put(&compute.Subnetwork{Name: "other", IpCidrRange: "172.16.0.0/24"}))
 		w.Must(w.GCE.Addresses.Put(&compute.Address{Name: "theirs", Address: "198.18.200.1"}))
@@ -111,7 +149,11 @@ func (c transition) prepare(t *testing.T, configure func(*world), test func(w *w
 			ip = w.expectServed("web")
 		}
 		if c.adopted {
-			w.Must(w.GCE.Addresses.Delete("", w.GCE.ForwardingRules.List("")[0].Name))
+			for _, address := range w.GCE.Addresses.List("") {
+				if address.Name != "theirs" {
+					w.Must(w.GCE.Addresses.Delete("", address.Name))
+				}
+			}
 			w.Pass(max(testbed.Refresh, 2*w.CacheOptions.Refresh))
 		}
 		test(w, ip)
@@ -159,7 +201,7 @@ func (w *world) outline() []string {
 	lines := w.GCE.LoadBalancerResources()
 	for i, line := range lines {
 		if strings.Contains(line, "/addresses/") {
-			lines[i] = strings.TrimSuffix(line, "-2")
+			lines[i] = strings.TrimSuffix(strings.Replace(line, "-2-ipv6", "-ipv6", 1), "-2")
 		}
 	}
 	say := func(values ...any) { lines = append(lines, fmt.Sprintln(values...)) }
@@ -170,7 +212,7 @@ func (w *world) outline() []string {
 		say(p.SessionAffinity, p.HealthChecks, slices.Sorted(slices.Values(p.Instances)))
 	}
 	for _, b := range w.GCE.BackendServices.List("") {
-		say(b.SessionAffinity, b.HealthChecks, b.Protocol, len(b.Backends))
+		say(b.SessionAffinity, b.HealthChecks, b.Protocol, w.hostsBehind(b))
 	}
 	for _, f := range w.GCE.Firewalls.List("") {
 		for _, allowed := range f.Allowed {

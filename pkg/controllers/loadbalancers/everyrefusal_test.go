@@ -45,7 +45,7 @@ type refuser struct {
 
 func (r *refuser) RoundTrip(request *http.Request) (*http.Response, error) {
 	next := r.gce.Client().Transport
-	if verb := path.Base(request.URL.Path); request.Method == http.MethodGet || verb == "wait" || verb == "listInstances" {
+	if verb := path.Base(request.URL.Path); request.Method == http.MethodGet || verb == "wait" || strings.HasPrefix(verb, "list") {
 		return next.RoundTrip(request)
 	}
 	body, err := io.ReadAll(cmp.Or[io.ReadCloser](request.Body, http.NoBody))
@@ -89,10 +89,24 @@ func (r *refuser) locked(f func()) {
 // outcome is what a change has come to.
 type outcome struct {
 	before, after traffic
-	sameIP        bool
-	sent          []string
-	fired         int
+	// oldIPs and newIPs are the published ones.
+	oldIPs, newIPs []string
+	sent           []string
+	fired          int
 }
+
+// of returns the outcome for one IP family. Each has its own rules, so one may be changed while the other is refused.
+func (o outcome) of(ipv6 bool) outcome {
+	otherPort := func(port, _ string) bool { return strings.Contains(port, "6:") != ipv6 }
+	otherIP := func(ip string) bool { return addrOf(ip).Is6() != ipv6 }
+	o.before, o.after = maps.Clone(o.before), maps.Clone(o.after)
+	maps.DeleteFunc(o.before, otherPort)
+	maps.DeleteFunc(o.after, otherPort)
+	o.oldIPs, o.newIPs = slices.DeleteFunc(slices.Clone(o.oldIPs), otherIP), slices.DeleteFunc(slices.Clone(o.newIPs), otherIP)
+	return o
+}
+
+func (o outcome) sameIP() bool { return slices.Equal(o.oldIPs, o.newIPs) }
 
 // runRefused makes a change under the realistic timing, with one of its writes refused unless target is empty.
 func (c transition) runRefused(t *testing.T, target string, fault emulator.Fault, judge func(*world, outcome)) {
@@ -104,12 +118,14 @@ func (c transition) runRefused(t *testing.T, target string, fault emulator.Fault
 		w.ClientOptions.HTTPClient, w.CacheOptions.Refresh = &http.Client{Transport: r}, 20*time.Minute
 	}
 	c.prepare(t, configure, func(w *world, ip string) {
-		o := outcome{before: w.webTraffic()}
+		o := outcome{before: w.webTraffic(), oldIPs: strings.Fields(ip)}
 		r.locked(func() { r.bodies, r.sent, r.target, r.fault = map[string][]string{}, nil, target, fault })
 		w.GCE.SetLatency(emulator.RealisticLatency(uint64(len(c.name))))
 		w.become(c.to)
 		w.Pass(35 * time.Minute)
-		o.after, o.sameIP = w.webTraffic(), w.service("web") != nil && w.ip("web") == ip
+		if o.after = w.webTraffic(); w.service("web") != nil {
+			o.newIPs = strings.Fields(w.ip("web"))
+		}
 		r.locked(func() { o.sent, o.fired, r.target = r.sent, r.fired, "" })
 		judge(w, o)
 
@@ -168,9 +184,16 @@ func (c transition) judge(w *world, usual, o outcome, refused string) {
 	if len(deletions) > mostDeletions {
 		w.T.Errorf("rules were deleted %d times, want at most %d", len(deletions), mostDeletions)
 	}
+	for _, ipv6 := range []bool{false, true} {
+		judgeFamily(w, usual.of(ipv6), o.of(ipv6))
+	}
+}
+
+func judgeFamily(w *world, usual, o outcome) {
+	w.T.Helper()
 	s, ports := w.service("web"), func(t traffic) []string { return slices.Sorted(maps.Keys(t)) }
-	isOld := maps.Equal(o.after, o.before) && (o.sameIP || len(o.before) == 0)
-	isNew := maps.Equal(o.after, usual.after) && o.sameIP == usual.sameIP
+	isOld := maps.Equal(o.after, o.before) && (o.sameIP() || len(o.before) == 0)
+	isNew := maps.Equal(o.after, usual.after) && o.sameIP() == usual.sameIP()
 	if !isNew && meta.FindStatusCondition(s.Status.Conditions, "gce-reconciler.dev/Degraded") == nil {
 		w.T.Error("the change is not done, and the Service has no condition")
 	}
@@ -183,7 +206,7 @@ func (c transition) judge(w *world, usual, o outcome, refused string) {
 			w.T.Errorf("%s is served with %q, want %q or %q", port, settings, o.before[port], usual.after[port])
 		}
 	}
-	if !slices.Equal(ports(o.after), ports(o.before)) || !o.sameIP {
-		w.T.Errorf("the Service serves %v (same IP: %t), want %v or %v", o.after, o.sameIP, o.before, usual.after)
+	if !slices.Equal(ports(o.after), ports(o.before)) || !o.sameIP() {
+		w.T.Errorf("the Service serves %v (same IP: %t), want %v or %v", o.after, o.sameIP(), o.before, usual.after)
 	}
 }

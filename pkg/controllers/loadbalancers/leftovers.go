@@ -1,13 +1,13 @@
 package loadbalancers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gce-reconciler/gce-reconciler/internal/lb/model"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -15,12 +15,12 @@ import (
 // findLeftovers looks for the parts of a Service that lost its type and its
 // finalizers while no leader was watching. Nothing else would lead us to them.
 func (c *Controller) findLeftovers(ctx context.Context) error {
-	if _, everServed := c.clusterID.Get(); !everServed {
+	if _, everServed := c.clusterID.Get(); !everServed && c.opts.ClusterUID == "" {
 		return nil
 	}
-	byName := map[names.LB]*corev1.Service{}
+	byName, byKey := map[names.LB]*corev1.Service{}, map[string]*corev1.Service{}
 	for _, service := range c.services.Matching(names.MayHaveLeftParts) {
-		byName[names.Of(service.UID)] = service
+		byName[names.Of(service.UID)], byKey[names.Key(service)] = service, service
 	}
 	if len(byName) == 0 {
 		return nil
@@ -35,7 +35,8 @@ func (c *Controller) findLeftovers(ctx context.Context) error {
 		}
 		for _, part := range found {
 			lb, _ := names.OfPart(part.Ref().Name)
-			if service := byName[lb]; service != nil && model.IsLeftover(service, part) {
+			service := cmp.Or(byName[lb], byKey[names.DescribedService(part.Describe())])
+			if service != nil && cluster.IsLeftover(service, part) {
 				c.trackLeftover(service)
 			}
 		}

@@ -3,6 +3,9 @@ package loadbalancers
 import (
 	"cmp"
 	"net/netip"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/model"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
 
 // Where kube-proxy answers health checks.
@@ -27,7 +30,7 @@ type Options struct {
 	// CheckSources are the IPv4 ranges that probes come from.
 	CheckSources []netip.Prefix
 
-	// ILBSubsets leaves new internal load balancers to ingress-gce.
+	// ILBSubsets leaves new internal load balancers to ingress-gce, unless ClusterUID is set.
 	ILBSubsets bool
 	// SkipGroups leaves instance groups to another controller.
 	SkipGroups bool
@@ -37,12 +40,22 @@ type Options struct {
 	BorrowedGroupPrefix string
 	// ReportDrift reports outside edits of a load balancer, and does not undo them. Hosts are kept all the same.
 	ReportDrift bool
+
+	// ClusterUID is the UID of the namespace kube-system. If it is set, we also build and adopt the
+	// load balancers of ingress-gce, which are named after it: backend services, with IPv6 and endpoint groups.
+	ClusterUID string
+	// Labels are put on every forwarding rule, and on the addresses that we reserve.
+	Labels map[string]string
 }
 
-func (o Options) withDefaults() Options {
-	o.CheckPort, o.CheckPath = cmp.Or(o.CheckPort, DefaultCheckPort), cmp.Or(o.CheckPath, DefaultCheckPath)
+// forPlanner fills in the defaults.
+func (o Options) forPlanner() model.Options {
 	if len(o.CheckSources) == 0 {
 		o.CheckSources = DefaultCheckSources()
 	}
-	return o
+	return model.Options{
+		CheckPort: cmp.Or(o.CheckPort, DefaultCheckPort), CheckPath: cmp.Or(o.CheckPath, DefaultCheckPath), CheckSources: o.CheckSources,
+		ILBSubsets: o.ILBSubsets, SkipGroups: o.SkipGroups, SkipFirewalls: o.SkipFirewalls, BorrowedGroupPrefix: o.BorrowedGroupPrefix,
+		ReportDrift: o.ReportDrift, ClusterUID: names.ClusterUID(o.ClusterUID), Labels: o.Labels,
+	}
 }

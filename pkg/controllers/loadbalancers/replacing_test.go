@@ -210,7 +210,7 @@ func TestAccessIsRevokedAlthoughAReplacementIsStuck(t *testing.T) {
 				w.change("db", ports(tcp(443)))
 				w.change("db", sourceRanges(c.sources...), annotate(globalAccess, "false"))
 				w.expectProblem("db", "QuotaExceeded", "carries none of the Service's ports")
-				expect(w, "the clients of the old port", w.admitted(w.ip("db"), "tcp", 80), c.want)
+				expect(w, "the clients of the old port", w.admitted(addrOf(w.ip("db")), "tcp", 80), c.want)
 				expect(w, "global access", w.rule(lb).AllowGlobalAccess, false)
 			})
 		})

@@ -48,16 +48,17 @@ func (c *Controller) planService(ctx context.Context, it item) (service *corev1.
 	service = c.ownWrites.Latest(state.Service)
 	in := model.Input{
 		State: c.stateFor(&state.progress), Service: service, Gone: state.Gone,
-		Shared: map[names.Kind]model.SharedStatus{}, HostProblems: c.hosts.Problems.Of(service),
+		Shared: map[model.SharedSet]model.SharedStatus{}, HostProblems: c.hosts.Problems.Of(service, c.services.WantedKind(service)),
+		FilledGroups: c.hosts.Filled.Of(it.service), IngressGCELease: c.ingressGCELease,
 	}
-	for kind, shared := range c.shared {
-		in.Shared[kind] = shared.status
+	for set, shared := range c.shared {
+		in.Shared[set] = shared.status
 	}
 	c.planUntilAnswered(it, service, &in.State, func() (model.Reads, bool) {
 		result = model.Plan(in)
 		return result.Reads, !result.Unconcerned
 	})
-	news := len(in.Outcomes)+len(result.Steps) > 0 || !state.Memory.SameToOthers(result.Memory)
+	news := len(in.Outcomes)+len(result.Steps) > 0 || result.Unconcerned || !state.Memory.SameToOthers(result.Memory)
 	c.apply(ctx, it, &state.progress, service, result.Actions)
 	state.waitsForPeers = result.WaitsForPeers
 	// The state stays until the informer has caught up, since an older version would be taken for a new Service.
@@ -92,7 +93,7 @@ func (c *Controller) planShared(ctx context.Context, it item) (in model.SharedIn
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	state := c.shared[it.shared]
-	in = model.SharedInput{State: c.stateFor(&state.progress), Kind: it.shared, Status: state.status, ClusterIDErr: state.clusterIDErr}
+	in = model.SharedInput{State: c.stateFor(&state.progress), Set: it.shared, Status: state.status, ClusterIDErr: state.clusterIDErr}
 	eventTarget := c.eventTarget(it.shared)
 	c.planUntilAnswered(it, eventTarget, &in.State, func() (model.Reads, bool) {
 		result = model.PlanShared(in)
@@ -107,12 +108,12 @@ func (c *Controller) planShared(ctx context.Context, it item) (in model.SharedIn
 }
 
 // eventTarget returns the Service that is told when another writer contests a shared
-// part: the first by name, from among those of this kind if there are any. It needs the lock.
-func (c *Controller) eventTarget(kind names.Kind) (target *corev1.Service) {
+// part: the first by name, from among those that use the set if there are any. It needs the lock.
+func (c *Controller) eventTarget(set model.SharedSet) (target *corev1.Service) {
 	holds := false
 	for _, peer := range c.peers {
-		if target == nil || (peer.Holds(kind) && !holds) || (peer.Holds(kind) == holds && peer.Service.Name < target.Name) {
-			target, holds = peer.Service, peer.Holds(kind)
+		if target == nil || (peer.Holds(set.UsedBy) && !holds) || (peer.Holds(set.UsedBy) == holds && peer.Service.Name < target.Name) {
+			target, holds = peer.Service, peer.Holds(set.UsedBy)
 		}
 	}
 	return target
@@ -133,7 +134,7 @@ func (c *Controller) storeClusterID(ctx context.Context, it item, former names.C
 	return cmp.Or(err, runner.ErrWaiting)
 }
 
-// claimClusterID reports whether an item may create the ConfigMap now. Both kinds of load balancer ask for it.
+// claimClusterID reports whether an item may create the ConfigMap now. Several sets of shared parts ask for it.
 func (c *Controller) claimClusterID(it item) (write rivals.Write, due bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -197,7 +198,8 @@ func (c *Controller) revertContested(it item, before, after *corev1.Service) (wr
 		}
 	}
 	if !slices.Equal(before.Finalizers, after.Finalizers) {
-		ours := fmt.Sprint(names.External.Holds(after), names.Internal.Holds(after), slices.Contains(after.Finalizers, names.CleanupFinalizer))
+		held := slices.DeleteFunc(names.Kinds(), func(kind names.Kind) bool { return !kind.Holds(after) })
+		ours := fmt.Sprint(held, slices.Contains(after.Finalizers, names.CleanupFinalizer))
 		consider("metadata.finalizers", ours, func() { after.Finalizers = before.Finalizers })
 	}
 	if !maps.Equal(before.Annotations, after.Annotations) {

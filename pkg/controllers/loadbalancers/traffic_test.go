@@ -2,6 +2,7 @@ package loadbalancers_test
 
 import (
 	"fmt"
+	"net/netip"
 	"path"
 	"slices"
 	"strconv"
@@ -10,7 +11,7 @@ import (
 	"google.golang.org/api/compute/v1"
 )
 
-// traffic holds the settings with which each port, such as "tcp:80", is served.
+// traffic holds the settings with which each port, such as "tcp:80" or for IPv6 "tcp6:80", is served.
 type traffic map[string]string
 
 // webTraffic follows clients from the published IP of the Service web to its hosts, on each port that the tests use.
@@ -20,16 +21,20 @@ func (w *world) webTraffic() traffic {
 	if w.service(name) == nil {
 		return served
 	}
-	ip := w.ip(name)
+	var ips []netip.Addr
+	for ip := range strings.FieldsSeq(w.ip(name)) {
+		ips = append(ips, addrOf(ip))
+	}
 	for _, rule := range w.GCE.ForwardingRules.List("") {
+		ip := addrOf(rule.IPAddress)
 		backend, works := w.backendOf(rule)
-		if rule.IPAddress != ip || !works {
+		if !slices.Contains(ips, ip) || !works {
 			continue
 		}
 		for _, protocol := range []string{"tcp", "udp"} {
 			for _, port := range []int{53, 80, 443} {
 				if sources := w.admitted(ip, protocol, port); forwards(rule, protocol, port) && len(sources) > 0 {
-					served[fmt.Sprint(protocol, ":", port)] = fmt.Sprintln("from", sources, rule.LoadBalancingScheme,
+					served[fmt.Sprint(protocol, map[bool]string{true: "6"}[ip.Is6()], ":", port)] = fmt.Sprintln("from", sources, rule.LoadBalancingScheme,
 						rule.NetworkTier, path.Base(rule.Subnetwork), "global", rule.AllowGlobalAccess, backend)
 				}
 			}
@@ -51,24 +56,39 @@ func (w *world) backendOf(rule *compute.ForwardingRule) (description string, wor
 	}
 	if service := w.GCE.BackendServices.Get("", path.Base(rule.BackendService)); service != nil {
 		affinity = service.SessionAffinity
-		checkPort = w.GCE.HealthChecks.Get("", path.Base(service.HealthChecks[0])).HttpHealthCheck.Port
-		for _, backend := range service.Backends {
-			members, err := w.GCE.GroupMembers(path.Base(path.Dir(path.Dir(backend.Group))), path.Base(backend.Group))
-			w.Must(err)
-			hosts += len(members)
+		checks := w.GCE.HealthChecks
+		if strings.Contains(service.HealthChecks[0], "/regions/") {
+			checks = w.GCE.RegionHealthChecks
 		}
+		checkPort, hosts = checks.Get("", path.Base(service.HealthChecks[0])).HttpHealthCheck.Port, len(w.hostsBehind(service))
 	}
-	probed := len(w.admitted(rule.IPAddress, "tcp", int(checkPort))) > 0
+	probed := len(w.admitted(addrOf(rule.IPAddress), "tcp", int(checkPort))) > 0
 	return fmt.Sprint("affinity ", affinity, " checked on ", checkPort), hosts > 0 && probed
 }
 
+// hostsBehind returns the names of the VMs in a backend service's groups, sorted.
+func (w *world) hostsBehind(service *compute.BackendService) (vms []string) {
+	for _, backend := range service.Backends {
+		membersOf := w.GCE.GroupMembers
+		if strings.Contains(backend.Group, "/networkEndpointGroups/") {
+			membersOf = w.GCE.Endpoints
+		}
+		members, err := membersOf(path.Base(path.Dir(path.Dir(backend.Group))), path.Base(backend.Group))
+		w.Must(err)
+		vms = append(vms, members...)
+	}
+	slices.Sort(vms)
+	return vms
+}
+
 // admitted returns the source ranges that the firewall rules let in.
-func (w *world) admitted(ip, protocol string, port int) (sources []string) {
+func (w *world) admitted(ip netip.Addr, protocol string, port int) (sources []string) {
 	for _, rule := range w.GCE.Firewalls.List("") {
 		open := slices.ContainsFunc(rule.Allowed, func(allowed *compute.FirewallAllowed) bool {
 			return allowed.IPProtocol == protocol && includes(allowed.Ports, port)
 		})
-		if open && (len(rule.DestinationRanges) == 0 || slices.Contains(rule.DestinationRanges, ip)) {
+		reaches := len(rule.DestinationRanges) == 0 || slices.ContainsFunc(rule.DestinationRanges, func(text string) bool { return addrOf(text) == ip })
+		if open && reaches && addrOf(rule.SourceRanges[0]).Is6() == ip.Is6() {
 			sources = append(sources, rule.SourceRanges...)
 		}
 	}

@@ -1,6 +1,9 @@
 package loadbalancers_test
 
 import (
+	"cmp"
+	"fmt"
+	"net/netip"
 	"os"
 	"path"
 	"runtime/debug"
@@ -10,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -56,6 +59,7 @@ func (w *world) launch() {
 		o := w.opts
 		hosts := lbhosts.New(env, lbhosts.Options{
 			ILBSubsets: o.ILBSubsets, SkipGroups: o.SkipGroups, SkipFirewalls: o.SkipFirewalls, BorrowedGroupPrefix: o.BorrowedGroupPrefix,
+			ClusterUID: o.ClusterUID,
 		})
 		return []testbed.Controller{hosts, loadbalancers.New(env, hosts.Hosts(), o)}
 	})
@@ -165,12 +169,31 @@ func (w *world) remove(names ...string) {
 	}
 }
 
-// ip returns the published IP, or "".
+// ip returns the published IP, or "". Those of a dual-stack Service have a space between them.
 func (w *world) ip(name string) string {
-	if ingress := w.service(name).Status.LoadBalancer.Ingress; len(ingress) > 0 {
-		return ingress[0].IP
+	var ips []string
+	for _, ingress := range w.service(name).Status.LoadBalancer.Ingress {
+		ips = append(ips, ingress.IP)
 	}
-	return ""
+	return strings.Join(ips, " ")
+}
+
+// forwardedIPs returns the IPs of the rules that describe a Service, spelt as by ip.
+func (w *world) forwardedIPs(name string) string {
+	var ips []netip.Addr
+	for _, rule := range w.GCE.ForwardingRules.List("") {
+		if strings.Contains(rule.Description, `"default/`+name+`"`) {
+			ips = append(ips, addrOf(rule.IPAddress))
+		}
+	}
+	slices.SortFunc(ips, netip.Addr.Compare)
+	return cmp.Or(strings.Trim(fmt.Sprint(slices.Compact(ips)), "[]"), "none")
+}
+
+func addrOf(ipOrRange string) netip.Addr {
+	text, _, _ := strings.Cut(ipOrRange, "/")
+	ip, _ := netip.ParseAddr(text)
+	return ip
 }
 
 func (w *world) rule(name string) *compute.ForwardingRule {
@@ -186,6 +209,10 @@ func (w *world) rule(name string) *compute.ForwardingRule {
 func (w *world) expectServed(name string) string {
 	w.T.Helper()
 	w.expectProblem(name, "")
+	if w.opts.ClusterUID != "" {
+		expect(w, name+"'s published IPs", w.ip(name), w.forwardedIPs(name))
+		return w.ip(name)
+	}
 	ip := w.rule(string(names.Of(w.service(name).UID))).IPAddress
 	expect(w, name+"'s published IP", w.ip(name), ip)
 	return ip
@@ -265,7 +292,7 @@ func (w *world) recordWritesTo(counts func(path string) bool) func() []string {
 
 func expect[T any](w *world, what string, got, want T) {
 	w.T.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+	if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		w.T.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }

@@ -1,0 +1,179 @@
+package hosts
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+)
+
+// Families are the IP families that a VM has, or that a load balancer serves.
+type Families struct{ IPv4, IPv6 bool }
+
+func familiesOf(vm *gce.Instance) Families {
+	if len(vm.NICs) == 0 {
+		return Families{}
+	}
+	return Families{vm.NICs[0].InternalIPv4 != "", vm.NICs[0].IPv6 != ""}
+}
+
+// SubsetRules say which hosts belong in the endpoint groups of one Service.
+type SubsetRules struct {
+	// Seed gives each Service its own order of preference, so that the subsets of many spread over all hosts.
+	Seed     string
+	Families Families
+	// The subset is filled up to Least hosts, and cut down only if it has more than Most.
+	Least, Most int
+	// Nodes, unless nil, names the only Nodes to choose from.
+	Nodes sets.Set[string]
+	// Draining holds the VMs that are no hosts any more, but stay for as long as they are members.
+	Draining   sets.Set[gce.Key]
+	Exclusions *Exclusions
+}
+
+// EndpointDiff is what one endpoint group needs.
+type EndpointDiff struct {
+	// Remove holds the members that do not belong, and Surplus those that only make way for others.
+	Add, Remove, Surplus []gce.Endpoint
+}
+
+// share is one group's part of a subset.
+type share struct {
+	// members are those that may stay, and size is how many the group is to have.
+	members []gce.Endpoint
+	size    int
+	// spare holds the hosts that could be added. It is worked out only if it is needed, so a full subset costs no pass over the hosts.
+	spare func() []Host
+	diff  EndpointDiff
+}
+
+func (s *share) canGrow() bool {
+	return s.size < len(s.members) || s.size < len(s.members)+len(s.spare())
+}
+
+// PlanSubset returns what each group needs, and the size that the subset then has.
+//
+// A member stays for as long as it can, so a joining Node changes nothing once every zone has its
+// share. Shares count as even while they differ by one, or the odd member would move from zone to zone.
+func (s *Set) PlanSubset(groups []*gce.EndpointGroup, rules SubsetRules) (diffs []EndpointDiff, size int) {
+	shares := make([]*share, len(groups))
+	for i, group := range groups {
+		shares[i] = s.shareOf(group, rules)
+		size += shares[i].size
+	}
+	for ; size > rules.Most; size-- {
+		largest(shares).size--
+	}
+	for ; size < rules.Least; size++ {
+		next := smallestToGrow(shares, rules.Least)
+		if next == nil {
+			break
+		}
+		next.size++
+	}
+	for size > 0 {
+		from := largest(shares)
+		to := smallestToGrow(shares, from.size-1)
+		if to == nil {
+			break
+		}
+		from.size, to.size = from.size-1, to.size+1
+	}
+	for _, share := range shares {
+		diffs = append(diffs, share.choose(rules.Seed))
+	}
+	return diffs, size
+}
+
+func largest(shares []*share) *share {
+	return slices.MaxFunc(shares, func(a, b *share) int { return cmp.Compare(a.size, b.size) })
+}
+
+// smallestToGrow returns the smallest share that is below a size and has a host to spare, or nil.
+func smallestToGrow(shares []*share, below int) (smallest *share) {
+	for _, s := range shares {
+		if s.size < below && s.canGrow() {
+			smallest, below = s, s.size
+		}
+	}
+	return smallest
+}
+
+func (s *Set) shareOf(group *gce.EndpointGroup, rules SubsetRules) *share {
+	share, listed := &share{}, sets.New(group.VMs()...)
+	for _, member := range group.Endpoints {
+		if s.stays(member, group, rules) {
+			share.members = append(share.members, member)
+		} else {
+			share.diff.Remove = append(share.diff.Remove, member)
+		}
+	}
+	share.size = len(share.members)
+	share.spare = sync.OnceValue(func() (spare []Host) {
+		for _, host := range s.InZone(group.Zone) {
+			// A VM that is listed with an old IP can be attached again only once that endpoint has gone.
+			if s.qualifies(host, group, rules) && !listed.Has(host.VM.Key) && !rules.Exclusions.Excludes(host.VM.Key) {
+				spare = append(spare, host)
+			}
+		}
+		return spare
+	})
+	return share
+}
+
+func (s *Set) stays(member gce.Endpoint, group *gce.EndpointGroup, rules SubsetRules) bool {
+	host, isHost := s.Host(member.VM)
+	switch {
+	case !isHost:
+		return s.keeps(member.VM) || rules.Draining.Has(member.VM)
+	case familiesOf(host.VM) == Families{}:
+		return true // The VM is starting, and may get the same IP again.
+	default:
+		sameVM := member.IP == "" || member.IP == host.VM.NICs[0].InternalIPv4 || member.IP == gce.NormalIP(host.VM.NICs[0].IPv6)
+		return sameVM && s.qualifies(host, group, rules)
+	}
+}
+
+// qualifies prefers the hosts that have every family of the load balancer. A Node with a Pod of a Local Service needs only one.
+func (s *Set) qualifies(host Host, group *gce.EndpointGroup, rules SubsetRules) bool {
+	if (rules.Nodes != nil && !rules.Nodes.Has(host.Node)) || subnetOf(host.VM).Name != group.Subnet.Name {
+		return false
+	}
+	has, needs := familiesOf(host.VM), rules.Families
+	if both := (Families{true, true}); needs == both && rules.Nodes == nil && s.stacks[both] > 0 {
+		return has == both
+	}
+	return (has.IPv4 && needs.IPv4) || (has.IPv6 && needs.IPv6)
+}
+
+// choose fills vacancies with the hosts that the seed prefers, and gives up those that it likes least.
+func (s *share) choose(seed string) EndpointDiff {
+	switch change := s.size - len(s.members); {
+	case change > 0:
+		var spare []gce.Endpoint
+		for _, host := range s.spare() {
+			spare = append(spare, host.VM.Endpoint())
+		}
+		s.diff.Add = byPreference(spare, seed)[:change]
+	case change < 0:
+		s.diff.Surplus = byPreference(s.members, seed)[s.size:]
+	}
+	return s.diff
+}
+
+func byPreference(endpoints []gce.Endpoint, seed string) []gce.Endpoint {
+	ranks := make(map[string][sha256.Size]byte, len(endpoints))
+	for _, endpoint := range endpoints {
+		ranks[endpoint.VM.Name] = sha256.Sum256([]byte(endpoint.VM.Name + ":" + seed))
+	}
+	slices.SortFunc(endpoints, func(a, b gce.Endpoint) int {
+		first, second := ranks[a.VM.Name], ranks[b.VM.Name]
+		return bytes.Compare(first[:], second[:])
+	})
+	return endpoints
+}
