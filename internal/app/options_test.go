@@ -58,6 +58,15 @@ func TestFlagsKeepTheirUsualSpelling(t *testing.T) {
 	}
 }
 
+func TestLabelsAddUpAndAreChecked(t *testing.T) {
+	if got := mustParse(t, "--lb-labels=team=shop,tier=1", "--lb-labels=tier=2").labels.String(); got != "team=shop,tier=2" {
+		t.Errorf("got %s", got)
+	}
+	if _, err := parse("--lb-labels=a b=c"); err == nil {
+		t.Error("a key that GCE refuses is accepted")
+	}
+}
+
 func TestLeaseSettingsThatKubernetesAcceptsAreAccepted(t *testing.T) {
 	for _, setting := range []string{"270s 240s 60s", "100s 90s 20s", "10500ms 10s 2s", "900ms 600ms 100ms"} {
 		d := strings.Fields(setting)

@@ -37,7 +37,7 @@ func (t readsOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 // for one of them, because its name cannot contain capitals.
 func isRead(request *http.Request) bool {
 	last := path.Base(request.URL.Path)
-	readsByPost := last == "listInstances" || last == "listManagedInstances" || last == "getHealth" ||
-		strings.HasSuffix(last, ":testIamPermissions")
+	readsByPost := last == "listInstances" || last == "listManagedInstances" || last == "listNetworkEndpoints" ||
+		last == "getHealth" || strings.HasSuffix(last, ":testIamPermissions")
 	return request.Method == http.MethodGet || (request.Method == http.MethodPost && readsByPost)
 }

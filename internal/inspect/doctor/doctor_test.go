@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/api/compute/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -160,5 +161,19 @@ func TestUnhealthyServicesAreListed(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{"default/full: QuotaExceeded: no quota", "default/paused: Paused: held"}, report.Findings[i].Details); diff != "" {
 		t.Errorf("Services (-want +got):\n%s", diff)
+	}
+}
+
+func TestARunningIngressGCEIsNamedIfWeAreToReplaceIt(t *testing.T) {
+	w := newWorld(t)
+	w.must(w.kube.Tracker().Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "kube-system", UID: "uid"}}))
+	w.must(w.kube.Tracker().Add(&coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "ingress-gce-lock"},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("glbc"), RenewTime: new(metav1.NowMicro())},
+	}))
+	for _, w.BackendServices = range []bool{false, true} {
+		if _, text := w.examine(); strings.Contains(text, "ingress-gce is running") != w.BackendServices {
+			t.Errorf("with backend services %t, the report is:\n%s", w.BackendServices, text)
+		}
 	}
 }

@@ -24,32 +24,43 @@ import (
 // world has three Nodes and the Service default/web, whose controller has stopped.
 type world struct {
 	*testbed.Bed
-	vms []emulator.VM
-	lb  string
+	vms            []emulator.VM
+	rule, firewall string
+	// ownership has a ClusterUID if the load balancer is on endpoint groups.
+	ownership names.Ownership
 }
 
-func build(env controllers.Env) (*lbhosts.Controller, *loadbalancers.Controller) {
-	hosts := lbhosts.New(env, lbhosts.Options{})
-	return hosts, loadbalancers.New(env, hosts.Hosts(), loadbalancers.Options{})
+func (w world) build(env controllers.Env) (*lbhosts.Controller, *loadbalancers.Controller) {
+	uid := string(w.ownership.ClusterUID)
+	hosts := lbhosts.New(env, lbhosts.Options{ClusterUID: uid})
+	return hosts, loadbalancers.New(env, hosts.Hosts(), loadbalancers.Options{ClusterUID: uid})
 }
 
 func eachKind(t *testing.T, test func(world)) {
-	for _, kind := range []string{"External", "Internal"} {
-		t.Run(kind, func(t *testing.T) {
+	for _, kind := range []names.Kind{names.External, names.Internal, names.ExternalOnEndpoints, names.InternalOnEndpoints} {
+		t.Run(string(kind), func(t *testing.T) {
 			testbed.Run(t, emulator.Config{}, func(b *testbed.Bed) {
-				vms := b.AddSettledNodes(b.AddVMs("pool", 3)...)
+				w := world{Bed: b, vms: b.AddSettledNodes(b.AddVMs("pool", 3)...)}
+				annotations := map[string]string{"networking.gke.io/load-balancer-type": string(kind.Scheme())}
+				if kind.OfIngressGCE() {
+					w.ownership.ClusterUID, annotations["cloud.google.com/l4-rbs"] = "kubesystem-uid1", "enabled"
+				}
 				service, err := b.Kube.CoreV1().Services("default").Create(b.T.Context(), &corev1.Service{
-					ObjectMeta: metav1.ObjectMeta{Name: "web", Annotations: map[string]string{"networking.gke.io/load-balancer-type": kind}},
+					ObjectMeta: metav1.ObjectMeta{Name: "web", Annotations: annotations},
 					Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Protocol: "TCP", Port: 80}}},
 				}, metav1.CreateOptions{})
 				b.Must(err)
 				stop := b.Start(func(env controllers.Env) []testbed.Controller {
-					hosts, balancers := build(env)
+					hosts, balancers := w.build(env)
 					return []testbed.Controller{hosts, balancers}
 				})
 				b.Pass(5 * time.Minute)
 				stop()
-				test(world{b, vms, string(names.Of(service.UID))})
+				w.rule, w.firewall = b.GCE.ForwardingRules.List("")[0].Name, names.Of(service.UID).TrafficFirewall()
+				if kind.OfIngressGCE() {
+					w.firewall = w.ownership.ClusterUID.Of(service).Name()
+				}
+				test(w)
 			})
 		})
 	}
@@ -65,13 +76,14 @@ func (w world) expectExplained(typed string, settled bool, pieces ...string) {
 		return plan.Make(ctx, plan.Options{
 			GCE: client, Kube: w.Kube, Dynamic: w.Dynamic, Cluster: w.Cluster, Log: zap.NewNop(),
 			Build: func(env controllers.Env) []plan.Controller {
-				hosts, balancers := build(env)
+				hosts, balancers := w.build(env)
 				return []plan.Controller{hosts, balancers}
 			},
 		})
 	}
 	w.ResetCounts()
-	report, err := explain.Explain(w.T.Context(), explain.Options{GCE: client.Client, Kube: w.Kube, Cluster: w.Cluster, Plan: rehearse}, target)
+	options := explain.Options{GCE: client.Client, Kube: w.Kube, Cluster: w.Cluster, Ownership: w.ownership, Plan: rehearse}
+	report, err := explain.Explain(w.T.Context(), options, target)
 	w.Must(err)
 	w.ExpectNoWrites()
 	var text strings.Builder
@@ -88,14 +100,14 @@ func (w world) expectExplained(typed string, settled bool, pieces ...string) {
 
 func TestAHealthyServiceIsFollowedToItsVMs(t *testing.T) {
 	eachKind(t, func(w world) {
-		w.expectExplained("SVC web", true, "forwardingRules/"+w.lb, "firewalls/k8s-fw-"+w.lb, "healthy: ", "ready: True")
+		w.expectExplained("SVC web", true, "forwardingRules/"+w.rule, "firewalls/"+w.firewall, "healthy: ", "ready: True")
 		w.expectExplained("node/"+w.vms[0].Name, true, "instances/"+w.vms[0].Name, "status: RUNNING")
 	})
 }
 
 func TestAMissingRuleIsWrongAndItsRepairIsPending(t *testing.T) {
 	eachKind(t, func(w world) {
-		w.Must(w.GCE.ForwardingRules.Delete(w.Cluster.Region, w.lb))
+		w.Must(w.GCE.ForwardingRules.Delete(w.Cluster.Region, w.rule))
 		w.expectExplained("service/web", false, "so its traffic is dropped", "Pending:", "+ create")
 	})
 }

@@ -100,7 +100,7 @@ func TestAMemberWhoseNameWasTakenIsAbandoned(t *testing.T) {
 	run(t, func(w world) {
 		w.addWorkers(0, 1)
 		w.GCE.SetLatency(emulator.Latency{CreateVM: time.Minute})
-		stop := w.Start(build)
+		stop := w.Start(w.build)
 		w.Pass(10 * time.Second)
 		stop()
 		stranger := w.workers()[0]

@@ -17,6 +17,7 @@ import (
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 	"github.com/gce-reconciler/gce-reconciler/internal/inspect/plan"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers"
 	"github.com/gce-reconciler/gce-reconciler/pkg/controllers/lbhosts"
@@ -35,6 +36,8 @@ var routing = routes.Options{ClusterName: "ref", ClusterCIDRs: []netip.Prefix{ne
 type world struct {
 	*testbed.Bed
 	manifests *plan.Manifests
+	// clusterUID is set as it is by --lb-backend-services.
+	clusterUID names.ClusterUID
 }
 
 func run(t *testing.T, test func(world)) {
@@ -43,16 +46,16 @@ func run(t *testing.T, test func(world)) {
 	testbed.Run(t, emulator.Config{Latency: latency}, func(b *testbed.Bed) { test(world{Bed: b}) })
 }
 
-func build(env controllers.Env) []testbed.Controller {
-	hosts := lbhosts.New(env, lbhosts.Options{})
+func (w world) build(env controllers.Env) []testbed.Controller {
+	hosts := lbhosts.New(env, lbhosts.Options{ClusterUID: string(w.clusterUID)})
 	return []testbed.Controller{
 		nodes.New(env, nodes.Options{Initialize: true, Lifecycle: true}), routes.New(env, routing), volumes.New(env), nodegroups.New(env),
-		hosts, loadbalancers.New(env, hosts.Hosts(), loadbalancers.Options{}),
+		hosts, loadbalancers.New(env, hosts.Hosts(), loadbalancers.Options{ClusterUID: string(w.clusterUID)}),
 	}
 }
 
-func rehearsed(env controllers.Env) (built []plan.Controller) {
-	for _, c := range build(env) {
+func (w world) rehearsed(env controllers.Env) (built []plan.Controller) {
+	for _, c := range w.build(env) {
 		built = append(built, c)
 	}
 	return built
@@ -60,14 +63,14 @@ func rehearsed(env controllers.Env) (built []plan.Controller) {
 
 // converge runs the controllers for real, and stops them.
 func (w world) converge() {
-	stop := w.Start(build)
+	stop := w.Start(w.build)
 	w.Pass(5 * time.Minute)
 	stop()
 }
 
 func (w world) try(timeout time.Duration) (*plan.Plan, error) {
 	w.T.Helper()
-	return w.tryWith(timeout, rehearsed)
+	return w.tryWith(timeout, w.rehearsed)
 }
 
 // tryWith makes a plan, and fails the test if that sent anything but reads.
@@ -82,7 +85,9 @@ func (w world) tryWith(timeout time.Duration, build func(controllers.Env) []plan
 	w.ResetCounts()
 	made, err := plan.Make(ctx, plan.Options{
 		GCE: client, Kube: kube, Dynamic: w.Dynamic, Cluster: w.Cluster, Log: zap.NewNop(), Build: build, Manifests: w.manifests,
-		Leaks: plan.LeakRules{LoadBalancers: true, Firewalls: true, Route: routes.Resembles(w.Cluster, routing), RoutesNeeded: true},
+		Leaks: plan.LeakRules{
+			LoadBalancers: true, Firewalls: true, Route: routes.Resembles(w.Cluster, routing), RoutesNeeded: true, ClusterUID: w.clusterUID,
+		},
 	})
 	w.ExpectNoWrites()
 	for _, action := range kube.Actions() {

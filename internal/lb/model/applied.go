@@ -153,6 +153,7 @@ func (p *servicePlanner) noteOwnApplied() {
 		p.assumeApplied(p.wanted())
 	}
 	p.noteApplied(p.wanted())
+	p.forgetUnsetBalancing()
 }
 
 // noteSharedApplied is noteApplied for the shared parts, whose notes no Service stores. So each leader begins by

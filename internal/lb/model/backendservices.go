@@ -89,6 +89,10 @@ func (f backendServices) completeFirewall(p *servicePlanner, firewall *gce.Firew
 	if old != nil && len(old.Destinations) == 0 && p.inherits("destinations of "+old.Name, fmt.Sprint(firewall.Sources, firewall.Allowed)) {
 		firewall.Destinations = nil
 	}
+	// Of an internal IPv6 range it names only the first address, which is the one that is published.
+	if old != nil && familyOf(ip) == corev1.IPv6Protocol && slices.Equal(old.Destinations, []string{ip + "/128"}) {
+		firewall.Destinations = old.Destinations
+	}
 }
 
 func (f backendServices) completeCheckFirewall(p *servicePlanner, firewall *gce.Firewall, ip string) {

@@ -78,6 +78,18 @@ func (p *servicePlanner) balancing(old *gce.BackendService) *gce.Balancing {
 	return &next
 }
 
+// forgetUnsetBalancing keeps out of Memory.applied the values that we only copy from GCE, since they are not ours to defend.
+func (p *servicePlanner) forgetUnsetBalancing() {
+	for annotation, field := range map[string]string{drainingAnnotation: "drainingSeconds", loggingAnnotation: "logSampleRate"} {
+		if slices.Contains(p.spec.sets, annotation) {
+			continue
+		}
+		for _, fields := range p.Memory.applied {
+			delete(fields, field)
+		}
+	}
+}
+
 // splitOffBalancing takes the optional settings out of a step on a backend service, and returns one further step
 // for each. GCE may refuse one, and that must hold up neither the load balancer nor the other settings.
 func (p *servicePlanner) splitOffBalancing(s Step) (needed, optional []Step) {

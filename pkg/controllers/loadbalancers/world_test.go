@@ -210,7 +210,8 @@ func (w *world) expectServed(name string) string {
 	w.T.Helper()
 	w.expectProblem(name, "")
 	if w.opts.ClusterUID != "" {
-		expect(w, name+"'s published IPs", w.ip(name), w.forwardedIPs(name))
+		// An adopted Service has its IPv6 address as GCE spells it.
+		expect(w, name+"'s published IPs", strings.ReplaceAll(w.ip(name), ":0:0", "::"), w.forwardedIPs(name))
 		return w.ip(name)
 	}
 	ip := w.rule(string(names.Of(w.service(name).UID))).IPAddress
