@@ -113,7 +113,7 @@ func (c *testCluster) planService() []Step {
 }
 
 func (c *testCluster) planShared(set SharedSet) {
-	in := SharedInput{State: c.stateFor(c.shared[set]), Set: set, Status: c.status[set]}
+	in := SharedInput{State: c.stateFor(c.shared[set]), Set: set, Status: c.status[set], Users: map[gce.Ref][]gce.Ref{}}
 	result := PlanShared(in)
 	for c.answer(&in.Observed, result.Reads) {
 		result = PlanShared(in)

@@ -41,6 +41,8 @@ type SharedInput struct {
 	Status SharedStatus
 	// ClusterIDErr is why the cluster ID could not be stored when that was last asked for.
 	ClusterIDErr error
+	// Users holds the target pools and backend services that used each part when ListUsers was asked for. It is nil until then.
+	Users map[gce.Ref][]gce.Ref
 }
 
 // SharedResult is what PlanShared decides.
@@ -49,6 +51,8 @@ type SharedResult struct {
 	Status SharedStatus
 	// StoreClusterID asks for the ConfigMap to be made, with FormerID if there is one.
 	StoreClusterID bool
+	// ListUsers asks for SharedInput.Users.
+	ListUsers bool
 }
 
 // sharedPlanner is one pass over one set of shared parts.
@@ -136,7 +140,7 @@ func (p *sharedPlanner) converge(in SharedInput, awaited bool) error {
 		return err
 	}
 	p.desire()
-	if err := p.keepUsed(); err != nil {
+	if err := p.keepUsed(in.Users); err != nil {
 		return err
 	}
 	p.noteSharedApplied()
@@ -226,7 +230,7 @@ func (p *sharedPlanner) desire() {
 }
 
 // keepUsed adds to the wanted parts those that something refers to, or is about to.
-func (p *sharedPlanner) keepUsed() error {
+func (p *sharedPlanner) keepUsed(listed map[gce.Ref][]gce.Ref) error {
 	if slices.ContainsFunc(p.checkRefs(), p.want.has) {
 		p.keep(p.have, p.set.checkFirewallRefs(&p.Cluster)...)
 	}
@@ -234,7 +238,11 @@ func (p *sharedPlanner) keepUsed() error {
 	if len(surplus) == 0 {
 		return nil
 	}
-	var referrers, used []gce.Ref
+	referrers, err := p.listedUsers(surplus, listed)
+	if err != nil {
+		return err
+	}
+	var used []gce.Ref
 	for _, holder := range p.holders {
 		referrers = append(referrers, p.referrerRefs(p.Ownership().PartsOf(holder.Service))...)
 		for _, s := range holder.Running {
@@ -264,6 +272,19 @@ func (p *sharedPlanner) keepUsed() error {
 		}
 	}
 	return nil
+}
+
+// listedUsers returns what used the surplus parts when that was listed. A part that is surplus with no edit to
+// explain it was most likely left by the last leader, for the sake of a load balancer that has outlived its Service.
+func (p *sharedPlanner) listedUsers(surplus []Step, listed map[gce.Ref][]gce.Ref) (users []gce.Ref, err error) {
+	if listed == nil && p.Memory.cause == "" && len(p.users) > 0 {
+		p.result.ListUsers = true
+		return nil, unread("the users of the shared parts", nil)
+	}
+	for _, s := range surplus {
+		users = append(users, listed[s.Ref()]...)
+	}
+	return users, nil
 }
 
 // keep adds parts to the wanted ones, with all that they need.

@@ -112,6 +112,7 @@ type sharedState struct {
 	progress
 	status       model.SharedStatus
 	clusterIDErr error
+	users        map[gce.Ref][]gce.Ref
 }
 
 // New returns a Controller. hosts comes from the lbhosts controller, which must run too.

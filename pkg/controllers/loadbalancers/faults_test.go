@@ -63,6 +63,26 @@ func TestSharedPartsThatAStrangerUsesStayAndHoldNoFinalizer(t *testing.T) {
 	})
 }
 
+func TestANewLeaderLeavesTheSharedCheckOfALeakedLoadBalancerAlone(t *testing.T) {
+	run(t, func(w *world) {
+		w.startWithNodes()
+		ours := w.GCE.BackendServices.Get("", w.create("web", internal))
+		const leaked = "a0123456789abcdef0123456789abcde"
+		w.Must(w.GCE.BackendServices.Put(&compute.BackendService{Name: leaked, HealthChecks: ours.HealthChecks, Backends: ours.Backends}))
+		w.change("web", local)
+		w.Pass(2 * settle)
+		w.stop()
+		w.ResetCounts()
+		w.start()
+		w.Pass(2 * settle)
+		w.ExpectNoWrites()
+
+		w.Must(w.GCE.BackendServices.Delete("", leaked))
+		w.Pass(2 * testbed.Refresh)
+		expect(w, "health checks", len(w.GCE.HealthChecks.List("")), 1)
+	})
+}
+
 func TestRefusedRuleIsRestoredAndNotProvokedAgain(t *testing.T) {
 	eachKind(t, func(w *world, kind edit) {
 		w.startWithNodes()

@@ -44,6 +44,29 @@ func (c *Controller) findLeftovers(ctx context.Context) error {
 	return nil
 }
 
+// listUsers finds the load balancers that may use a set of shared parts, whether or not they still have a
+// Service. A failed list is not repeated, since GCE refuses to delete a part that is in use anyway.
+func (c *Controller) listUsers(ctx context.Context, it item) {
+	c.mu.Lock()
+	cluster := c.cluster()
+	c.mu.Unlock()
+	users := map[gce.Ref][]gce.Ref{}
+	for _, prefix := range cluster.PartPrefixes() {
+		if prefix.Kind == gce.KindTargetPool || prefix.Kind == gce.KindBackendService {
+			found, _ := c.env.Cache.ListOnce(ctx, prefix.Kind, prefix.Scope, prefix.Name)
+			for _, target := range found {
+				for _, part := range gce.References(target) {
+					users[part] = append(users[part], target.Ref())
+				}
+			}
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.shared[it.shared].users = users
+	c.queue.Wake(it)
+}
+
 func (c *Controller) trackLeftover(listed *corev1.Service) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

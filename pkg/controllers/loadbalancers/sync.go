@@ -83,6 +83,9 @@ func (c *Controller) syncShared(ctx context.Context, it item) error {
 	if result.StoreClusterID {
 		return c.storeClusterID(ctx, it, in.FormerID)
 	}
+	if result.ListUsers {
+		c.listUsers(ctx, it)
+	}
 	if !result.Converged {
 		return runner.Blocked{Reason: result.Blocked}
 	}
@@ -93,7 +96,9 @@ func (c *Controller) planShared(ctx context.Context, it item) (in model.SharedIn
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	state := c.shared[it.shared]
-	in = model.SharedInput{State: c.stateFor(&state.progress), Set: it.shared, Status: state.status, ClusterIDErr: state.clusterIDErr}
+	in = model.SharedInput{
+		State: c.stateFor(&state.progress), Set: it.shared, Status: state.status, ClusterIDErr: state.clusterIDErr, Users: state.users,
+	}
 	eventTarget := c.eventTarget(it.shared)
 	c.planUntilAnswered(it, eventTarget, &in.State, func() (model.Reads, bool) {
 		result = model.PlanShared(in)
