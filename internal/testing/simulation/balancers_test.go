@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -32,17 +33,46 @@ func (a *audit) balancersBuilt() {
 			a.expect("whether "+s.Name+" is Ready", meta.IsStatusConditionTrue(s.Status.Conditions, readyCondition), true)
 			named := sets.New(strings.Split(s.Annotations[names.ResourcesAnnotation], ",")...)
 			a.expect("what "+s.Name+" names and GCE lacks", sets.List(named.Difference(a.existingParts())), []string{})
-			a.expect("the number of finalizers of "+s.Name, len(s.Finalizers), 2)
-			parts.required.Insert(a.partsOf(s)...)
-			a.served(s, parts)
+			finalizers := []string{a.wantedKind(s).Finalizer()}
+			if a.wantsEndpointGroups(s) {
+				// One that has had a target pool keeps the cleanup finalizer to its end.
+				s.Finalizers = slices.DeleteFunc(s.Finalizers, func(finalizer string) bool { return finalizer == names.CleanupFinalizer })
+				a.servedByEndpoints(s, parts)
+			} else {
+				finalizers = append(finalizers, names.CleanupFinalizer)
+				parts.required.Insert(a.partsOf(s)...)
+				a.served(s, parts)
+			}
+			a.expect("the finalizers of "+s.Name, sorted(s.Finalizers), finalizers)
 		}
 	}
 	a.nothingElse(parts)
 }
 
+func (w *world) wantedKind(s *corev1.Service) names.Kind {
+	switch onEndpoints := w.wantsEndpointGroups(s); {
+	case onEndpoints && isInternal(s):
+		return names.InternalOnEndpoints
+	case onEndpoints:
+		return names.ExternalOnEndpoints
+	case isInternal(s):
+		return names.Internal
+	default:
+		return names.External
+	}
+}
+
+// trafficFirewall names the rule that admits a Service's IPv4 clients.
+func (w *world) trafficFirewall(s *corev1.Service) string {
+	if w.wantsEndpointGroups(s) {
+		return clusterUID.Of(s).TrafficFirewall(corev1.IPv4Protocol)
+	}
+	return names.Of(s.UID).TrafficFirewall()
+}
+
 func (a *audit) partsOf(s *corev1.Service) []string {
-	lb, local := names.Of(s.UID), s.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
-	check := map[bool]string{true: string(lb), false: clusterID.HealthCheck()}[local]
+	lb := names.Of(s.UID)
+	check := map[bool]string{true: string(lb), false: clusterID.HealthCheck()}[isLocal(s)]
 	parts := []string{"forwardingRules/" + string(lb), "firewalls/" + lb.TrafficFirewall()}
 	if len(s.Spec.Ports) > 1 && !a.needsOneRuleForBoth(s) {
 		parts = append(parts, "forwardingRules/"+lb.Second())
@@ -76,7 +106,7 @@ func (a *audit) refused(s *corev1.Service, parts inventory) {
 func (a *audit) existingParts() sets.Set[string] {
 	existing := sets.New[string]()
 	for _, resource := range a.GCE.LoadBalancerResources() {
-		existing.Insert(shortPath(resource))
+		existing.Insert(partID(resource))
 	}
 	return existing
 }
@@ -95,7 +125,7 @@ func (a *audit) nothingElse(parts inventory) {
 			a.expect("the target tags of "+rule.Name, sorted(rule.TargetTags), a.hostTags())
 		}
 		if parts.required.Has("firewalls/" + rule.Name) {
-			a.expect("whether "+rule.Name+" admits an outsider's range", rule.SourceRanges[0] == foreignRange, false)
+			a.expect("whether "+rule.Name+" admits an outsider's range", rule.SourceRanges[0] == foreignRange || rule.SourceRanges[0] == foreignIPv6Range, false)
 		}
 	}
 }

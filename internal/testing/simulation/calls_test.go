@@ -35,6 +35,7 @@ func (p *process) sending(c call) bool {
 		p.w.checkPlace(c)
 		p.w.checkTargetTags(c)
 		p.w.checkMemberRemoval(c)
+		p.w.checkEndpointRemoval(c)
 		p.w.checkShrinking(c)
 	}
 	return true
@@ -49,6 +50,9 @@ func (p *process) received(c call, reply *httptest.ResponseRecorder) {
 	case reply.Code == http.StatusOK:
 		if c.Method == http.MethodGet && c.began.Before(p.w.faults.laggingUntil) {
 			p.w.hideNew(c, reply.Body)
+		}
+		if strings.Contains(c.URL.Path, "/operations/") {
+			p.w.noteSuccess(reply.Body.Bytes())
 		}
 	case bytes.Contains(reply.Body.Bytes(), []byte(`"rateLimitExceeded"`)):
 		p.throttled[c.quota()] = span{c.began, time.Now()}
@@ -90,6 +94,14 @@ func (w *world) checkTargetTags(c call) {
 
 // shortPath returns a resource's collection and name.
 func shortPath(link string) string { return path.Base(path.Dir(link)) + "/" + path.Base(link) }
+
+// partID is shortPath, but tells a regional health check from the global one of the same name.
+func partID(link string) string {
+	if strings.Contains(link, "regions/") {
+		return strings.Replace(shortPath(link), "healthChecks/", "regionHealthChecks/", 1)
+	}
+	return shortPath(link)
+}
 
 // placedPath puts the zone, the region or "global" before shortPath.
 func placedPath(link string) string {

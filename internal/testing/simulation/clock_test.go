@@ -53,5 +53,5 @@ func (w *world) sleepUntil(end time.Time) {
 func (w *world) idle() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return len(w.agenda) == 0 && time.Since(w.lastWrite) > w.slowestOperation()+w.stretch(3*time.Second)
+	return len(w.agenda) == 0 && time.Since(w.lastWrite) > w.slowestOperation()+w.longestDraining()+w.stretch(3*time.Second)
 }

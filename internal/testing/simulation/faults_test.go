@@ -32,7 +32,7 @@ type faults struct {
 	apiErrors int
 }
 
-var watched = []string{"nodes", "services", "persistentvolumes", "nodegroups"}
+var watched = []string{"nodes", "services", "persistentvolumes", "nodegroups", "endpointslices"}
 
 type effect struct {
 	name  string
@@ -61,7 +61,7 @@ var (
 	}
 	methods = []string{
 		"*", "*", "*", "*", "instances.*", "*.list", "*.insert", "*.delete", "*Operations.wait",
-		"forwardingRules.*", "addresses.*", "firewalls.*", "targetPools.*", "routes.*", "instanceGroup*",
+		"forwardingRules.*", "addresses.*", "firewalls.*", "targetPools.*", "routes.*", "instanceGroup*", "networkEndpointGroups.*",
 	}
 )
 

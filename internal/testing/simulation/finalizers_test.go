@@ -23,7 +23,7 @@ type finalizerLoss struct {
 // noteReplacement takes the Service with its new spec, and with the finalizers that are about to be dropped.
 func (w *world) noteReplacement(s *corev1.Service, moves bool) {
 	w.locked(func() { w.recordOf(s).stripped = w.recordOf(s).stripped || len(s.Finalizers) > 0 })
-	ofOtherKind := func(kind names.Kind) bool { return kind != names.WantedKind(s) && kind.Holds(s) }
+	ofOtherKind := func(kind names.Kind) bool { return kind != w.wantedKind(s) && kind.Holds(s) }
 	if moves || s.Spec.Type != corev1.ServiceTypeLoadBalancer || slices.ContainsFunc(names.Kinds(), ofOtherKind) {
 		bare := s.DeepCopy()
 		bare.Finalizers = nil
@@ -58,7 +58,8 @@ func (w *world) forgetUnmarked() {
 // abandoned reports whether a resource is one that the manual allows to be left.
 func (a *audit) abandoned(name string) bool {
 	for lb, s := range a.services {
-		if s.abandoned && (strings.Contains(name, string(clusterID)) || (s.gone && strings.Contains(name, string(lb)))) {
+		shared := strings.Contains(name, string(clusterID)) || strings.Contains(name, clusterUID.HealthCheck())
+		if s.abandoned && (shared || (s.gone && (strings.Contains(name, string(lb)) || backendOwner(name) == s.name))) {
 			return true
 		}
 	}

@@ -59,9 +59,9 @@ func (w *world) reportDrift() {
 
 // expectNarrowingToLast edits a Service's firewall rule by hand. The edit must outlast changes of the Service and of leader.
 func (w *world) expectNarrowingToLast(s *corev1.Service) {
-	lb := names.Of(s.UID)
+	name := w.trafficFirewall(s)
 	w.note("somebody narrows the firewall rule of Service %s", s.Name)
-	rule := w.firewalls().Get("", lb.TrafficFirewall())
+	rule := w.firewalls().Get("", name)
 	rule.SourceRanges = []string{incidentRange}
 	w.Must(w.firewalls().Put(rule))
 	// The Service may be edited before the leader has seen that.
@@ -74,7 +74,7 @@ func (w *world) expectNarrowingToLast(s *corev1.Service) {
 		}
 	}
 	w.settle()
-	if got := w.firewalls().Get("", lb.TrafficFirewall()); got == nil || !slices.Equal(got.SourceRanges, rule.SourceRanges) {
+	if got := w.firewalls().Get("", name); got == nil || !slices.Equal(got.SourceRanges, rule.SourceRanges) {
 		w.T.Errorf("the edit of the firewall rule of Service %s has been undone: %+v", s.Name, got)
 	}
 	if !w.hasRule(publishedIP(s)) {

@@ -86,7 +86,7 @@ func (w *world) checkNothingGoes(write emulator.Write) {
 func (w *world) loseClusterID() {
 	// Without a load balancer that uses a shared part, nothing holds the old ID and nothing needs it.
 	usesSharedPart := func(s *corev1.Service) bool {
-		return isInternal(s) || s.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyCluster
+		return !w.wantsEndpointGroups(s) && (isInternal(s) || !isLocal(s))
 	}
 	if !slices.ContainsFunc(w.servingServices(), usesSharedPart) {
 		return

@@ -12,11 +12,12 @@ import (
 )
 
 const (
-	foreignName  = "theirs"
-	foreignKey   = "example.com/theirs"
-	reservedIP   = "198.18.200.1"
-	foreignRange = "198.51.100.0/24"
-	drainSeconds = 77
+	foreignName      = "theirs"
+	foreignKey       = "example.com/theirs"
+	reservedIP       = "198.18.200.1"
+	foreignRange     = "198.51.100.0/24"
+	foreignIPv6Range = "2001:db8:f::/48"
+	drainSeconds     = 77
 )
 
 func (w *world) firewalls() emulator.Collection[compute.Firewall] {
@@ -77,7 +78,8 @@ func (w *world) editFirewall() {
 			w.Must(w.firewalls().Delete("", rule.Name))
 		default:
 			rule.LogConfig = &compute.FirewallLogConfig{Enable: true}
-			rule.TargetTags, rule.SourceRanges = pick(w, rule.TargetTags, []string{"ssh"}), pick(w, rule.SourceRanges, []string{foreignRange})
+			theirs := map[corev1.IPFamily]string{corev1.IPv4Protocol: foreignRange, corev1.IPv6Protocol: foreignIPv6Range}[names.FamilyOf(rule.Name)]
+			rule.TargetTags, rule.SourceRanges = pick(w, rule.TargetTags, []string{"ssh"}), pick(w, rule.SourceRanges, []string{theirs})
 			w.note("somebody has firewall rule %s log, with %v and %v", rule.Name, rule.TargetTags, rule.SourceRanges)
 			w.Must(w.firewalls().Put(rule))
 			w.locked(func() { w.marks[rule.Id] = true })
@@ -124,8 +126,7 @@ func (w *world) ownRoutes() []*compute.Route {
 // that happened in the midst of a change, so an edited Service keeps its address.
 func (w *world) deleteRuleOrAddress() {
 	withOne(w, w.GCE.ForwardingRules.List(""), func(rule *compute.ForwardingRule) {
-		lb, _ := names.OfPart(rule.Name)
-		s := w.services[lb]
+		s := w.ownerOf(rule.Name)
 		switch address := w.GCE.Addresses.Get("", rule.Name); {
 		case s.exposed:
 		case !s.edited && s.ip != "" && address != nil && len(address.Users) == 1 && !w.oneIn(3):

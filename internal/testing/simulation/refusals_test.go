@@ -1,8 +1,10 @@
 package simulation
 
 import (
+	"slices"
 	"time"
 
+	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
@@ -25,7 +27,8 @@ func (w *world) resourceQuotas() []resourceQuota {
 		quotaOf("routes", w.routeTable()), quotaOf("firewall rules", w.firewalls()),
 		quotaOf("target pools", w.GCE.TargetPools), quotaOf("backend services", w.GCE.BackendServices),
 		quotaOf("health checks", w.GCE.HealthChecks), quotaOf("legacy health checks", w.GCE.HTTPHealthChecks),
-		quotaOf("instance groups", w.GCE.InstanceGroups),
+		quotaOf("instance groups", w.GCE.InstanceGroups), quotaOf("endpoint groups", w.GCE.EndpointGroups),
+		quotaOf("regional health checks", w.GCE.RegionHealthChecks),
 	}
 }
 
@@ -66,7 +69,13 @@ func (w *world) endRefusals() {
 // refuseChange is the trial of a change to a serving load balancer that GCE will not allow.
 func (w *world) refuseChange() {
 	refuse := pick(w, w.refuseOpenFirewall, w.refuseSecondRule, w.refuseOtherKind, w.refuseWhileOthersWait)
-	withOne(w, w.servingServices(), func(s *corev1.Service) {
+	// A rule for all ports needs no write when they change, so there would be nothing to refuse.
+	needsNoNewRule := func(s *corev1.Service) bool {
+		return slices.ContainsFunc(w.GCE.ForwardingRules.List(""), func(rule *compute.ForwardingRule) bool {
+			return rule.AllPorts && rule.IPAddress == publishedIP(s)
+		})
+	}
+	withOne(w, slices.DeleteFunc(w.servingServices(), needsNoNewRule), func(s *corev1.Service) {
 		before, record := s.DeepCopy(), w.recordOf(s)
 		refuse(s)
 		w.locked(func() { record.protected = true })
@@ -86,7 +95,7 @@ func (w *world) refuseChange() {
 func (w *world) refuseOpenFirewall(s *corev1.Service) {
 	w.note("policy forbids open firewall rules")
 	w.GCE.SetPolicy(emulator.Policy{NoOpenFirewalls: true})
-	s.Spec.LoadBalancerSourceRanges = []string{"0.0.0.0/0"}
+	admit(s, "0.0.0.0/0")
 }
 
 func (w *world) refuseSecondRule(s *corev1.Service) {

@@ -82,17 +82,41 @@ func (w *world) checkMemberRemoval(c call) {
 	for _, member := range request.Instances {
 		name := path.Base(member.Instance)
 		w.noteLocked("    removing %s", name)
-		m := w.machines[name]
-		isHost := w.isHost(w.Node(name)) && strings.Contains(member.Instance, m.zone)
-		if isHost && m.returned.Before(w.leader.began) && m.unlisted.Before(w.leader.began) {
-			w.violated(1, "%s is taken from %s, though it has been a host throughout", name, shortPath(path.Dir(c.URL.Path)))
+		w.checkHostStays(name, member.Instance, c)
+	}
+}
+
+// checkEndpointRemoval is for the Services whose subset has room for every host: internal ones with the Cluster policy.
+func (w *world) checkEndpointRemoval(c call) {
+	if path.Base(c.URL.Path) != "detachNetworkEndpoints" {
+		return
+	}
+	var request struct{ NetworkEndpoints []struct{ Instance string } }
+	_ = json.Unmarshal(c.body, &request)
+	s := w.ownerOf(path.Base(path.Dir(c.URL.Path)))
+	for _, endpoint := range request.NetworkEndpoints {
+		name := path.Base(endpoint.Instance)
+		w.noteLocked("    removing %s", name)
+		if now := w.service(s.name); !s.edited && !s.successor && isInternal(now) && !isLocal(now) {
+			w.checkHostStays(name, c.URL.Path, c)
 		}
+	}
+}
+
+// checkHostStays takes a link with the zone of the member that is removed.
+func (w *world) checkHostStays(name, link string, c call) {
+	m := w.machines[name]
+	isHost := w.isHost(w.Node(name)) && strings.Contains(link, m.zone)
+	if isHost && m.returned.Before(w.leader.began) && m.unlisted.Before(w.leader.began) {
+		w.violated(1, "%s is taken from %s, though it has been a host throughout", name, shortPath(path.Dir(c.URL.Path)))
 	}
 }
 
 func (w *world) checkPartRemoval(id string) {
 	for lb, s := range w.services {
-		if strings.Contains(id, string(lb)) && !s.edited {
+		// An endpoint group goes with the last host of its zone.
+		named := backendOwner(id) == s.name && !s.successor && !strings.HasPrefix(id, "networkEndpointGroups/")
+		if (named || strings.Contains(id, string(lb))) && !s.edited {
 			w.violated(1, "%s is deleted, though Service %s has never changed", id, s.name)
 		}
 	}

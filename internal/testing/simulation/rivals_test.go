@@ -130,10 +130,10 @@ func (w *world) statusRival(s *corev1.Service) rival {
 }
 
 func (w *world) balancerRivals(s *corev1.Service) []rival {
-	lb := names.Of(s.UID)
+	lb, firewall := names.Of(s.UID), w.trafficFirewall(s)
 	onFirewall := func(field, theirs string, list func(*compute.Firewall) *[]string) rival {
-		return rival{field: field + " of " + lb.TrafficFirewall(), inGCE: true, strike: func() string {
-			rule := w.firewalls().Get("", lb.TrafficFirewall())
+		return rival{field: field + " of " + firewall, inGCE: true, strike: func() string {
+			rule := w.firewalls().Get("", firewall)
 			if rule == nil || slices.Contains(*list(rule), theirs) {
 				return ""
 			}
@@ -147,7 +147,7 @@ func (w *world) balancerRivals(s *corev1.Service) []rival {
 		onFirewall("the sources", foreignRange, func(rule *compute.Firewall) *[]string { return &rule.SourceRanges }),
 		onFirewall("the target tags", "rival", func(rule *compute.Firewall) *[]string { return &rule.TargetTags }),
 	}
-	if isInternal(s) {
+	if w.wantedKind(s) != names.External {
 		return rivals
 	}
 	return append(rivals, rival{field: "the members of pool " + string(lb), inGCE: true, strike: func() string {

@@ -17,12 +17,19 @@ import (
 
 const kindAnnotation = "networking.gke.io/load-balancer-type"
 
+var serviceNames = []string{"a", "b", "c"}
+
 // service is what the history knows of one Service.
 type service struct {
 	name string
 	// ip is the first that was published. mayMove means that the Service has since asked for another, or for none.
 	ip      string
 	mayMove bool
+	// ipv6 is the like of ip for as long as the Service has been dual-stack throughout. droppedIPv6 ends that.
+	ipv6        string
+	droppedIPv6 bool
+	// successor means that an earlier Service had its name, and so some of the names of its parts.
+	successor bool
 	// edited includes deletion.
 	edited bool
 	// exposed means that its address or its rule has been deleted from outside. Deleting both would lose the IP.
@@ -44,6 +51,7 @@ type serviceEdit struct {
 
 var serviceEdits = []serviceEdit{
 	{false, choosePorts}, {false, choosePorts}, {false, toggleAffinity}, {false, togglePolicy}, {false, toggleSources},
+	{false, askForBackendService}, {false, toggleIPv6},
 	{true, toggleKind}, {true, func(w *world, s *corev1.Service) { pick(w, toggleType, toggleRequestedIP)(w, s) }},
 }
 
@@ -72,17 +80,30 @@ func togglePolicy(_ *world, s *corev1.Service) {
 }
 
 func toggleSources(w *world, s *corev1.Service) {
-	s.Spec.LoadBalancerSourceRanges = []string{pick(w, "0.0.0.0/0", "192.0.2.0/24", "203.0.113.0/24")}
+	admit(s, pick(w, "0.0.0.0/0", "192.0.2.0/24", "203.0.113.0/24"))
+}
+
+// admit gives each of the Service's IP families one source range.
+func admit(s *corev1.Service, ipv4 string) {
+	s.Spec.LoadBalancerSourceRanges = []string{ipv4}
+	if isDualStack(s) {
+		s.Spec.LoadBalancerSourceRanges = []string{ipv4, ipv6Clients}
+	}
 }
 
 func toggleType(_ *world, s *corev1.Service) {
 	toggle(&s.Spec.Type, corev1.ServiceTypeClusterIP, corev1.ServiceTypeLoadBalancer)
 }
 
-func toggleKind(_ *world, s *corev1.Service) {
+func toggleKind(w *world, s *corev1.Service) {
 	kind := s.Annotations[kindAnnotation]
 	toggle(&kind, "Internal", "External")
 	s.Annotations, s.Spec.LoadBalancerIP = map[string]string{kindAnnotation: kind}, ""
+	if w.backendServices && isInternal(s) {
+		s.Annotations[names.AnySubnetAnnotation] = innerSubnet
+	} else if isDualStack(s) {
+		askForBackendService(w, s)
+	}
 }
 
 // toggleRequestedIP lets only the first Service ever ask for the one reserved IP, which it may then keep.
@@ -93,7 +114,7 @@ func toggleRequestedIP(w *world, s *corev1.Service) {
 }
 
 func (w *world) addService() {
-	s := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: pick(w, "a", "b", "c"), UID: w.newUID()}, Spec: corev1.ServiceSpec{
+	s := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: pick(w, serviceNames...), UID: w.newUID()}, Spec: corev1.ServiceSpec{
 		Type: corev1.ServiceTypeLoadBalancer, ExternalTrafficPolicy: corev1.ServiceExternalTrafficPolicyCluster,
 		SessionAffinity: corev1.ServiceAffinityNone, LoadBalancerSourceRanges: []string{"0.0.0.0/0"},
 	}}
@@ -103,13 +124,17 @@ func (w *world) addService() {
 	choosePorts(w, s)
 	pick(w, toggleKind, toggleSources)(w, s)
 	pick(w, togglePolicy, toggleAffinity, toggleSources)(w, s)
-	lb, record := names.Of(s.UID), &service{name: s.Name, squatted: w.oneIn(12), progressed: time.Now(), attempted: sets.New[emulator.Write]()}
+	pick(w, toggleSources, askForBackendService, toggleIPv6)(w, s)
+	lb, record := names.Of(s.UID), &service{
+		name: s.Name, successor: w.latest[s.Name] != nil, squatted: w.oneIn(12) && !w.backendServices,
+		progressed: time.Now(), attempted: sets.New[emulator.Write](),
+	}
 	w.note("Service %s is created as %s: %s", s.Name, lb, describe(s))
 	if record.squatted {
 		w.squat(lb)
 	}
 	w.locked(func() {
-		w.services[lb] = record
+		w.services[lb], w.latest[s.Name] = record, record
 		_, err := w.Kube.CoreV1().Services("default").Create(w.T.Context(), s, metav1.CreateOptions{})
 		w.Must(err)
 	})
@@ -134,6 +159,14 @@ func (w *world) updateService(s *corev1.Service, moves bool) {
 }
 
 func (w *world) recordOf(s *corev1.Service) *service { return w.services[names.Of(s.UID)] }
+
+// ownerOf returns the Service that a resource is named after, or nil.
+func (w *world) ownerOf(name string) *service {
+	if lb, _ := names.OfPart(name); w.services[lb] != nil {
+		return w.services[lb]
+	}
+	return w.latest[backendOwner(name)]
+}
 
 // replaceService is "kubectl replace" with a manifest, which has neither our finalizers nor a status.
 func (w *world) replaceService() {
@@ -182,6 +215,7 @@ func (w *world) release(s *corev1.Service, moves bool) {
 		record := w.services[names.Of(s.UID)]
 		w.disturb(0)
 		record.edited, record.mayMove = true, record.mayMove || moves
+		record.droppedIPv6 = record.droppedIPv6 || !isDualStack(s)
 		record.progressed = later(record.progressed, time.Now())
 		clear(record.attempted)
 	})
@@ -214,6 +248,10 @@ func (w *world) servingServices() []*corev1.Service {
 
 func isInternal(s *corev1.Service) bool { return s.Annotations[kindAnnotation] == "Internal" }
 
+func isLocal(s *corev1.Service) bool {
+	return s.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
+}
+
 func publishedIP(s *corev1.Service) string {
 	if ingress := s.Status.LoadBalancer.Ingress; len(ingress) > 0 {
 		return ingress[0].IP
@@ -231,5 +269,5 @@ func portsOf(s *corev1.Service) (ports []string) {
 func describe(s *corev1.Service) string {
 	spec := s.Spec
 	return strings.TrimSpace(fmt.Sprintln(spec.Type, s.Annotations[kindAnnotation], portsOf(s), spec.SessionAffinity,
-		spec.ExternalTrafficPolicy, spec.LoadBalancerSourceRanges, spec.LoadBalancerIP))
+		spec.ExternalTrafficPolicy, spec.LoadBalancerSourceRanges, spec.IPFamilies, s.Annotations[rbsAnnotation], spec.LoadBalancerIP))
 }

@@ -65,8 +65,10 @@ type setup struct {
 	instancePrefix string
 	fixedTags      bool
 	standby        bool
-	latency        emulator.Latency
-	answers        emulator.Answers
+	// backendServices sets --lb-backend-services, and gives the Nodes IPv6.
+	backendServices bool
+	latency         emulator.Latency
+	answers         emulator.Answers
 }
 
 func drawSetup(seed uint64) setup {
@@ -86,13 +88,13 @@ func drawSetup(seed uint64) setup {
 			CreateVM: 3 * time.Second, BootVM: 5 * time.Second, DeleteVM: 3 * time.Second,
 		}
 	}
-	s.answers = emulator.RandomAnswers(r)
+	s.answers, s.backendServices = emulator.RandomAnswers(r), r.IntN(2) == 0
 	return s
 }
 
 func (s setup) String() string {
-	return fmt.Sprintf("%s; network in %s; prefix %q; node-tags %t; standby %t; realistic timing %t; answers %s",
-		s.name, s.networkProject, s.instancePrefix, s.fixedTags, s.standby, s.latency.Realistic, s.answers)
+	return fmt.Sprintf("%s; network in %s; prefix %q; node-tags %t; standby %t; backend services %t; realistic timing %t; answers %s",
+		s.name, s.networkProject, s.instancePrefix, s.fixedTags, s.standby, s.backendServices, s.latency.Realistic, s.answers)
 }
 
 func (s setup) emulatorConfig() emulator.Config {
@@ -130,6 +132,7 @@ func (s setup) rightSettings() settings {
 			"--cluster-name=" + clusterName, "--cluster-cidr=" + s.clusterCIDR(),
 			"--allocate-node-cidrs", "--cidr-allocator-type=" + s.allocator, fmt.Sprint("--configure-cloud-routes=", s.routes),
 			fmt.Sprint("--node-deletions-per-minute=", deletionsPerMinute), fmt.Sprint("--max-attached-volumes=", attachLimit),
+			fmt.Sprint("--lb-backend-services=", s.backendServices),
 		},
 		conf: gceconf.Config{
 			Project: project, NetworkProject: s.networkProject, Zone: zoneA, Network: network, InstancePrefix: s.instancePrefix,

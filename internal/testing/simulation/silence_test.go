@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"cmp"
+	"encoding/json"
 	"path"
 	"slices"
 	"time"
@@ -26,11 +27,24 @@ func later(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Tim
 
 // noteProgress takes each first attempt at a write for progress, until its operation must have ended.
 func (w *world) noteProgress(write emulator.Write) {
-	lb, _ := names.OfPart(path.Base(write.Path))
-	s := w.services[lb]
+	s := w.ownerOf(path.Base(write.Path))
 	if s != nil && (!s.attempted.Has(write) || write.Method == "forwardingRules.delete") {
 		s.attempted.Insert(write)
 		s.progressed = time.Now().Add(w.slowestOperation())
+	}
+}
+
+// noteSuccess takes a reply from GCE. A write that is not the first of its kind is progress too, once it has worked.
+func (w *world) noteSuccess(reply []byte) {
+	var operation struct {
+		Status, TargetLink string
+		Error              *compute.OperationError
+	}
+	if json.Unmarshal(reply, &operation) != nil || operation.Status != "DONE" || operation.Error != nil {
+		return
+	}
+	if s := w.ownerOf(path.Base(operation.TargetLink)); s != nil {
+		s.progressed = later(s.progressed, time.Now())
 	}
 }
 
@@ -38,7 +52,7 @@ func (w *world) noteProgress(write emulator.Write) {
 func (w *world) checkRuleRemoval(write emulator.Write) {
 	name := path.Base(write.Path)
 	lb, _ := names.OfPart(name)
-	if s := w.services[lb]; s != nil && s.protected && write.Method == "forwardingRules.delete" && name != lb.TrialRule() {
+	if s := w.ownerOf(name); s != nil && s.protected && write.Method == "forwardingRules.delete" && name != lb.TrialRule() {
 		w.violated(8, "rule %s of Service %s is deleted for a change that GCE refuses", name, s.name)
 	}
 }

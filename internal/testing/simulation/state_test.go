@@ -5,8 +5,6 @@ import (
 
 	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
 
 // checkState needs mu.
@@ -25,7 +23,7 @@ func (w *world) checkState() {
 }
 
 func (w *world) checkIPs() {
-	for lb, s := range w.services {
+	for _, s := range w.services {
 		if s.mayMove {
 			continue
 		}
@@ -36,20 +34,33 @@ func (w *world) checkIPs() {
 		if s.ip == "" {
 			s.ip = published
 		}
-		if s.ip != "" && (published != s.ip || !w.holds(lb, s.ip)) {
+		if s.ip != "" && (published != s.ip || !w.holds(s, s.ip)) {
 			w.violated(2, "Service %s has lost %s, and publishes %q", s.name, s.ip, published)
+		}
+		if !s.droppedIPv6 {
+			w.checkIPv6(s)
 		}
 	}
 }
 
-func (w *world) holds(lb names.LB, ip string) bool {
-	return ip == reservedIP || slices.ContainsFunc([]string{string(lb), lb.Second()}, func(name string) bool {
-		if address := w.GCE.Addresses.Get("", name); address != nil && address.Address == ip {
-			return true
-		}
-		rule := w.GCE.ForwardingRules.Get("", name)
-		return rule != nil && rule.IPAddress == ip
-	})
+func (w *world) checkIPv6(s *service) {
+	now := w.service(s.name)
+	if s.ipv6 == "" {
+		s.ipv6 = publishedIPv6(now)
+	}
+	if s.ipv6 != "" && (!w.holds(s, s.ipv6) || (publishedIPv6(now) != s.ipv6 && publishedIP(now) != rivalIP)) {
+		w.violated(2, "Service %s has lost %s, and publishes %q", s.name, s.ipv6, publishedIPv6(now))
+	}
+}
+
+func (w *world) holds(s *service, ip string) bool {
+	return ip == reservedIP ||
+		slices.ContainsFunc(w.GCE.Addresses.List(""), func(address *compute.Address) bool {
+			return addressOf(address.Address) == addressOf(ip) && w.ownerOf(address.Name) == s
+		}) ||
+		slices.ContainsFunc(w.GCE.ForwardingRules.List(""), func(rule *compute.ForwardingRule) bool {
+			return addressOf(rule.IPAddress) == addressOf(ip) && w.ownerOf(rule.Name) == s
+		})
 }
 
 func (w *world) checkFirewalls() {

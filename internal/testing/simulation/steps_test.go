@@ -10,6 +10,7 @@ var steps = []step{
 	{4, (*world).addMachine}, {6, (*world).changeMachine}, {2, (*world).runKubelets},
 	{2, (*world).addVolume}, {1, (*world).changeVolume},
 	{2, (*world).addService}, {6, (*world).editService}, {2, (*world).deleteService}, {1, (*world).replaceService},
+	{1, (*world).movePods},
 	{2, (*world).scaleGroup}, {4, (*world).tamper},
 	{8, (*world).breakGCE}, {1, (*world).killZone}, {1, (*world).lagLists},
 	{2, (*world).stallInformer}, {1, (*world).breakAPIServer}, {2, (*world).planCrash},

@@ -22,11 +22,7 @@ func (a *audit) served(s *corev1.Service, parts inventory) {
 			parts.allowed.Insert("addresses/" + name)
 		}
 		if rule := a.GCE.ForwardingRules.Get("", name); rule != nil {
-			port, _, _ := strings.Cut(rule.PortRange+strings.Join(rule.Ports, ","), "-")
-			if rule.AllPorts {
-				port = "all"
-			}
-			ports = append(ports, rule.IPProtocol+":"+port)
+			ports = append(ports, forwardedPort(rule))
 			a.expect("the IP and target of "+name, rule.IPAddress+" "+path.Base(rule.Target+rule.BackendService), ip+" "+string(lb))
 		}
 	}
@@ -42,6 +38,14 @@ func (a *audit) served(s *corev1.Service, parts inventory) {
 			[][]string{s.Spec.LoadBalancerSourceRanges, {ip}, portsOf(s)})
 	}
 	a.backed(s)
+}
+
+func forwardedPort(rule *compute.ForwardingRule) string {
+	port, _, _ := strings.Cut(rule.PortRange+strings.Join(rule.Ports, ","), "-")
+	if rule.AllPorts {
+		port = "all"
+	}
+	return rule.IPProtocol + ":" + port
 }
 
 // needsOneRuleForBoth reports whether TCP and UDP go to an internal IP that two rules cannot share.

@@ -46,7 +46,9 @@ type world struct {
 	faults   faults
 	machines map[string]*machine
 	services map[names.LB]*service
-	group    groupBounds
+	// latest holds the last Service of each name.
+	latest map[string]*service
+	group  groupBounds
 	// mistaken means that the leader has a wrong setting.
 	mistaken bool
 	// decoys holds the collection and name of each resource that is somebody else's.
@@ -66,7 +68,7 @@ func newWorld(b *testbed.Bed, seed uint64, s setup) *world {
 	w := &world{
 		Bed: b, setup: s, settings: s.rightSettings(),
 		seed: seed, began: time.Now(), random: rand.New(rand.NewPCG(seed, 0)), crashed: make(chan struct{}, 1),
-		machines: map[string]*machine{}, services: map[names.LB]*service{},
+		machines: map[string]*machine{}, services: map[names.LB]*service{}, latest: map[string]*service{},
 		decoys: map[string]bool{}, marks: map[uint64]bool{}, born: map[string]time.Time{},
 	}
 	w.GCE.OnWrite(w.onAcceptedWrite)
@@ -91,6 +93,9 @@ func (w *world) populate() {
 	id := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "ingress-uid"}, Data: map[string]string{"uid": string(clusterID)}}
 	_, err = w.Kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).Create(w.T.Context(), id, metav1.CreateOptions{})
 	w.Must(err)
+	if w.backendServices {
+		w.prepareBackendServices()
+	}
 	w.plantDecoys()
 	w.Must(w.GCE.AddManagedGroup(emulator.ManagedGroup{Name: groupName, Location: zoneA, Template: w.template(groupName)}))
 	for range 3 {
