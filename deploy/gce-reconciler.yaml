@@ -62,10 +62,15 @@ rules:
   - apiGroups: [""]
     resources: [services/status]
     verbs: [patch]
-  # Used only once a zone has more Nodes than an instance group holds.
+  # For endpoint groups, and once a zone has more Nodes than an instance group holds.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
+  # For --lb-backend-services: its UID is in the names of the load balancers.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
   # Attach limits.
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
@@ -130,6 +135,11 @@ rules:
     resources: [leases]
     resourceNames: [cloud-controller-manager]
     verbs: [get, update]
+  # For --lb-backend-services, to notice if ingress-gce is still running.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [ingress-gce-lock, l4-lb-controller-gce-lock]
+    verbs: [get]
   # The cluster ID in load balancers' names.
   - apiGroups: [""]
     resources: [configmaps]

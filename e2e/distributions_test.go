@@ -36,8 +36,11 @@ func TestADistributionsClusterComesUpUnharmed(t *testing.T) {
 			vms := slices.Concat(controlPlane, workers)
 			s.bringUp(setUp, workers, vms)
 
-			balancers := s.addLoadBalancers(1, 1)
-			balancers[0].Tags, balancers[1].Tags = setUp.firewallTags, setUp.firewallTags
+			balancers := harness.NewLoadBalancers(1, 1)
+			for _, lb := range balancers {
+				lb.Tags, lb.OnEndpoints, lb.DualStack = setUp.firewallTags, setUp.dualStack, setUp.dualStack && !lb.Internal
+			}
+			s.must(harness.Each(s.ctx, balancers, s.CreateService))
 			s.eventually(s.LoadBalancersServe(balancers, hostsAmong(vms)))
 			if !slices.Contains(options.Args, harness.NoPort) {
 				s.must(s.Healthy(replica)(s.ctx))
@@ -183,6 +186,9 @@ func (s *scenario) expectControllersAccounts(setUp setUp) {
 	}
 	if setUp.routePrefix != "" {
 		writers["nodes/status"] = []string{"node-controller", "route-controller"}
+	}
+	if setUp.dualStack {
+		writers["configmaps"] = nil // The cluster ID is in the names of the older kinds alone.
 	}
 	if setUp.addressesComplete {
 		writers["nodes/status"] = nil

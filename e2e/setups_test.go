@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -31,6 +32,8 @@ type setUp struct {
 	routePrefix string
 	// firewallTags are the targets that load balancers' firewall rules must have.
 	firewallTags []string
+	// dualStack means that external Services are dual-stack, and that all are on endpoint groups.
+	dualStack bool
 	// addressesComplete means that kubelets report every address, which leaves none to be written.
 	addressesComplete bool
 	// warnings are the reasons of the Warnings that are true of this cluster.
@@ -38,7 +41,7 @@ type setUp struct {
 }
 
 func setUps() []setUp {
-	return slices.Concat(kopsSetUps(), clusterAPISetUps(), []setUp{gardener(), openShift(), hyperShift(), talos(), kubeadm()})
+	return slices.Concat(kopsSetUps(), clusterAPISetUps(), []setUp{gardener(), gardenerDualStack(), openShift(), hyperShift(), talos(), kubeadm()})
 }
 
 // taints returns the keys of those that the distribution itself puts on Nodes.
@@ -233,6 +236,25 @@ node-tags="` + shoot + `"`,
 		plugin: calico, clusterCIDR: "100.64.0.0/12", ranges: fromClusterCIDR,
 		routePrefix: "shoot--garden--a-name-that", firewallTags: []string{shoot},
 	}
+}
+
+// gardenerDualStack is Gardener with IPv6, where it would also run ingress-gce. The one flag that is added
+// takes its place. Gardener's webhook puts the annotation for a backend service on each external Service.
+func gardenerDualStack() setUp {
+	const pods = "ipv4-pod-cidr"
+	s := gardener()
+	s.name, s.dualStack, s.ranges, s.routePrefix = "Gardener, dual-stack", true, fromAliases, ""
+	s.flags = "--lb-backend-services " + strings.NewReplacer(
+		"100.104.0.0/13", "100.104.0.0/13,2001:db8:0:2::/108", "100.64.0.0/12", "100.64.0.0/12,2001:db8:0:1::/64",
+		"--node-cidr-mask-size-ipv4=24", "", "RangeAllocator", "CloudAllocator", "routes=true", "routes=false",
+	).Replace(s.flags)
+	nodes := &s.network.Subnets[0]
+	nodes.IPv6, nodes.Secondary = "2001:db8:0:1::/64", map[string]string{pods: s.clusterCIDR}
+	s.network.Subnets[1].IPv6 = "2001:db8:0:3::/64"
+	for i := range s.workers {
+		s.workers[i].IPv6, s.workers[i].AliasesFrom = true, pods
+	}
+	return s
 }
 
 const openShiftFlags = `--controllers=*,-nodeipam --configure-cloud-routes=false --leader-elect=true

@@ -17,6 +17,7 @@ func stories() []story {
 		// cloud-provider-gcp labels no volumes.
 		{name: "volumes", play: (*stage).volumes, oursOnly: true},
 		{name: "balancers", play: func(s *stage) error { return s.inTurn(s.create(50), s.grow, s.restart) }},
+		{name: "endpoint-groups", play: (*stage).endpointGroups, oursOnly: true},
 		{name: "routes", play: (*stage).routes},
 		{name: "failover", play: (*stage).failover},
 		{name: "hand-back", play: (*stage).handBack, oursOnly: true, needsPeer: true},

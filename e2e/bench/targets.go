@@ -26,6 +26,8 @@ func targets() map[string]target {
 		"failover, SIGKILL": {seconds: 20},
 
 		"restart, 15,000 Nodes, 0 Services": {peakMiB: 250, noWrite: true},
+		"one more Node, full subsets":       {noWrite: true},
+		"idle, 200 on endpoint groups":      {reads: 60, peakMiB: 130, noWrite: true},
 	}
 }
 

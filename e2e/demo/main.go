@@ -20,7 +20,8 @@ func main() {
 	realistic := flag.Bool("realistic", false, "Make GCE as slow as real projects find it. The demo then takes many minutes.")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := run(ctx, harness.EnvOptions{Realistic: *realistic}, *keep, *prometheus)
+	network := harness.Network{Subnets: []harness.Subnet{{Name: "sub", Range: "10.0.0.0/12", IPv6: "2001:db8:0:1::/64"}}}
+	err := run(ctx, harness.EnvOptions{Realistic: *realistic, Network: network}, *keep, *prometheus)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "\nThe demo failed:", err)

@@ -47,12 +47,14 @@ func (s *story) steps() []step {
 		{fmt.Sprintf("%d Nodes join in %d zones", firstNodes, len(harness.Zones())), fmt.Sprintf("%d Nodes initialised, ranged, routed", firstNodes), s.join(firstNodes)},
 		{fmt.Sprintf("%d PersistentVolumes appear, half naming no zone", volumes), fmt.Sprintf("%d volumes given zone and affinity", volumes), s.addVolumes},
 		{fmt.Sprintf("%d external and %d internal LoadBalancer Services appear", externalLBs, internalLBs), fmt.Sprintf("%d load balancers created", externalLBs+internalLBs), s.addServices},
-		{"Each moves to port 443, and every other one to the Local traffic policy", fmt.Sprintf("%d load balancers changed, same IPs", externalLBs+internalLBs), s.changeServices},
+		{"Each moves to port 443, and two external ones to the Local traffic policy", fmt.Sprintf("%d load balancers changed, same IPs", externalLBs+internalLBs), s.changeServices},
 		{"Somebody narrows a firewall rule with gcloud", "1 outside edit undone and reported", s.editFirewall},
 		{"The Service is paused, the rule is narrowed again, and the pause ends", "1 edit kept, explained, then undone", s.pauseService},
+		{"A dual-stack Service appears", "1 load balancer with IPv4 and IPv6", s.addDualStackService},
+		{"A Service with a target pool is annotated with cloud.google.com/l4-rbs", "1 target pool converted, same IP", s.convertService},
 		{"A Spot VM comes back under the same name, unseen by Kubernetes", "1 replaced VM's addresses and pools", s.replaceSpotVM},
 		{fmt.Sprintf("%d more Nodes join", laterNodes), fmt.Sprintf("%d Nodes added to every pool", laterNodes), s.join(laterNodes)},
-		{"The Services are deleted", fmt.Sprintf("%d load balancers deleted, nothing left", externalLBs+internalLBs), s.deleteServices},
+		{"The Services are deleted", fmt.Sprintf("%d load balancers deleted, nothing left", externalLBs+internalLBs+1), s.deleteServices},
 		{fmt.Sprintf("The leader gets SIGTERM and %d more Nodes join", laterNodes), fmt.Sprintf("failover, %d Nodes initialised", laterNodes), s.failOver},
 		{fmt.Sprintf("kubectl scales a NodeGroup from 0 to %d", groupNodes), fmt.Sprintf("%d VMs created by name, Nodes Ready", groupNodes), s.growNodeGroup},
 		{"A Node is annotated with a limit of " + attachLimit + " volumes", "1 attach limit published", s.limitAttachments},
@@ -107,7 +109,7 @@ func (s *story) startReplicas(ctx context.Context) (err error) {
 	}
 	options := harness.ReplicaOptions{Args: []string{
 		"--gce-refresh-interval=" + refreshInterval.String(),
-		"--allocate-node-cidrs", "--configure-cloud-routes", "--cluster-cidr=" + clusterCIDR,
+		"--allocate-node-cidrs", "--configure-cloud-routes", "--cluster-cidr=" + clusterCIDR, "--lb-backend-services",
 	}}
 	if s.leader, err = s.env.StartLeader(ctx, options); err != nil {
 		return err

@@ -79,7 +79,7 @@ func (c *Cluster) controlPlane() (envtest.ControlPlane, error) {
 		Set("authorization-mode", "RBAC").
 		Set("advertise-address", loopback).
 		Set("endpoint-reconciler-type", "none"). // Endpoints may not hold a loopback address.
-		Set("service-cluster-ip-range", "10.96.0.0/16").
+		Set("service-cluster-ip-range", "10.96.0.0/16,fd00:10:96::/112").
 		Set("shutdown-send-retry-after", "true"). // Otherwise open watches hold up a stop for a minute.
 		Set("audit-policy-file", filepath.Join(c.root, "e2e", "harness", "audit-policy.yaml")).
 		Set("audit-log-path", c.auditLog).

@@ -101,6 +101,9 @@ func (e *Env) NewVMs(prefix string, n int) []VM {
 			ExternalIP: fmt.Sprintf("198.19.%d.%d", serial/256, serial%256),
 			Tag:        strings.TrimSuffix(prefix, "-"),
 		}
+		if subnets := e.options.Network.Subnets; len(subnets) > 0 && subnets[0].IPv6 != "" {
+			vms[i].IPv6 = e.nextIPv6(subnets[0].Name)
+		}
 	}
 	return vms
 }
@@ -113,6 +116,9 @@ func (e *Env) CreateVMs(ctx context.Context, vms ...VM) error {
 		instance.Id, instance.MachineType = vm.ID, machineType
 		nic := instance.NetworkInterfaces[0]
 		nic.NetworkIP, nic.AccessConfigs[0].NatIP = vm.InternalIP, vm.ExternalIP
+		if vm.IPv6 != "" {
+			setIPv6(nic, vm.IPv6)
+		}
 		instances[i] = instance
 	}
 	return e.GCE.Instances.Put(ctx, instances...)
@@ -138,6 +144,7 @@ func (e *Env) ReplaceVM(ctx context.Context, vm VM) (VM, error) {
 	}
 	nic := instance.NetworkInterfaces[0]
 	vm.ID, vm.InternalIP, vm.ExternalIP = instance.Id, nic.NetworkIP, nic.AccessConfigs[0].NatIP
+	vm.IPv6 = ipv6Of(nic)
 	return vm, nil
 }
 

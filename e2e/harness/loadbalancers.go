@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"net"
 	"path"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 
 // LoadBalancersServe follows each Service's published IP through GCE, as a
 // packet would go, and checks that it reaches the given VMs and no others.
+// Of those, endpoint groups need only have some in each zone.
 func (e *Env) LoadBalancersServe(balancers []*LoadBalancer, hosts []VM) Check {
 	return func(ctx context.Context) error {
 		for _, lb := range balancers {
@@ -53,22 +55,56 @@ func (e *Env) ChangesFinished() Check {
 	}
 }
 
+// PoolGone checks that the load balancer has no target pool.
+func (e *Env) PoolGone(lb *LoadBalancer) Check {
+	return func(ctx context.Context) error {
+		pool, err := e.GCE.TargetPools.Get(ctx, "", lb.Name)
+		if pool != nil {
+			return fmt.Errorf("the Service %s still has a target pool", lb.Service)
+		}
+		return err
+	}
+}
+
 func (e *Env) checkLoadBalancer(ctx context.Context, lb *LoadBalancer, hosts []VM) error {
 	service, err := e.Service(ctx, lb)
 	if err != nil {
 		return err
 	}
-	ingress := service.Status.LoadBalancer.Ingress
-	if len(ingress) != 1 || (lb.IP != "" && ingress[0].IP != lb.IP) {
-		return fmt.Errorf("its status is %v, want the one IP %q", service.Status, lb.IP)
+	paths := []familyPath{{&lb.IP, "0.0.0.0/0", "35.191.0.0/16"}}
+	if lb.DualStack {
+		paths = append(paths, familyPath{&lb.IPv6, "::/0", externalIPv6Probes})
 	}
-	lb.IP = ingress[0].IP
-	for _, protocol := range lb.Protocols {
-		if err := e.checkProtocol(ctx, lb, string(protocol), probePort(service), hosts); err != nil {
-			return err
+	ingress := service.Status.LoadBalancer.Ingress
+	if len(ingress) != len(paths) {
+		return fmt.Errorf("its status is %v, want %d IPs", service.Status, len(paths))
+	}
+	for i, family := range paths {
+		if *family.ip != "" && ingress[i].IP != *family.ip {
+			return fmt.Errorf("its status is %v, want the IP %s", service.Status, *family.ip)
+		}
+		*family.ip = ingress[i].IP
+		for _, protocol := range lb.Protocols {
+			if err := e.checkProtocol(ctx, lb, family, string(protocol), probePort(service), hosts); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+const externalIPv6Probes = "2600:1901:8001::/48"
+
+// familyPath is where one IP family's clients and probes come from, and where the IP that they go to is kept.
+type familyPath struct {
+	ip              *string
+	clients, probes string
+}
+
+// isIP reports whether a text is an IP, or the range that starts with it, which is how GCE gives those of IPv6.
+func isIP(text, ip string) bool {
+	start, _, _ := strings.Cut(text, "/")
+	return net.ParseIP(start).Equal(net.ParseIP(ip))
 }
 
 func probePort(service *corev1.Service) int64 {
@@ -79,13 +115,15 @@ func probePort(service *corev1.Service) int64 {
 	return kubeProxy
 }
 
-func (e *Env) checkProtocol(ctx context.Context, lb *LoadBalancer, protocol string, probePort int64, hosts []VM) error {
-	rule, err := e.forwardingRule(ctx, lb, protocol)
+func (e *Env) checkProtocol(ctx context.Context, lb *LoadBalancer, family familyPath, protocol string, probePort int64, hosts []VM) error {
+	rule, err := e.forwardingRule(ctx, *family.ip, protocol, lb.Port)
 	if err != nil {
 		return err
 	}
 	follow := e.followPool
-	if lb.Internal {
+	if lb.OnEndpoints {
+		follow = e.followEndpointGroups
+	} else if lb.Internal {
 		follow = e.followBackendService
 	}
 	probed, err := follow(ctx, rule, hosts)
@@ -99,24 +137,24 @@ func (e *Env) checkProtocol(ctx context.Context, lb *LoadBalancer, protocol stri
 	if tags == nil {
 		tags = tagsOf(hosts)
 	}
-	if err := e.checkAdmitted(ctx, lb.IP, "0.0.0.0/0", protocol, int64(lb.Port), tags); err != nil {
+	if err := e.checkAdmitted(ctx, *family.ip, family.clients, protocol, int64(lb.Port), tags); err != nil {
 		return err
 	}
-	return e.checkAdmitted(ctx, lb.IP, "35.191.0.0/16", "TCP", probePort, tags)
+	return e.checkAdmitted(ctx, *family.ip, family.probes, "TCP", probePort, tags)
 }
 
-func (e *Env) forwardingRule(ctx context.Context, lb *LoadBalancer, protocol string) (*compute.ForwardingRule, error) {
+func (e *Env) forwardingRule(ctx context.Context, ip, protocol string, port int32) (*compute.ForwardingRule, error) {
 	rules, err := e.GCE.ForwardingRules.List(ctx, "")
 	if err != nil {
 		return nil, err
 	}
 	for _, rule := range rules {
-		forwardsPort := rule.PortRange == fmt.Sprintf("%d-%[1]d", lb.Port) || slices.Equal(rule.Ports, []string{fmt.Sprint(lb.Port)})
-		if rule.IPAddress == lb.IP && rule.IPProtocol == protocol && forwardsPort {
+		forwardsPort := rule.PortRange == fmt.Sprintf("%d-%[1]d", port) || slices.Equal(rule.Ports, []string{fmt.Sprint(port)})
+		if isIP(rule.IPAddress, ip) && rule.IPProtocol == protocol && forwardsPort {
 			return rule, nil
 		}
 	}
-	return nil, fmt.Errorf("no rule forwards %s %s:%d", protocol, lb.IP, lb.Port)
+	return nil, fmt.Errorf("no rule forwards %s %s:%d", protocol, ip, port)
 }
 
 func (e *Env) followPool(ctx context.Context, rule *compute.ForwardingRule, hosts []VM) (probed int64, err error) {
@@ -143,6 +181,22 @@ func (e *Env) followBackendService(ctx context.Context, rule *compute.Forwarding
 	return check.HttpHealthCheck.Port, e.checkBackends(ctx, service.Backends, hosts)
 }
 
+func (e *Env) followEndpointGroups(ctx context.Context, rule *compute.ForwardingRule, hosts []VM) (probed int64, err error) {
+	service, err := existing(ctx, e.GCE.BackendServices, rule.BackendService)
+	if err != nil {
+		return 0, err
+	}
+	checks := e.GCE.RegionHealthChecks
+	if service.LoadBalancingScheme == "INTERNAL" {
+		checks = e.GCE.HealthChecks
+	}
+	check, err := existing(ctx, checks, strings.Join(service.HealthChecks, ""))
+	if err != nil {
+		return 0, err
+	}
+	return check.HttpHealthCheck.Port, e.checkSubset(ctx, service.Backends, hosts)
+}
+
 // checkAdmitted looks for a firewall rule that lets the traffic in to exactly these tags.
 func (e *Env) checkAdmitted(ctx context.Context, ip, source, protocol string, port int64, tags []string) error {
 	rules, err := e.GCE.Firewalls.List(ctx, "")
@@ -153,7 +207,7 @@ func (e *Env) checkAdmitted(ctx context.Context, ip, source, protocol string, po
 		return strings.EqualFold(allowed.IPProtocol, protocol) && slices.Contains(allowed.Ports, fmt.Sprint(port))
 	}
 	for _, rule := range rules {
-		reachesIP := len(rule.DestinationRanges) == 0 || slices.Contains(rule.DestinationRanges, ip)
+		reachesIP := len(rule.DestinationRanges) == 0 || slices.ContainsFunc(rule.DestinationRanges, func(text string) bool { return isIP(text, ip) })
 		if reachesIP && slices.Contains(rule.SourceRanges, source) && slices.ContainsFunc(rule.Allowed, allows) {
 			return sameSet("firewall "+rule.Name, rule.TargetTags, tags)
 		}

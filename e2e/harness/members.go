@@ -67,6 +67,30 @@ func (e *Env) checkBackends(ctx context.Context, backends []*compute.Backend, ho
 	return sameSet("the backend service", members, poolMembers(hosts))
 }
 
+func (e *Env) checkSubset(ctx context.Context, backends []*compute.Backend, hosts []VM) error {
+	unserved := sets.New[string]()
+	for _, host := range hosts {
+		unserved.Insert(host.Zone)
+	}
+	for _, backend := range backends {
+		zone, _, group := splitLink(backend.Group)
+		members, err := e.GCE.Endpoints(ctx, zone, group)
+		if err != nil {
+			return err
+		}
+		if strangers := sets.New(members...).Delete(groupMembers(hosts, zone)...); len(strangers) > 0 {
+			return fmt.Errorf("the endpoint group in %s has %s too many", zone, sample(strangers))
+		}
+		if len(members) > 0 {
+			unserved.Delete(zone)
+		}
+	}
+	if len(unserved) > 0 {
+		return fmt.Errorf("the backend service has no endpoint in %v", sets.List(unserved))
+	}
+	return nil
+}
+
 func sameSet(what string, got, want []string) error {
 	have, need := sets.New(got...), sets.New(want...)
 	if have.Equal(need) {

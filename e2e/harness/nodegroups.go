@@ -110,7 +110,9 @@ func (e *Env) bootedGroupVMs(ctx context.Context, name string) (vms []VM, err er
 		}
 		if vm != nil {
 			nic := vm.NetworkInterfaces[0]
-			vms = append(vms, VM{Name: vm.Name, Zone: zone, ID: vm.Id, InternalIP: nic.NetworkIP, ExternalIP: nic.AccessConfigs[0].NatIP, Tag: vm.Tags.Items[0]})
+			vms = append(vms, VM{
+				Name: vm.Name, Zone: zone, ID: vm.Id, InternalIP: nic.NetworkIP, ExternalIP: nic.AccessConfigs[0].NatIP, IPv6: ipv6Of(nic), Tag: vm.Tags.Items[0],
+			})
 		}
 	}
 	return vms, nil

@@ -72,10 +72,7 @@ func (e *Env) createPoolVM(ctx context.Context, pool Pool, name string) (VM, err
 	}
 	if pool.IPv6 {
 		vm.IPv6 = e.nextIPv6(pool.Subnet)
-		nic.StackType, nic.Ipv6AccessType = "IPV4_IPV6", "EXTERNAL"
-		nic.Ipv6AccessConfigs = []*compute.AccessConfig{{
-			Name: "external-ipv6", Type: "DIRECT_IPV6", ExternalIpv6: vm.IPv6, ExternalIpv6PrefixLength: 96,
-		}}
+		setIPv6(nic, vm.IPv6)
 	}
 	if err := e.GCE.Instances.Put(ctx, instance); err != nil {
 		return vm, err
@@ -99,12 +96,25 @@ func (e *Env) createPoolVM(ctx context.Context, pool Pool, name string) (VM, err
 	return vm, nil
 }
 
+func setIPv6(nic *compute.NetworkInterface, ip string) {
+	nic.StackType, nic.Ipv6AccessType = "IPV4_IPV6", "EXTERNAL"
+	nic.Ipv6AccessConfigs = []*compute.AccessConfig{{Name: "external-ipv6", Type: "DIRECT_IPV6", ExternalIpv6: ip, ExternalIpv6PrefixLength: 96}}
+}
+
+func ipv6Of(nic *compute.NetworkInterface) string {
+	if len(nic.Ipv6AccessConfigs) == 0 {
+		return ""
+	}
+	return netip.MustParseAddr(nic.Ipv6AccessConfigs[0].ExternalIpv6).String()
+}
+
 // nextIPv6 returns the start of an unused /96 of the subnet.
 func (e *Env) nextIPv6(subnet string) string {
 	subnets := e.options.Network.Subnets
 	i := max(0, slices.IndexFunc(subnets, func(s Subnet) bool { return s.Name == subnet }))
 	address := netip.MustParsePrefix(subnets[i].IPv6).Addr().As16()
-	address[10], address[11] = byte(e.vmCount>>8), byte(e.vmCount)
+	// The emulator gives out the ranges of load balancers from the start of the subnet.
+	address[8], address[10], address[11] = 0x70, byte(e.vmCount>>8), byte(e.vmCount)
 	return netip.AddrFrom16(address).String()
 }
 

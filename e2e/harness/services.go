@@ -23,6 +23,9 @@ type LoadBalancer struct {
 	Local bool
 	// SharesBackend asks for the backend service that internal load balancers can share.
 	SharesBackend bool
+	// OnEndpoints expects a backend service on endpoint groups, which an external Service asks for with GKE's annotation.
+	OnEndpoints bool
+	DualStack   bool
 	// Withdrawn makes the Service a ClusterIP one.
 	Withdrawn bool
 	// Tags are the targets that its firewall rules must have, if not the hosts' usual tags.
@@ -30,8 +33,8 @@ type LoadBalancer struct {
 
 	// Name is that of the parts in GCE. CreateService sets it.
 	Name string
-	// IP is the first that a check saw published. Any other fails later checks.
-	IP string
+	// IP and IPv6 are the first that a check saw published. Any other fails later checks.
+	IP, IPv6 string
 }
 
 // NewLoadBalancers describes Services on TCP port 80, the external ones first. It creates nothing.
@@ -91,6 +94,12 @@ func (lb *LoadBalancer) onto(service *corev1.Service) *corev1.Service {
 	}
 	if lb.Internal {
 		metav1.SetMetaDataAnnotation(&service.ObjectMeta, "networking.gke.io/load-balancer-type", "Internal")
+	}
+	if lb.OnEndpoints && !lb.Internal {
+		metav1.SetMetaDataAnnotation(&service.ObjectMeta, "cloud.google.com/l4-rbs", "enabled")
+	}
+	if lb.DualStack {
+		spec.IPFamilyPolicy = new(corev1.IPFamilyPolicyRequireDualStack)
 	}
 	if lb.SharesBackend {
 		metav1.SetMetaDataAnnotation(&service.ObjectMeta, "cloud.google.com/load-balancer-backend-share", "true")

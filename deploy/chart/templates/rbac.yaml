@@ -30,13 +30,11 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
-  {{- if .Values.lbBackendServices }}
-  # Its UID is in the names of backend services.
+  # For --lb-backend-services: its UID is in the names of the load balancers.
   - apiGroups: [""]
     resources: [namespaces]
     resourceNames: [kube-system]
     verbs: [get]
-  {{- end }}
   # Attach limits.
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
@@ -92,13 +90,11 @@ rules:
     resources: [leases]
     resourceNames: [cloud-controller-manager]
     verbs: [get, update]
-  {{- if .Values.lbBackendServices }}
-  # To notice if ingress-gce is still running.
+  # For --lb-backend-services, to notice if ingress-gce is still running.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [ingress-gce-lock, l4-lb-controller-gce-lock]
     verbs: [get]
-  {{- end }}
   # The cluster ID in load balancers' names.
   - apiGroups: [""]
     resources: [configmaps]
