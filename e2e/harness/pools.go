@@ -105,7 +105,7 @@ func ipv6Of(nic *compute.NetworkInterface) string {
 	if len(nic.Ipv6AccessConfigs) == 0 {
 		return ""
 	}
-	return netip.MustParseAddr(nic.Ipv6AccessConfigs[0].ExternalIpv6).String()
+	return nic.Ipv6AccessConfigs[0].ExternalIpv6
 }
 
 // nextIPv6 returns the start of an unused /96 of the subnet.

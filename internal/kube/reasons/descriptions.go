@@ -137,7 +137,7 @@ func Groups() []Group {
 				{IPv4Only, Warning, "Service", "The Service requires both IP families, and gets IPv4."},
 				{IPFamilyClosed, Warning, "Service", "The source ranges have none of one IP family, so its clients are shut out."},
 				{IPFamilyOpen, Warning, "Service",
-					"The source ranges have none of one IP family, and the adopted firewall rule lets all of its clients in."},
+					"An adopted firewall rule lets in more than is asked for: a whole IP family, or the clients of other Services."},
 				{IngressGCERunning, Warning, "Service", "ingress-gce holds its Lease, and may write to the same load balancer."},
 				{NoController, Warning, "Service",
 					"The Service needs `--lb-backend-services` or ingress-gce, and nobody has taken it up within a minute."},

@@ -15,6 +15,8 @@ import (
 // Families are the IP families that a VM has, or that a load balancer serves.
 type Families struct{ IPv4, IPv6 bool }
 
+var dualStack = Families{IPv4: true, IPv6: true}
+
 func familiesOf(vm *gce.Instance) Families {
 	if len(vm.NICs) == 0 {
 		return Families{}
@@ -47,6 +49,8 @@ type share struct {
 	// members are those that may stay, and size is how many the group is to have.
 	members []gce.Endpoint
 	size    int
+	// singleStack holds the members that serve only one of two families, where enough hosts serve both.
+	singleStack []gce.Endpoint
 	// spare holds the hosts that could be added. It is worked out only if it is needed, so a full subset costs no pass over the hosts.
 	spare func() []Host
 	diff  EndpointDiff
@@ -85,7 +89,12 @@ func (s *Set) PlanSubset(groups []*gce.EndpointGroup, rules SubsetRules) (diffs 
 		from.size, to.size = from.size-1, to.size+1
 	}
 	for _, share := range shares {
-		diffs = append(diffs, share.choose(rules.Seed))
+		diff := share.choose(rules.Seed)
+		// They serve their one family until the subset has all the dual-stack hosts that it can get.
+		if size >= min(rules.Least, s.stacks[dualStack]) {
+			diff.Surplus = append(diff.Surplus, share.singleStack...)
+		}
+		diffs = append(diffs, diff)
 	}
 	return diffs, size
 }
@@ -107,17 +116,21 @@ func smallestToGrow(shares []*share, below int) (smallest *share) {
 func (s *Set) shareOf(group *gce.EndpointGroup, rules SubsetRules) *share {
 	share, listed := &share{}, sets.New(group.VMs()...)
 	for _, member := range group.Endpoints {
-		if s.stays(member, group, rules) {
-			share.members = append(share.members, member)
-		} else {
+		switch host, isHost := s.Host(member.VM); {
+		case !s.stays(member, group, rules):
 			share.diff.Remove = append(share.diff.Remove, member)
+		case isHost && familiesOf(host.VM) != Families{} && s.passedOver(host, rules):
+			share.singleStack = append(share.singleStack, member)
+		default:
+			share.members = append(share.members, member)
 		}
 	}
 	share.size = len(share.members)
 	share.spare = sync.OnceValue(func() (spare []Host) {
 		for _, host := range s.InZone(group.Zone) {
 			// A VM that is listed with an old IP can be attached again only once that endpoint has gone.
-			if s.qualifies(host, group, rules) && !listed.Has(host.VM.Key) && !rules.Exclusions.Excludes(host.VM.Key) {
+			free := !listed.Has(host.VM.Key) && !rules.Exclusions.Excludes(host.VM.Key)
+			if free && qualifies(host, group, rules) && !s.passedOver(host, rules) {
 				spare = append(spare, host)
 			}
 		}
@@ -135,20 +148,24 @@ func (s *Set) stays(member gce.Endpoint, group *gce.EndpointGroup, rules SubsetR
 		return true // The VM is starting, and may get the same IP again.
 	default:
 		sameVM := member.IP == "" || member.IP == host.VM.NICs[0].InternalIPv4 || member.IP == gce.NormalIP(host.VM.NICs[0].IPv6)
-		return sameVM && s.qualifies(host, group, rules)
+		return sameVM && qualifies(host, group, rules)
 	}
 }
 
-// qualifies prefers the hosts that have every family of the load balancer. A Node with a Pod of a Local Service needs only one.
-func (s *Set) qualifies(host Host, group *gce.EndpointGroup, rules SubsetRules) bool {
+func qualifies(host Host, group *gce.EndpointGroup, rules SubsetRules) bool {
 	if (rules.Nodes != nil && !rules.Nodes.Has(host.Node)) || subnetOf(host.VM).Name != group.Subnet.Name {
 		return false
 	}
 	has, needs := familiesOf(host.VM), rules.Families
-	if both := (Families{true, true}); needs == both && rules.Nodes == nil && s.stacks[both] > 0 {
-		return has == both
-	}
 	return (has.IPv4 && needs.IPv4) || (has.IPv6 && needs.IPv6)
+}
+
+// passedOver reports whether a dual-stack load balancer can do without a host that lacks a family. That
+// takes enough dual-stack hosts to fill the subset, or as many as have IPv4 alone, so that the first few
+// of a cluster that is being migrated do not get all the traffic. A Local Service needs every Node with a Pod.
+func (s *Set) passedOver(host Host, rules SubsetRules) bool {
+	enough := max(1, min(rules.Least, s.stacks[Families{IPv4: true}]))
+	return rules.Families == dualStack && rules.Nodes == nil && familiesOf(host.VM) != dualStack && s.stacks[dualStack] >= enough
 }
 
 // choose fills vacancies with the hosts that the seed prefers, and gives up those that it likes least.

@@ -31,7 +31,7 @@ func (f backendServices) parseSettings(_ *Cluster, s *spec, live *gce.Forwarding
 	subnetKey := names.AnySubnetAnnotation
 	if f.internal() {
 		s.globalAccess = s.boolean(globalAccessAnnotation, live != nil && live.GlobalAccess)
-		if !s.annotation(subnetKey).present {
+		if s.annotation(subnetKey).plain() == "" {
 			subnetKey = names.SubnetAnnotation
 		}
 	} else if err := s.parseTier(live); err != nil {
@@ -40,7 +40,7 @@ func (f backendServices) parseSettings(_ *Cluster, s *spec, live *gce.Forwarding
 	if s.tier == gce.TierStandard && slices.Contains(s.families, corev1.IPv6Protocol) {
 		return problemf(ReasonUnsupported, "an IPv6 load balancer needs the Premium tier; remove the annotation %s, or IPv6", tierAnnotation)
 	}
-	return cmp.Or(s.parseSubnet(subnetKey, nil), s.parseBalancing(f.internal()))
+	return cmp.Or(s.parseSubnet(subnetKey, live), s.parseBalancing(f.internal()))
 }
 
 func (f backendServices) healthCheck(c *Cluster, name string) gce.Ref {
@@ -84,9 +84,8 @@ func (f backendServices) completeFirewall(p *servicePlanner, firewall *gce.Firew
 		ip = "" // ingress-gce leaves it out, unless spec.loadBalancerIP has it.
 	}
 	firewall.Description = names.BackendDescription(p.spec.service, ip)
-	// ingress-gce names the destination only if it is told to. Such a rule stays as it is until the Service changes it.
 	old := part[*gce.Firewall](p.have, firewall.Ref())
-	if old != nil && len(old.Destinations) == 0 && p.inherits("destinations of "+old.Name, fmt.Sprint(firewall.Sources, firewall.Allowed)) {
+	if old != nil && len(old.Destinations) == 0 && p.keepsEveryDestination(firewall) {
 		firewall.Destinations = nil
 	}
 	// Of an internal IPv6 range it names only the first address, which is the one that is published.
@@ -95,7 +94,34 @@ func (f backendServices) completeFirewall(p *servicePlanner, firewall *gce.Firew
 	}
 }
 
+// keepsEveryDestination is for an adopted rule without destinations, which ingress-gce names only if it is told to. Such
+// a rule also opens its ports on the IPs of other Services. It stays so until it changes, or one of them asks to be narrower.
+func (p *servicePlanner) keepsEveryDestination(firewall *gce.Firewall) bool {
+	exposed := func(peer *Peer) bool {
+		other := peer.Service
+		restricted := len(other.Spec.LoadBalancerSourceRanges) > 0 || other.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey] != ""
+		return restricted && p.Serves(other) && slices.ContainsFunc(other.Spec.Ports, func(port corev1.ServicePort) bool {
+			return slices.ContainsFunc(firewall.Allowed, portRange(port).Overlaps)
+		})
+	}
+	asks := func(peer *Peer) bool { return exposed(peer) && peer.Memory.cause == CauseEdit }
+	if p.anyPeer(asks) || !p.inherits("destinations of "+firewall.Name, fmt.Sprint(firewall.Sources, firewall.Allowed)) {
+		return false
+	}
+	p.result.WaitsForPeers = true
+	if p.anyPeer(exposed) {
+		p.noticef(ReasonFamilyOpen, "the adopted %s names no destination, so it also lets clients in to other Services "+
+			"that have these ports and source ranges of their own; any change of this Service's ports or ranges ends that", firewall.Ref())
+	}
+	return true
+}
+
 func (f backendServices) completeCheckFirewall(p *servicePlanner, firewall *gce.Firewall, ip string) {
+	// ingress-gce's name for IPv6 loses its hash if it is cut, so two Services with long names can have the same one.
+	spare := p.firewallRef(p.name.SpareCheckFirewall())
+	if familyOf(ip) == corev1.IPv6Protocol && (p.taken.has(firewall.Ref()) || p.have.has(spare)) {
+		*firewall = *p.newCheckFirewall(spare.Name, p.spec.localPort)
+	}
 	firewall.Description = names.BackendDescription(p.spec.service, "")
 	switch {
 	case familyOf(ip) == corev1.IPv4Protocol:

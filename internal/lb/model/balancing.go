@@ -70,7 +70,7 @@ func (p *servicePlanner) balancing(old *gce.BackendService) *gce.Balancing {
 	}
 	// ingress-gce acts on these two only behind flags.
 	differs := next.Weighted != now.Weighted || next.ZonalAffinity != now.ZonalAffinity
-	if old != nil && differs && p.inherits("balancing", fmt.Sprint(next.Weighted, next.ZonalAffinity)) {
+	if old != nil && differs && publishedIP(p.service) != "" && p.inherits("balancing", fmt.Sprint(next.Weighted, next.ZonalAffinity)) {
 		next.Weighted, next.ZonalAffinity = now.Weighted, now.ZonalAffinity
 		p.noticef(ReasonAnnotationIgnored, "weights (%t) and zonal affinity (%t) stay as they were when we took the load balancer over, "+
 			"until the annotation %s or spec.trafficDistribution changes", now.Weighted, now.ZonalAffinity, weightsAnnotation)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -29,12 +30,19 @@ func (p *servicePlanner) resolveAddresses() (map[corev1.IPFamily]*gce.Address, e
 		inUse := append(ipsOf(ofFamily(p.current, family)), publishedIPOf(p.service, family))
 		moves = moves || (inUse[0] != "" && !slices.Contains(inUse, address.IP))
 	}
-	if (err == nil && !moves) || !p.inherits("addresses", a.value) {
-		return named, err
+	wanted := strings.Join(names.WantedAddresses(p.service), ",")
+	switch ipv4 := named[corev1.IPv4Protocol]; {
+	case (err != nil || moves) && p.inherits("addresses", wanted):
+		p.noticef(ReasonAnnotationIgnored, "annotation %s had no effect when we took the load balancer over, and %s; "+
+			"to have it applied, remove the annotation and add it again", a.typedKey, cmp.Or(err, errors.New("to apply it would change the IP")))
+		return nil, nil
+	case moves && (a.typedKey != a.key || strings.Join(strings.Fields(a.value), "") != wanted):
+		p.spec.ignore(a, wanted)
+		return nil, nil
+	case ipv4 != nil && p.spec.ip != "" && p.spec.ip != ipv4.IP:
+		p.noticef(ReasonAnnotationIgnored, "spec.loadBalancerIP has no effect, since the annotation %s names address %s", a.typedKey, ipv4.Name)
 	}
-	p.noticef(ReasonAnnotationIgnored, "annotation %s had no effect when we took the load balancer over, and %s; "+
-		"to have it applied, remove the annotation and add it again", a.typedKey, cmp.Or(err, errors.New("to apply it would change the IP")))
-	return nil, nil
+	return named, err
 }
 
 func (p *servicePlanner) readNamedAddresses(a annotation) (map[corev1.IPFamily]*gce.Address, error) {

@@ -45,7 +45,9 @@ func (n notes) sets(setting string) bool { return slices.Contains(n.Set, setting
 // controller, or an earlier release, has then ignored it, and nobody expects an upgrade to move an IP or shut clients out.
 func (p *servicePlanner) inherits(setting, value string) bool {
 	entry := setting + "=" + hashOf([]string{value})
-	takingOver := p.Memory.applied == nil && (len(p.live) > 0 || publishedIP(p.service) != "")
+	// The status outlasts an update that erases our annotations, and shows that we have served the Service with nothing to report.
+	served := Ready(p.service).Status == metav1.ConditionTrue && Degraded(p.service).Reason == ""
+	takingOver := p.Memory.applied == nil && !served && (len(p.live) > 0 || publishedIP(p.service) != "")
 	if !takingOver && !slices.Contains(p.Memory.notes.Inherited, entry) {
 		return false
 	}

@@ -75,7 +75,7 @@ func explainIPv6(err error) error {
 	}
 	problem := problemOf(err)
 	problem.Message += "; the load balancer serves only IPv4 meanwhile. IPv6 needs a subnet whose access type matches the load balancer, " +
-		"and the annotation " + names.AnySubnetAnnotation + " chooses one"
+		"and the annotation " + names.AnySubnetAnnotation + " chooses one. An internal load balancer then gets a new IPv4 address from that subnet too"
 	return problem
 }
 

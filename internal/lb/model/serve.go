@@ -384,6 +384,10 @@ func (p *servicePlanner) complete(build []Step) error {
 		if err := p.release(former); err != nil {
 			return err
 		}
+		// It would have us, without the flag, or cloud-provider-gcp delete the parts that the two kinds name alike.
+		if p.spec.flavour.kind().OfIngressGCE() {
+			p.removeFinalizer(names.CleanupFinalizer)
+		}
 	}
 	if err := p.releaseFormerIP(); err != nil {
 		return err

@@ -77,7 +77,7 @@ func (c *Cluster) parseSpec(service *corev1.Service, kind names.Kind, now servin
 	if err := s.flavour.parseSettings(c, &s, now.rule); err != nil {
 		return s, err
 	}
-	err := cmp.Or(s.parseSources(now.firewalls), s.parseAllPorts(), s.parseLabels(c.Labels))
+	err := cmp.Or(s.parseSources(now.firewalls), s.parseAllPorts(now.rule), s.parseLabels(c.Labels))
 	return s, err
 }
 
@@ -90,10 +90,14 @@ func (s *spec) parseIP() error {
 	return nil
 }
 
-func (s *spec) parseAllPorts() error {
+func (s *spec) parseAllPorts(live *gce.ForwardingRule) error {
 	a := s.annotation(allPortsAnnotation)
 	if s.allPorts = a.plain() == "true"; !s.allPorts && a.plain() != "false" && a.plain() != "" {
 		return a.invalid(`want "true" or "false"`)
+	}
+	if s.allPorts && !a.isExactly("true") && live != nil && !slices.Equal(live.Ports, []gce.PortRange{gce.AllPorts(live.Protocol())}) {
+		s.allPorts = false
+		s.ignore(a, "true")
 	}
 	return nil
 }

@@ -63,10 +63,12 @@ func (o Ownership) Serves(service *corev1.Service) bool {
 	}
 }
 
-// AwaitsIngressGCE reports whether a Service would be ours if we built ingress-gce's kinds, and nobody has begun on it.
+// AwaitsIngressGCE reports whether a Service would be ours if we built ingress-gce's kinds, and nobody
+// has begun on it, or we have and can no longer.
 func (o Ownership) AwaitsIngressGCE(service *corev1.Service) bool {
 	begun := len(service.Status.LoadBalancer.Ingress) > 0 || HoldsAny(service, func(Kind) bool { return true })
-	return !begun && !o.Serves(service) && Ownership{ClusterUID: "any"}.Serves(service)
+	wasOurs := service.Annotations[ResourcesAnnotation] != "" && HoldsAny(service, Kind.OfIngressGCE)
+	return (!begun || wasOurs) && !o.Serves(service) && Ownership{ClusterUID: "any"}.Serves(service)
 }
 
 // Uses reports whether the Service has, or is about to have, our load balancer

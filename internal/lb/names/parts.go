@@ -55,6 +55,9 @@ func (p Parts) BackendServices() []string {
 	return []string{p.Backend.Name(), p.SparePool()}
 }
 
+// SpareCheckFirewall lets in the IPv6 probes of a Service whose usual name for that rule is taken.
+func (p Parts) SpareCheckFirewall() string { return p.InternalCheckFirewall() + ipv6Suffix }
+
 // Firewalls names the firewall rules.
 func (p Parts) Firewalls() []string {
 	rules := []string{
@@ -66,5 +69,5 @@ func (p Parts) Firewalls() []string {
 	for _, family := range p.Families() {
 		rules = append(rules, p.Backend.TrafficFirewall(family), p.Backend.CheckFirewall(family), p.Backend.DenyFirewall(family))
 	}
-	return append(rules, p.NextFirewall(corev1.IPv6Protocol))
+	return append(rules, p.NextFirewall(corev1.IPv6Protocol), p.SpareCheckFirewall())
 }

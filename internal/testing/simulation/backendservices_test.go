@@ -128,6 +128,9 @@ func addressOf(text string) netip.Addr {
 func (a *audit) servedByEndpoints(s *corev1.Service, parts inventory) {
 	a.expect("the IP of "+s.Name, publishedIP(s) == s.Spec.LoadBalancerIP || (s.Spec.LoadBalancerIP == "" && publishedIP(s) != ""), true)
 	a.expect("whether "+s.Name+" publishes an IPv6 address", publishedIPv6(s) != "", isDualStack(s))
+	if len(s.Status.LoadBalancer.Ingress) != len(s.Spec.LoadBalancerSourceRanges) {
+		return // That is a finding already.
+	}
 	backend, targets := clusterUID.Of(s), sets.New[string]()
 	for i, ingress := range s.Status.LoadBalancer.Ingress {
 		family, ip := []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol}[i], addressOf(ingress.IP)

@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -35,8 +34,6 @@ func (a *audit) balancersBuilt() {
 			a.expect("what "+s.Name+" names and GCE lacks", sets.List(named.Difference(a.existingParts())), []string{})
 			finalizers := []string{a.wantedKind(s).Finalizer()}
 			if a.wantsEndpointGroups(s) {
-				// One that has had a target pool keeps the cleanup finalizer to its end.
-				s.Finalizers = slices.DeleteFunc(s.Finalizers, func(finalizer string) bool { return finalizer == names.CleanupFinalizer })
 				a.servedByEndpoints(s, parts)
 			} else {
 				finalizers = append(finalizers, names.CleanupFinalizer)

@@ -116,8 +116,9 @@ func (c *Controller) Run(ctx context.Context) error {
 	c.hosts.Subscribe(c.hostsChanged)
 	c.hosts.Exclusions.Subscribe(func(zone string) { c.queue.Wake(item{partGroup, zone}) })
 	_, servicesErr := c.services.Informer.AddEventHandler(runner.OnChange(c.serviceChanged))
+	_, nodesErr := c.env.Informers.Core().V1().Nodes().Informer().AddEventHandler(runner.OnChange(c.nodeChanged))
 	_, idErr := c.clusterID.Informer.AddEventHandler(runner.OnChange(func(_, _ *corev1.ConfigMap) { c.wakeShared() }))
-	if err := errors.Join(servicesErr, idErr); err != nil && ctx.Err() == nil {
+	if err := errors.Join(servicesErr, nodesErr, idErr); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("watching Services: %w", err)
 	}
 

@@ -61,7 +61,7 @@ func (c *Controller) readEndpointGroups(view *gcecache.View, service *corev1.Ser
 			groups.count++
 		case group.State == gcecache.Unknown:
 			groups.count, groups.unread = groups.count+1, unread("the endpoint group in "+key.Zone, group.Err)
-		case group.State == gcecache.Present && group.Value.Description != "" && ours(group.Value.Description):
+		case group.State == gcecache.Present && c.services.ClusterUID.Names(key.Name) && ours(group.Value.Description):
 			groups.count, groups.known = groups.count+1, append(groups.known, group)
 		}
 	}
@@ -136,11 +136,40 @@ func (c *Controller) subsetRules(service *corev1.Service, groups endpointGroups,
 	}
 	// The groups of a zone that cannot be read still have their share.
 	rules.Least = (rules.Least*len(groups.known) + groups.count - 1) / groups.count
+	// A Node that is not Ready stays, as it does in a pool, but it must not take the place of one that can serve.
+	rules.Least = min(rules.Least+min(c.countUnready(groups), rules.Least), rules.Most)
 	// A host that takes the place of another is attached first, and that must not make the subset grow.
 	if state.size > 0 {
 		rules.Most = min(max(rules.Least, state.size), rules.Most)
 	}
 	return rules
+}
+
+func (c *Controller) countUnready(groups endpointGroups) (count int) {
+	current, lister := c.hosts.Current(), c.env.Informers.Core().V1().Nodes().Lister()
+	for _, group := range groups.known {
+		for _, member := range group.Value.Endpoints {
+			host, _ := current.Host(member.VM)
+			if node, err := lister.Get(host.Node); err == nil && !isReady(node) {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+func isReady(node *corev1.Node) bool {
+	return nodevm.Condition(node, corev1.NodeReady) == corev1.ConditionTrue
+}
+
+// nodeChanged is for readiness alone. The hosts' tracker follows all else about a Node.
+func (c *Controller) nodeChanged(before, after *corev1.Node) {
+	if c.services.ClusterUID == "" || before == nil || after == nil || !isReady(before) || isReady(after) {
+		return
+	}
+	for _, service := range c.services.Matching(c.services.NeedsHosts) {
+		c.queue.Wake(item{partSubset, names.Key(service)})
+	}
 }
 
 // drainingVMs returns the VMs of those Nodes that are about to go.

@@ -104,7 +104,7 @@ func TestConversionKeepsTheIP(t *testing.T) {
 			expect(w, "the IP", w.expectServed("web"), ip)
 			expect(w, "writes to the rule", writes, want)
 			expect(w, "hosts behind the backend service as the rule is first written", hosts, 4)
-			expect(w, "finalizers", w.service("web").Finalizers, []string{cleanup, netlbV3})
+			expect(w, "finalizers", w.service("web").Finalizers, []string{netlbV3})
 			expect(w, "the old parts", len(w.GCE.TargetPools.List(""))+len(w.GCE.HTTPHealthChecks.List("")), 0)
 			w.expectWebTraffic("tcp:80", "tcp:443")
 

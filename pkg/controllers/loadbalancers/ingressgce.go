@@ -42,7 +42,8 @@ func unclaimedItem(service *corev1.Service) item {
 func (c *Controller) warnIfUnclaimed(it item) {
 	if service := c.services.Get(it.service); service != nil && service.UID == it.uid && c.services.AwaitsIngressGCE(service) {
 		c.unclaimed.Set(it, service, warnings.Warning{Reason: reasons.NoController, Message: "No controller has taken up this Service " +
-			"within a minute. It asks for one of GKE's load balancers: start gce-reconciler with --lb-backend-services, or run ingress-gce."})
+			"within a minute. It asks for one of GKE's load balancers: start gce-reconciler with --lb-backend-services, or run ingress-gce. " +
+			"If ingress-gce has taken over from us, remove the annotations under gce-reconciler.dev."})
 	}
 }
 

@@ -254,3 +254,46 @@ func TestAnAdoptedServiceThatIsOpenOverIPv6IsReportedAndNotChanged(t *testing.T)
 		w.expectWebTraffic("tcp:80")
 	})
 }
+
+func TestAnAdoptedRuleWithoutDestinationsDoesNotOpenANewService(t *testing.T) {
+	runWithBackendServices(t, emulator.Answers{}, func(w *world) {
+		w.addIngressLB(ingressLB{finalizer: onGroups, dualStack: true, noDestinations: true})
+		w.start()
+		w.create("private", dualStack, sourceRanges("192.0.2.0/24"))
+		ips := strings.Fields(w.ip("private"))
+		expect(w, "IPv4 clients", w.admitted(addrOf(ips[0]), "tcp", 80), []string{"192.0.2.0/24"})
+		expect(w, "IPv6 clients", w.admitted(addrOf(ips[1]), "tcp", 80), nil)
+		w.expectWebTraffic("tcp:80", "tcp6:80")
+	})
+}
+
+func TestAdoptedGroupsWithoutADescriptionFollowThePods(t *testing.T) {
+	runWithBackendServices(t, emulator.Answers{}, func(w *world) {
+		w.addIngressLB(ingressLB{finalizer: onEndpoints, local: true})
+		for _, group := range w.GCE.EndpointGroups.List("") {
+			group.Description = ""
+			w.Must(w.GCE.EndpointGroups.Put(group))
+		}
+		w.start()
+		w.setPods("web", w.AddSettledNodes(w.AddVMs("pool-new", 1, zoneA)...)[0].Name)
+		w.Pass(3 * testbed.Refresh)
+		expect(w, "hosts", w.subset("web"), []string{"pool-new-00000"})
+	})
+}
+
+func TestWithoutTheFlagAConvertedServiceIsReportedAndLeftWhole(t *testing.T) {
+	runWithBackendServices(t, emulator.Answers{}, func(w *world) {
+		w.startWithNodes()
+		w.create("web")
+		w.change("web", rbs)
+		w.stop()
+		w.opts.ClusterUID = ""
+		w.ResetCounts()
+		w.start()
+		w.Pass(2 * testbed.Refresh)
+		expect(w, "Warnings", len(w.Events("NoController")), 1)
+		w.remove("web")
+		w.Pass(2 * testbed.Refresh)
+		expect(w, "writes to GCE", w.GCE.Counts().Writes, 0)
+	})
+}

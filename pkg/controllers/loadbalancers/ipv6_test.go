@@ -99,9 +99,7 @@ func TestHostsAreChosenByTheirFamilies(t *testing.T) {
 	for _, strict := range []bool{false, true} {
 		runWithBackendServices(t, emulator.Answers{IPv4OnlyVMsBlockIPv6: strict, IPv6OnlyVMsOnlyInternal: strict}, func(w *world) {
 			for name, stack := range map[string]string{"pool-4": "IPV4_ONLY", "pool-46": "IPV4_IPV6", "pool-6": "IPV6_ONLY"} {
-				vm := emulator.VM{Name: name, Zone: zoneA, Tags: []string{"pool"}, Stack: stack}
-				w.Must(w.GCE.AddVMs(vm))
-				w.AddSettledNodes(vm)
+				w.addNodeWithStack(name, zoneA, stack)
 			}
 			w.start()
 			w.add("four", rbs)
@@ -122,4 +120,57 @@ func TestHostsAreChosenByTheirFamilies(t *testing.T) {
 			}
 		})
 	}
+}
+
+func (w *world) addNodeWithStack(name, zone, stack string) {
+	vm := emulator.VM{Name: name, Zone: zone, Tags: []string{"pool"}, Stack: stack}
+	w.Must(w.GCE.AddVMs(vm))
+	w.AddSettledNodes(vm)
+}
+
+func TestIPv4OnlyHostsStayUntilEnoughDualStackOnesAreIn(t *testing.T) {
+	runWithBackendServices(t, emulator.Answers{}, func(w *world) {
+		old := []string{"pool-4a", "pool-4b"}
+		for _, name := range old {
+			w.addNodeWithStack(name, zoneA, "IPV4_ONLY")
+		}
+		w.start()
+		w.create("web", dualStack)
+		w.GCE.Inject(emulator.Fault{Method: "networkEndpointGroups.insert", Status: 503})
+		for _, name := range []string{"pool-46a", "pool-46b"} {
+			w.addNodeWithStack(name, "us-central1-b", "IPV4_IPV6")
+			w.Pass(2 * time.Minute)
+			expect(w, "the hosts while the new zone has no group", w.subset("web"), old)
+		}
+		w.GCE.ClearFaults()
+		w.Pass(7 * time.Minute)
+		expect(w, "the hosts", w.subset("web"), []string{"pool-46a", "pool-46b"})
+	})
+}
+
+func TestRangesFailClosedAfterAnUpdateThatErasesOurAnnotations(t *testing.T) {
+	runWithBackendServices(t, emulator.Answers{}, func(w *world) {
+		w.startWithNodes()
+		w.create("web", dualStack)
+		w.stop()
+		w.edit("web", func(s *corev1.Service) { s.Annotations = nil }, sourceRanges("192.0.2.0/24"))
+		w.start()
+		w.expectWebTraffic("tcp:80")
+	})
+}
+
+func TestServicesWithLongNamesEachGetTheirIPv6Probes(t *testing.T) {
+	runWithBackendServices(t, emulator.Answers{}, func(w *world) {
+		w.startWithNodes()
+		const first, second = "ingress-nginx-controller-production-europe-a", "ingress-nginx-controller-production-europe-b"
+		w.create(first, dualStack, local)
+		w.create(second, dualStack, local)
+		w.expectServed(second)
+		w.remove(first)
+		w.Pass(2 * settle)
+		w.expectRest()
+		w.remove(second)
+		w.Pass(2 * settle)
+		w.expectLeft()
+	})
 }

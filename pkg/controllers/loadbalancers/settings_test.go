@@ -4,9 +4,11 @@ import (
 	"path"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
@@ -119,7 +121,7 @@ func TestAddressesByName(t *testing.T) {
 			address = &compute.Address{Name: "mine", AddressType: "INTERNAL", Subnetwork: "other"}
 		}
 		w.Must(w.GCE.Addresses.Put(address)) // It is newer than the cache's last read.
-		w.create("web", kind, annotate(addresses, " Mine,\n"), requestIP("192.0.2.1"))
+		w.create("web", kind, annotate(addresses, " Mine,\n"))
 		expect(w, "the IP", w.expectServed("web"), w.GCE.Addresses.Get("", "mine").Address)
 		w.remove("web", "first")
 		w.Pass(settle)
@@ -141,6 +143,58 @@ func TestADualStackServiceTakesBothNamedAddresses(t *testing.T) {
 	})
 }
 
+// forgetWeb leaves the Service as a release that stored nothing on it would have, with some edits.
+func (w *world) forgetWeb(edits ...edit) {
+	w.edit("web", append(edits, without("gce-reconciler.dev/last-applied"))...)
+	service := w.service("web")
+	service.Status.Conditions = nil
+	_, err := w.Kube.CoreV1().Services("default").UpdateStatus(w.T.Context(), service, metav1.UpdateOptions{})
+	w.Must(err)
+}
+
+func TestANearlyRightAnnotationChangesNoLiveBackendService(t *testing.T) {
+	for name, edits := range map[string][2]edit{
+		"subnet":     {internal, annotate("networking.gke.io/internal-load-balancer-subnet", "Inner")},
+		"subnet key": {internal, annotate("networking.gke.io/Load-Balancer-Subnet", "inner")},
+		"address":    {external, annotate(addresses, "'MINE'")},
+		"all ports":  {external, annotate(allPorts, " True")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			runWithBackendServices(t, emulator.Answers{}, func(w *world) {
+				w.Must(w.GCE.Addresses.Put(&compute.Address{Name: "mine"}))
+				w.startWithNodes()
+				w.create("web", rbs, edits[0])
+				w.ResetCounts()
+				w.change("web", edits[1])
+				w.expectProblem("web", "AnnotationIgnored", "write ")
+				expect(w, "writes", w.GCE.Counts().Writes, 0)
+			})
+		})
+	}
+}
+
+func TestARequestedIPThatANamedAddressOutranksIsReported(t *testing.T) {
+	run(t, func(w *world) {
+		w.Must(w.GCE.Addresses.Put(&compute.Address{Name: "mine"}, &compute.Address{Name: "next"}))
+		w.startWithNodes()
+		w.create("web", annotate(addresses, "mine"), requestIP(w.GCE.Addresses.Get("", "next").Address))
+		expect(w, "the IP", w.ip("web"), w.GCE.Addresses.Get("", "mine").Address)
+		w.expectProblem("web", "AnnotationIgnored", "spec.loadBalancerIP")
+	})
+}
+
+func TestWeightsSurviveADeathBeforeTheIPIsPublished(t *testing.T) {
+	runWithBackendServices(t, emulator.Answers{}, func(w *world) {
+		w.startWithNodes()
+		w.setPods("web", "pool-00000")
+		w.stopAt("forwardingRules.insert", w.add("web", rbs, local, annotate(weights, "pods-per-node")))
+		w.Pass(10 * time.Second)
+		w.start()
+		w.Pass(settle)
+		expect(w, "the policy", w.webBalancing().Policy, "WEIGHTED_MAGLEV")
+	})
+}
+
 func TestAnAddressThatAnEarlierReleaseIgnoredMovesNoIP(t *testing.T) {
 	for _, name := range []string{"mine", "unknown"} {
 		run(t, func(w *world) {
@@ -149,8 +203,9 @@ func TestAnAddressThatAnEarlierReleaseIgnoredMovesNoIP(t *testing.T) {
 			w.create("web")
 			ip := w.ip("web")
 			w.stop()
-			w.edit("web", without("gce-reconciler.dev/last-applied"), annotate(addresses, name))
+			w.forgetWeb(annotate(addresses, name+"\n"))
 			w.start()
+			w.change("web", annotate(addresses, name))
 			w.expectProblem("web", "AnnotationIgnored", "remove the annotation and add it again")
 			w.expectRest()
 			w.change("web", ports(tcp(443)))

@@ -196,3 +196,17 @@ func TestReadsAtRestDoNotGrowWithTheServices(t *testing.T) {
 		}
 	})
 }
+
+func TestMembersThatAreNotReadyAreJoinedByOthers(t *testing.T) {
+	runWithBackendServices(t, emulator.Answers{}, func(w *world) {
+		w.AddSettledNodes(w.AddVMs("pool", 10, zoneA)...)
+		w.start()
+		w.create("web", rbs)
+		for _, name := range w.subset("web") {
+			w.EditNode(name, func(node *corev1.Node) { node.Status.Conditions[0].Status = corev1.ConditionFalse })
+		}
+		w.Pass(settle)
+		expect(w, "the number of hosts", len(w.subset("web")), 6)
+		w.expectRest()
+	})
+}
