@@ -60,5 +60,6 @@ func (s *stage) idleOnEndpoints() error {
 	if s.settings.idle == 0 {
 		return nil
 	}
-	return s.watchIdle("idle, 200 on endpoint groups")
+	// The first refresh after a write reads the group back, and that is not rest.
+	return s.inTurn(func() error { return s.sleep(time.Minute) }, func() error { return s.watchIdle("idle, 200 on endpoint groups") })
 }

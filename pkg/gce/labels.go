@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	"google.golang.org/api/compute/v1"
 )
@@ -13,10 +14,14 @@ const MaxLabels = 64
 
 const labelFields = "labels,labelFingerprint"
 
-var labelPattern = regexp.MustCompile(`^[\p{Ll}\p{Lo}][-_\p{Ll}\p{Lo}\p{N}]{0,62}=[-_\p{Ll}\p{Lo}\p{N}]{0,63}$`)
+// The lengths are left out, since a counted repeat of these classes compiles to megabytes.
+var labelPattern = regexp.MustCompile(`^[\p{Ll}\p{Lo}][-_\p{Ll}\p{Lo}\p{N}]*=[-_\p{Ll}\p{Lo}\p{N}]*$`)
 
 // ValidLabel reports whether GCE takes a label.
-func ValidLabel(key, value string) bool { return labelPattern.MatchString(key + "=" + value) }
+func ValidLabel(key, value string) bool {
+	const longest = 63
+	return max(utf8.RuneCountInString(key), utf8.RuneCountInString(value)) <= longest && labelPattern.MatchString(key+"="+value)
+}
 
 // Labels are those of an address or a forwarding rule. An insert cannot set them, and an update with nil leaves them as they are.
 type Labels map[string]string

@@ -1,9 +1,10 @@
 package hosts
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"encoding/binary"
+	"iter"
 	"slices"
 	"sync"
 
@@ -51,13 +52,14 @@ type share struct {
 	size    int
 	// singleStack holds the members that serve only one of two families, where enough hosts serve both.
 	singleStack []gce.Endpoint
-	// spare holds the hosts that could be added. It is worked out only if it is needed, so a full subset costs no pass over the hosts.
-	spare func() []Host
-	diff  EndpointDiff
+	// spare yields the hosts that could be added. They are counted only if that is needed, so a full subset costs no pass over them.
+	spare      iter.Seq[gce.Endpoint]
+	spareCount func() int
+	diff       EndpointDiff
 }
 
 func (s *share) canGrow() bool {
-	return s.size < len(s.members) || s.size < len(s.members)+len(s.spare())
+	return s.size < len(s.members) || s.size < len(s.members)+s.spareCount()
 }
 
 // PlanSubset returns what each group needs, and the size that the subset then has.
@@ -126,15 +128,20 @@ func (s *Set) shareOf(group *gce.EndpointGroup, rules SubsetRules) *share {
 		}
 	}
 	share.size = len(share.members)
-	share.spare = sync.OnceValue(func() (spare []Host) {
+	share.spare = func(yield func(gce.Endpoint) bool) {
 		for _, host := range s.InZone(group.Zone) {
 			// A VM that is listed with an old IP can be attached again only once that endpoint has gone.
 			free := !listed.Has(host.VM.Key) && !rules.Exclusions.Excludes(host.VM.Key)
-			if free && qualifies(host, group, rules) && !s.passedOver(host, rules) {
-				spare = append(spare, host)
+			if free && qualifies(host, group, rules) && !s.passedOver(host, rules) && !yield(host.VM.Endpoint()) {
+				return
 			}
 		}
-		return spare
+	}
+	share.spareCount = sync.OnceValue(func() (count int) {
+		for range share.spare {
+			count++
+		}
+		return count
 	})
 	return share
 }
@@ -172,25 +179,24 @@ func (s *Set) passedOver(host Host, rules SubsetRules) bool {
 func (s *share) choose(seed string) EndpointDiff {
 	switch change := s.size - len(s.members); {
 	case change > 0:
-		var spare []gce.Endpoint
-		for _, host := range s.spare() {
-			spare = append(spare, host.VM.Endpoint())
-		}
-		s.diff.Add = byPreference(spare, seed)[:change]
+		s.diff.Add = preferred(s.spare, change, seed)
 	case change < 0:
-		s.diff.Surplus = byPreference(s.members, seed)[s.size:]
+		s.diff.Surplus = preferred(slices.Values(s.members), len(s.members), seed)[s.size:]
 	}
 	return s.diff
 }
 
-func byPreference(endpoints []gce.Endpoint, seed string) []gce.Endpoint {
-	ranks := make(map[string][sha256.Size]byte, len(endpoints))
-	for _, endpoint := range endpoints {
-		ranks[endpoint.VM.Name] = sha256.Sum256([]byte(endpoint.VM.Name + ":" + seed))
+// preferred returns the first few in the seed's order. It holds no more than those, since hundreds
+// of Services may be choosing from thousands of hosts at once.
+func preferred(endpoints iter.Seq[gce.Endpoint], count int, seed string) (best []gce.Endpoint) {
+	var ranks []uint64
+	for endpoint := range endpoints {
+		sum := sha256.Sum256([]byte(endpoint.VM.Name + ":" + seed))
+		rank := binary.BigEndian.Uint64(sum[:])
+		if i, _ := slices.BinarySearch(ranks, rank); i < count {
+			kept := min(len(best)+1, count)
+			ranks, best = slices.Insert(ranks, i, rank)[:kept], slices.Insert(best, i, endpoint)[:kept]
+		}
 	}
-	slices.SortFunc(endpoints, func(a, b gce.Endpoint) int {
-		first, second := ranks[a.VM.Name], ranks[b.VM.Name]
-		return bytes.Compare(first[:], second[:])
-	})
-	return endpoints
+	return best
 }

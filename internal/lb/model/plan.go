@@ -186,9 +186,14 @@ func (p *servicePlanner) wanted() parts {
 func newServicePlanner(in Input) *servicePlanner {
 	p := &servicePlanner{planner: newPlanner(in.State), in: in, name: in.Ownership().PartsOf(in.Service)}
 	p.record, p.result.Service = &p.Memory.record, in.Service.DeepCopy()
-	if !in.Gone {
+	switch {
+	case !in.Gone:
 		p.Memory.addHeldKinds(in.Service, in.Options)
-	} else if !slices.ContainsFunc(p.Memory.kinds, names.Kind.OfIngressGCE) {
+	case p.name.HasBackend() && !p.Memory.observed && p.Serves(in.Service):
+		// It has gone, without its finalizers, before we could see what the last leader made for it.
+		p.Memory.addKinds(p.wantedKind(in.Service, p.Memory).Is)
+	}
+	if in.Gone && !slices.ContainsFunc(p.Memory.kinds, names.Kind.OfIngressGCE) {
 		p.name.Backend = names.Backend{} // A new Service of the same name may have parts with those names by now.
 	}
 	p.service = Peer{Service: in.Service, Gone: in.Gone, Memory: p.Memory}.withFinalizers()

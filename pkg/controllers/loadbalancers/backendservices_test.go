@@ -330,3 +330,19 @@ func TestAFailingZoneHoldsUpNeitherCreationNorChange(t *testing.T) {
 		})
 	}
 }
+
+func TestAServiceThatGoesWithoutFinalizersAsWeStartLeavesNothing(t *testing.T) {
+	runWithBackendServices(t, emulator.Answers{}, func(w *world) {
+		w.startWithNodes()
+		w.create("web", internal)
+		w.stop()
+		w.edit("web", finalizers())
+		w.GCE.Inject(emulator.Fault{Method: "*.list", Status: 503})
+		w.start()
+		w.remove("web")
+		w.Pass(settle)
+		w.GCE.ClearFaults()
+		w.Pass(10 * time.Minute)
+		w.expectLeft()
+	})
+}

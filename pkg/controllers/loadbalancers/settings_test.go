@@ -87,16 +87,17 @@ func TestAnAnnotationThatCannotBeFollowedIsNamed(t *testing.T) {
 		edits          []edit
 		reason, phrase string
 	}{
-		"unsupported":          {[]edit{rbs, annotate(strong, "enabled")}, "AnnotationIgnored", strong},
-		"unsupported, on pool": {[]edit{annotate("networking.gke.io/l4lb-config", "x")}, "AnnotationIgnored", logging},
-		"weights on a pool":    {[]edit{local, annotate(weights, "pods-per-node")}, "AnnotationIgnored", "l4-rbs"},
-		"weights, not Local":   {[]edit{rbs, annotate(weights, "pods-per-node")}, "AnnotationIgnored", "Local"},
-		"draining in minutes":  {[]edit{rbs, annotate(draining, "5m")}, "InvalidConfiguration", "seconds"},
-		"a rate in per cent":   {[]edit{rbs, annotate(logging, "50")}, "InvalidConfiguration", "from 0 to 1"},
-		"an upper-case label":  {[]edit{annotate(labels, "Team=a")}, "InvalidConfiguration", "lower-case"},
-		"all ports, mistyped":  {[]edit{annotate(allPorts, "yes")}, "InvalidConfiguration", `"true"`},
-		"an IP for a name":     {[]edit{annotate(addresses, "192.0.2.1")}, "InvalidConfiguration", "not the IPs"},
-		"an unknown address":   {[]edit{annotate(addresses, "nowhere")}, "IPUnavailable", "nowhere"},
+		"unsupported":              {[]edit{rbs, annotate(strong, "enabled")}, "AnnotationIgnored", strong},
+		"unsupported, on pool":     {[]edit{annotate("networking.gke.io/l4lb-config", "x")}, "AnnotationIgnored", logging},
+		"weights on a pool":        {[]edit{local, annotate(weights, "pods-per-node")}, "AnnotationIgnored", "l4-rbs"},
+		"weights, not Local":       {[]edit{rbs, annotate(weights, "pods-per-node")}, "AnnotationIgnored", "Local"},
+		"draining in minutes":      {[]edit{rbs, annotate(draining, "5m")}, "InvalidConfiguration", "seconds"},
+		"a rate in per cent":       {[]edit{rbs, annotate(logging, "50")}, "InvalidConfiguration", "from 0 to 1"},
+		"an upper-case label":      {[]edit{annotate(labels, "Team=a")}, "InvalidConfiguration", "lower-case"},
+		"a label that is too long": {[]edit{annotate(labels, "team="+strings.Repeat("x", 64))}, "InvalidConfiguration", "at most 63"},
+		"all ports, mistyped":      {[]edit{annotate(allPorts, "yes")}, "InvalidConfiguration", `"true"`},
+		"an IP for a name":         {[]edit{annotate(addresses, "192.0.2.1")}, "InvalidConfiguration", "not the IPs"},
+		"an unknown address":       {[]edit{annotate(addresses, "nowhere")}, "IPUnavailable", "nowhere"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			runWithBackendServices(t, emulator.Answers{}, func(w *world) {
