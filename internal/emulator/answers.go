@@ -78,6 +78,9 @@ type Answers struct {
 	InternalWeightsRefused bool
 	// PromotedIPv6LacksSubnet shows no subnetwork on an external IPv6 address that was reserved from a live rule.
 	PromotedIPv6LacksSubnet bool
+
+	// RecreatedVMsKeepTimestamps leaves a replaced VM its creation time, so that it is not among the newest.
+	RecreatedVMsKeepTimestamps bool
 }
 
 // SetAnswers applies from now on. It changes nothing that is stored.

@@ -162,6 +162,13 @@ var questions = map[string]question{
 		w.reserve(&compute.Address{Name: "a", Address: spell(w.ipOf("r")), PrefixLength: 96})
 		return lastSegment(w.Addresses.Get("", "a").Subnetwork)
 	}, "sub", ""},
+	"RecreatedVMsKeepTimestamps": {func(w world) string {
+		time.Sleep(time.Second)
+		w.addVMs(zoneA, "later")
+		time.Sleep(time.Second)
+		check(w.t, w.ReplaceVM(zoneA, "vm"))
+		return must(w.sdk.Instances.List(proj, zoneA).OrderBy(newestFirst).Do()).Items[0].Name
+	}, "vm", "later"},
 }
 
 func TestEachSwitchGivesBothAnswers(t *testing.T) {

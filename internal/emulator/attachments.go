@@ -51,6 +51,7 @@ func (e *Emulator) editAttachments(zone, name string, refs []string, edit func(v
 		}
 	}
 	e.Instances.store.put(k, vm)
+	e.logOutsideEdit(k, "attachDisk")
 	for _, disk := range disks {
 		e.recordUser(disk, vm)
 	}

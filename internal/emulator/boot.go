@@ -30,6 +30,7 @@ func booting(vm *compute.Instance) bool { return vm.Status == "PROVISIONING" || 
 
 // boot takes ownership of a running VM, and stores it as it is before that.
 func (e *Emulator) boot(k key, vm *compute.Instance, d time.Duration) {
+	e.logOutsideEdit(k, "insert")
 	if d <= 0 {
 		e.Instances.store.put(k, vm)
 		return
@@ -45,6 +46,7 @@ func (e *Emulator) boot(k key, vm *compute.Instance, d time.Duration) {
 	})
 	e.after(d, func() {
 		e.advanceBoot(k, vm.Id, func(vm *compute.Instance) { vm.Status, vm.NetworkInterfaces = "RUNNING", wanted })
+		e.logOutsideEdit(k, "insert")
 	})
 }
 

@@ -60,6 +60,7 @@ func (c Collection[T]) adopt(values []*T) error {
 	defer c.lock()()
 	for i, v := range values {
 		c.store.put(keys[i], v)
+		c.store.e.logOutsideEdit(keys[i], "insert")
 	}
 	return nil
 }
@@ -96,6 +97,7 @@ func (c Collection[T]) Delete(location string, names ...string) error {
 	}
 	for _, name := range names {
 		c.store.delete(c.key(location, name))
+		c.store.e.logOutsideEdit(c.key(location, name), "delete")
 	}
 	return nil
 }

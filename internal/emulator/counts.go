@@ -13,7 +13,7 @@ const maxLoggedCalls = 10_000
 type Counts struct {
 	Reads          int // gets and list pages, but not of operations
 	Writes         int
-	OperationWaits int // waits and gets of operations
+	OperationWaits int // waits, gets and lists of operations
 	NotFound       int
 	Throttled      int
 	Bytes          int // of JSON in replies, before compression

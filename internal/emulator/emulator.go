@@ -14,7 +14,7 @@ import (
 	compute "google.golang.org/api/compute/v1"
 )
 
-// Emulator serves /compute/v1/, /computeMetadata/v1/ and /emulator/.
+// Emulator serves /compute/v1/, a Pub/Sub subscription under /v1/, /computeMetadata/v1/ and /emulator/.
 type Emulator struct {
 	Instances        Collection[compute.Instance]
 	Disks            Collection[compute.Disk]
@@ -63,6 +63,8 @@ type Emulator struct {
 	ledger       ledger
 	tokens       map[string]time.Time // expiry; zero means never
 	operations   operationLog
+	audit        auditLog
+	subscription subscription
 	groupMembers map[key][]string   // sorted VM names
 	endpoints    map[key][]endpoint // sorted, by endpoint group
 
@@ -86,6 +88,7 @@ func New(cfg Config) *Emulator {
 		quota:        quotaMeter{limits: cfg.Quotas},
 		tokens:       map[string]time.Time{Token: {}},
 		operations:   newOperationLog(),
+		subscription: subscription{added: make(chan struct{})},
 		groupMembers: map[key][]string{},
 		endpoints:    map[key][]endpoint{},
 
@@ -118,6 +121,7 @@ func New(cfg Config) *Emulator {
 	e.serveHealth()
 	e.serveAggregatedLists()
 	e.mux.HandleFunc("POST /v1/projects/{call}", e.testPermissions)
+	e.mux.HandleFunc("/v1/projects/{project}/subscriptions/{call}", e.serveSubscription)
 	e.serveMetadata()
 	e.serveControl()
 	e.serveMachineControl()

@@ -64,6 +64,7 @@ func (e *Emulator) SetEndpoints(zone, group string, names ...string) error {
 		}
 	}
 	e.storeEndpoints(k, members)
+	e.logOutsideEdit(k, "attachNetworkEndpoints")
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -122,7 +123,9 @@ func (e *Emulator) takeFault(c *call) activeFault {
 }
 
 func (f Fault) matches(c *call) bool {
-	return glob(f.Method, c.route.id) && glob(f.Project, c.key.project) &&
+	const pubSub = "subscriptions."
+	return strings.HasPrefix(f.Method, pubSub) == strings.HasPrefix(c.route.id, pubSub) &&
+		glob(f.Method, c.route.id) && glob(f.Project, c.key.project) &&
 		glob(f.Location, c.key.location) && glob(f.Name, c.key.name) &&
 		(!f.WritesOnly || c.route.class == writeCall) &&
 		(!f.ThrottleFilter || c.query.Get("filter") != "")

@@ -44,6 +44,7 @@ func (e *Emulator) SetGroupMembers(zone, group string, names ...string) error {
 	}
 	if err == nil {
 		e.storeGroupMembers(k, setOf(names))
+		e.logOutsideEdit(k, "addInstances")
 	}
 	return err
 }

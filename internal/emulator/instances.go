@@ -42,6 +42,7 @@ func (e *Emulator) forgetVM(vm key) {
 // SetStatus sets a VM's status, such as "TERMINATED".
 func (e *Emulator) SetStatus(zone, name, status string) error {
 	defer e.Instances.lock()()
+	e.logOutsideEdit(e.Instances.key(zone, name), "stop")
 	return e.Instances.store.edit(e.Instances.key(zone, name), func(vm *compute.Instance) { vm.Status = status })
 }
 
@@ -49,8 +50,12 @@ func (e *Emulator) SetStatus(zone, name, status string) error {
 // name, with a new id and new IPv4 addresses, and in no instance group.
 func (e *Emulator) ReplaceVM(zone, name string) error {
 	defer e.Instances.lock()()
+	e.logOutsideEdit(e.Instances.key(zone, name), "insert")
 	return e.Instances.store.edit(e.Instances.key(zone, name), func(vm *compute.Instance) {
-		vm.Id, vm.CreationTimestamp, vm.Status = e.nextID(), "", "RUNNING"
+		vm.Id, vm.Status = e.nextID(), "RUNNING"
+		if !e.answers.RecreatedVMsKeepTimestamps {
+			vm.CreationTimestamp = ""
+		}
 		for _, nic := range vm.NetworkInterfaces {
 			nic.NetworkIP = ""
 			for _, access := range nic.AccessConfigs {

@@ -11,6 +11,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"time"
 
 	compute "google.golang.org/api/compute/v1"
 )
@@ -86,8 +87,14 @@ func (q listQuery) token(after string) string {
 func selectPage[T any](q listQuery, records []*record[T]) (items []*record[T], token string, discarded int) {
 	sortKey := func(r *record[T]) string { return r.name }
 	if q.orderBy == newestFirst {
-		sortKey = func(r *record[T]) string { return strconv.FormatUint(math.MaxUint64-r.serial, 10) }
-		sort.Slice(records, func(i, j int) bool { return records[i].serial > records[j].serial })
+		keys := map[*record[T]]string{}
+		for _, r := range records {
+			// An operation has no such time, and goes by its serial alone.
+			created, _ := time.Parse(time.RFC3339, field(r.value, "CreationTimestamp").String())
+			keys[r] = fmt.Sprint(math.MaxInt64-max(created.UnixMilli(), 0), math.MaxUint64-r.serial)
+		}
+		sortKey = func(r *record[T]) string { return keys[r] }
+		sort.Slice(records, func(i, j int) bool { return keys[records[i]] < keys[records[j]] })
 	}
 	start := sort.Search(len(records), func(i int) bool { return sortKey(records[i]) > q.after })
 	for _, r := range records[start:] {

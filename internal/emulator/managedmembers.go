@@ -95,6 +95,7 @@ func (e *Emulator) removeMembers(g *managedGroup, members []*member) {
 		// A placeholder that is deleted takes with it whichever VM has its URL.
 		if _, exists := e.Instances.store.search(m.key); exists && !m.spared && (m.vm != nil || m.leaving) {
 			e.Instances.store.delete(m.key)
+			e.logOutsideEdit(m.key, "delete")
 		}
 		m.group = nil
 	}

@@ -126,6 +126,7 @@ func (e *Emulator) acceptWrite(c *call, request requestKey, p plan) (*operation,
 	op.refusal, c.accepted = refusal, true
 	// Even an instant operation is reported as running, so clients must wait.
 	running := op.state
+	e.logOperation(op, c)
 	e.schedule(op, c, p)
 	return op, running, nil
 }
@@ -206,6 +207,7 @@ func (e *Emulator) finish(op *operation, c *call, p plan) {
 	}
 	op.state, op.ended = &state, time.Now()
 	e.operations.finished = append(e.operations.finished, op)
+	e.logOperation(op, c)
 	close(op.done)
 }
 
@@ -242,7 +244,7 @@ func (e *Emulator) serveOperations() {
 		e.serve(r, func(c *call) ([]byte, error) { return e.readOperation(c, 0) })
 		r.id, r.verb, r.suffix = api+".wait", http.MethodPost, "/{name}/wait"
 		e.serve(r, func(c *call) ([]byte, error) { return e.readOperation(c, maxWait) })
-		list := route{id: api + ".list", verb: http.MethodGet, scope: s, collection: "operations"}
+		list := route{id: api + ".list", verb: http.MethodGet, scope: s, collection: "operations", class: operationCall}
 		e.serve(listRoute[compute.Operation](list), e.listOperations)
 	}
 }

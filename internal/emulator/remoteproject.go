@@ -2,7 +2,7 @@ package emulator
 
 import "context"
 
-// Both ends of the control calls for the answers, IAM, policies and peerings.
+// Both ends of the control calls for the answers, IAM, policies, peerings and the log sink.
 
 func (e *Emulator) serveProjectControl() {
 	exposeSetter(e, "setAnswers", e.SetAnswers)
@@ -10,6 +10,11 @@ func (e *Emulator) serveProjectControl() {
 	exposeEdit(e, "grantRole", func(roleFile string) error { return e.GrantRole([]byte(roleFile)) })
 	exposeSetter(e, "setPolicy", e.SetPolicy)
 	exposeSetter(e, "setPeeringInProgress", e.SetPeeringInProgress)
+	exposeSetter(e, "setLogSink", e.SetLogSink)
+}
+
+func (r *Remote) SetLogSink(ctx context.Context, sink LogSink) error {
+	return tell(ctx, r, "setLogSink", sink)
 }
 
 func (r *Remote) SetPolicy(ctx context.Context, policy Policy) error {

@@ -53,6 +53,7 @@ func (e *Emulator) SetPoolMembers(pool string, members ...string) error {
 		links = append(links, vm.link())
 	}
 	defer e.TargetPools.lock()()
+	e.logOutsideEdit(e.TargetPools.key("", pool), "addInstance")
 	return e.TargetPools.store.edit(e.TargetPools.key("", pool), func(p *compute.TargetPool) { p.Instances = links })
 }
 
