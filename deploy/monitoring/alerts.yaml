@@ -30,8 +30,8 @@ groups:
           summary: Compute Engine keeps refusing calls for lack of rate quota.
 
       - alert: GCEReconcilerShardStale
-        # Five times the default --gce-refresh-interval.
-        expr: max by (kind, project, zone) (gce_reconciler_cache_age_seconds{job="gce-reconciler"}) > 300
+        # Four minutes more than the shard's own interval, which is longer while audit entries flow.
+        expr: max by (kind, project, zone) (gce_reconciler_cache_age_seconds{job="gce-reconciler"} > gce_reconciler_cache_refresh_interval_seconds{job="gce-reconciler"} + 240)
         for: 2m
         labels:
           severity: warning

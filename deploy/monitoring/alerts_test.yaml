@@ -73,6 +73,12 @@ tests:
         values: 65x12
       - series: gce_reconciler_cache_age_seconds{job="gce-reconciler", kind="instances", project="p", zone="us-central1-b"}
         values: 0+60x9 5x2
+      - series: gce_reconciler_cache_refresh_interval_seconds{job="gce-reconciler", kind="instances", project="p", zone="us-central1-b"}
+        values: 60x12
+      - series: gce_reconciler_cache_age_seconds{job="gce-reconciler", kind="instances", project="with-events", zone="us-central1-b"}
+        values: 0+60x11
+      - series: gce_reconciler_cache_refresh_interval_seconds{job="gce-reconciler", kind="instances", project="with-events", zone="us-central1-b"}
+        values: 600x12
     alert_rule_test:
       - {alertname: GCEReconcilerShardStale, eval_time: 7m}
       - alertname: GCEReconcilerShardStale

@@ -51,6 +51,7 @@ func (p *process) doctorOptions() doctor.Options {
 		AttachLimit:    o.maxAttachedVolumes,
 		TagFallback:    o.tagFallback,
 		Refresh:        o.refreshInterval,
+		Subscription:   o.subscription,
 
 		BackendServices: o.buildsBackendServices(),
 		Labels:          len(o.labels) > 0,

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"k8s.io/client-go/informers"
 
@@ -33,6 +34,10 @@ func (p *process) newEnv(ctx context.Context) (controllers.Env, error) {
 			Refresh:        p.options.refreshInterval,
 			Log:            p.log.Named("gcecache"),
 			Metrics:        p.metrics,
+
+			Project:            cluster.Project,
+			NetworkProject:     cluster.NetworkProject,
+			EventsSubscription: p.options.subscription,
 		}),
 		Events:       newRecorder(ctx, p.kube.events, p.elector),
 		Log:          p.log,
@@ -64,6 +69,8 @@ func (p *process) gceOptions() gce.Options {
 		FilterLocally: p.options.filterLocally,
 		Log:           p.log.Named("gce"),
 		Metrics:       p.metrics,
+
+		PubSubEmulatorHost: os.Getenv("PUBSUB_EMULATOR_HOST"),
 	}
 }
 

@@ -62,6 +62,7 @@ type options struct {
 	budgets         budgets
 	filterLocally   bool
 	refreshInterval time.Duration
+	subscription    string
 
 	internalDNS        bool
 	outOfServiceTaint  bool
@@ -94,8 +95,8 @@ func newOptions() *options {
 			ResourceName:      "cloud-controller-manager",
 			LeaseDuration:     metav1.Duration{Duration: 15 * time.Second},
 			RenewDeadline:     metav1.Duration{Duration: 10 * time.Second},
-			// A standby polls every 1 to 2.2 periods and can lose a poll at each
-			// end of the Lease, so the usual 2 s would allow a 24 s failover.
+			// A standby that may not watch the Lease polls every 1 to 2.2 periods, and can
+			// lose a poll at each end of the Lease. So the usual 2 s would allow a 24 s failover.
 			RetryPeriod: metav1.Duration{Duration: time.Second},
 		},
 	}
@@ -135,10 +136,12 @@ func (o *options) addFlags(fs *pflag.FlagSet) {
 		"List without filters, for projects so large that filtered lists exhaust their own quota.")
 	fs.DurationVar(&o.refreshInterval, "gce-refresh-interval", gcecache.DefaultRefresh,
 		"How often the cache reads GCE again. At least 1s.")
+	fs.StringVar(&o.subscription, "gce-events-subscription", "",
+		"A Pub/Sub subscription to Compute's audit entries, as projects/P/subscriptions/S. While they flow, the refresh slows to 10m.")
 
 	fs.BoolVar(&o.internalDNS, "node-internal-dns", false, "Add the VM's internal DNS name to each Node's addresses.")
 	fs.BoolVar(&o.outOfServiceTaint, "node-out-of-service-taint", false,
-		"Also put the out-of-service taint on a NotReady Node whose VM is stopped.")
+		"Also put the out-of-service taint on a Node whose VM has stopped.")
 	fs.BoolVar(&o.deleteReplaced, "delete-replaced-nodes", false,
 		"Delete a Node whose VM was replaced by another of the same name.")
 	fs.IntVar(&o.deletionsPerMinute, "node-deletions-per-minute", nodes.DefaultDeletionsPerMinute,
@@ -191,6 +194,9 @@ func (o *options) validate() error {
 	require(!math.IsNaN(float64(o.kubeQPS)), "--kube-api-qps must be a number")
 	require(o.kubeBurst > 0 || o.kubeQPS <= 0, "--kube-api-burst must be at least 1")
 	require(o.refreshInterval >= time.Second, "--gce-refresh-interval must be at least 1s")
+	o.subscription = lenient.Clean(o.subscription)
+	require(o.subscription == "" || gce.ValidSubscription(o.subscription),
+		fmt.Sprintf("--gce-events-subscription must be projects/PROJECT/subscriptions/NAME, not %.80q", o.subscription))
 	require(o.deletionsPerMinute > 0,
 		"--node-deletions-per-minute must be at least 1; to delete none, use --controllers=*,-cloud-node-lifecycle")
 	return errors.Join(errs...)

@@ -34,6 +34,7 @@ func registeredMetrics(t *testing.T) []reference.Metric {
 
 	p := newProcess(t, fake.NewSimpleClientset(), fullConfig, &atomic.Int32{})
 	p.metrics, p.mux, p.options.guard.enabled = registry, http.NewServeMux(), true
+	p.options.subscription = "projects/proj/subscriptions/gce-events"
 	var err error
 	p.elector, err = election.New(p.options.election, p.kube.leases, p.log, p.metrics)
 	must(err)

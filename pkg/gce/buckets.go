@@ -2,6 +2,7 @@ package gce
 
 import (
 	"cmp"
+	"maps"
 	"sync"
 )
 
@@ -79,6 +80,8 @@ func (b *budgets) of(bucket Bucket, scope Scope) *budget {
 	defer b.mu.Unlock()
 	key := budgetKey{bucket, scope.Project, scope.Region}
 	if b.byKey[key] == nil {
+		// Users' objects can name any number of projects and regions.
+		maps.DeleteFunc(b.byKey, func(_ budgetKey, old *budget) bool { return old.idle() })
 		limit := cmp.Or(max(b.limits[bucket], 0), DefaultBudget)
 		b.byKey[key] = &budget{limit: limit}
 		if bucket == BucketReads || bucket == BucketFilteredLists {

@@ -59,13 +59,20 @@ func TestDefaultBudgetIs1200(t *testing.T) {
 
 func TestUrgentCallsHaveAReserveAndGoFirst(t *testing.T) {
 	run(t, readBudget(20), func(w *world) {
-		background, normal, urgent := w.startGets(30, gce.Background), w.startGets(10, gce.Normal), w.startGets(12, gce.Urgent)
-		served := func() []int64 { return []int64{background.Load(), normal.Load(), urgent.Load()} }
-		equal(w, "first minute", served(), []int64{18, 0, 2})
+		normal, urgent := w.startGets(40, gce.Normal), w.startGets(12, gce.Urgent)
+		served := func() []int64 { return []int64{normal.Load(), urgent.Load()} }
+		equal(w, "first minute", served(), []int64{18, 2})
 		pass(time.Minute)
-		equal(w, "second minute", served(), []int64{18, 8, 12})
+		equal(w, "second minute", served(), []int64{28, 12})
+	})
+}
+
+func TestEveryPriorityGetsAShareOfAShortBudget(t *testing.T) {
+	run(t, readBudget(60), func(w *world) {
+		w.startGets(60, gce.Urgent)
+		background, normal, urgent := w.startGets(200, gce.Background), w.startGets(200, gce.Normal), w.startGets(200, gce.Urgent)
 		pass(time.Minute)
-		equal(w, "third minute", served(), []int64{30, 10, 12})
+		equal(w, "served", []int64{background.Load(), normal.Load(), urgent.Load()}, []int64{10, 10, 40})
 	})
 }
 
@@ -136,19 +143,47 @@ func TestAThrottledOperationPausesWritesAndIsWaitedOut(t *testing.T) {
 	})
 }
 
-func TestQuotaBelowTheBudgetIsLearntAndKeptForUrgentCalls(t *testing.T) {
+func TestQuotaThatIsExhaustedTwiceIsLearntAndKeptForUrgentCalls(t *testing.T) {
 	run(t, gce.Options{}, func(w *world) {
 		w.SetQuotas(emulator.Quotas{RegionReads: 300})
-		w.startGets(1, gce.Urgent)
-		routine := w.startGets(1000, gce.Normal)
-		pass(30 * time.Second)
-		w.startGets(1, gce.Urgent)
-		pass(45 * time.Second)
-		for range 60 {
+		var routine []*atomic.Int64
+		for range 3 {
+			w.startGets(1, gce.Urgent)
+			routine = append(routine, w.startGets(400, gce.Normal))
+			pass(30 * time.Second)
+			w.startGets(1, gce.Urgent)
+			pass(30 * time.Second)
+		}
+		pass(15 * time.Second)
+		for range 180 {
 			equal(w, "urgent calls served at once", w.startGets(3, gce.Urgent).Load(), 3)
 			pass(time.Second)
 		}
 		pass(10 * time.Minute)
-		equal(w, "routine calls", routine.Load(), 1000)
+		for _, served := range routine {
+			equal(w, "routine calls", served.Load(), 400)
+		}
 	})
+}
+
+func TestFullSpeedReturnsWithinAMinuteOfThrottling(t *testing.T) {
+	for name, test := range map[string]struct{ from, lasts, recovery time.Duration }{
+		"a blip":                 {10 * time.Second, 3 * time.Second, 2 * time.Second},
+		"a blip over the refill": {58 * time.Second, 3 * time.Second, 5 * time.Second},
+		"until the refill":       {20 * time.Second, 40 * time.Second, time.Minute},
+		"for minutes":            {20 * time.Second, 160 * time.Second, time.Minute},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, gce.Options{}, func(w *world) {
+				pass(test.from)
+				w.Inject(emulator.Fault{Throttle: true})
+				w.startGets(1, gce.Urgent)
+				pass(test.lasts)
+				w.ClearFaults()
+				pass(test.recovery)
+				w.startGets(1, gce.Urgent)
+				equal(w, "routine calls served at once", w.startGets(500, gce.Normal).Load(), 500)
+			})
+		})
+	}
 }

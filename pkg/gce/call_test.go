@@ -158,6 +158,6 @@ func TestPermissionsAreTestedBesideTheComputeEndpoint(t *testing.T) {
 		"https://compute-psc.p.googleapis.com/compute/v1/": "https://cloudresourcemanager-psc.p.googleapis.com/",
 		"http://computer:8080/google/compute/v1/":          "http://computer:8080/google/",
 	} {
-		equal(t, "the endpoint beside "+compute, gce.ResourceManagerEndpoint(compute), want)
+		equal(t, "the endpoint beside "+compute, gce.SiblingEndpoint(compute, "cloudresourcemanager"), want)
 	}
 }

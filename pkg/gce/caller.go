@@ -2,7 +2,7 @@ package gce
 
 import "context"
 
-// Priority orders the calls that wait for budget.
+// Priority orders the calls that wait for budget. A lower one still gets a share.
 type Priority int
 
 // The priorities, lowest first.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -17,6 +18,7 @@ import (
 	"google.golang.org/api/cloudresourcemanager/v1"
 	"google.golang.org/api/compute/v1"
 	"google.golang.org/api/option"
+	"k8s.io/apimachinery/pkg/util/cache"
 )
 
 // Options configure a Client.
@@ -34,6 +36,8 @@ type Options struct {
 	FilterLocally bool
 	Log           *zap.Logger
 	Metrics       prometheus.Registerer
+	// PubSubEmulatorHost, as host:port, is called in place of Pub/Sub.
+	PubSubEmulatorHost string
 }
 
 // Client calls Compute Engine. It is safe for concurrent use.
@@ -48,6 +52,10 @@ type Client struct {
 	metrics    *metrics
 
 	knownEndpoints *knownEndpoints
+	operations     *operationWatch
+	// ownOperations holds the names of the operations that we have started lately.
+	ownOperations *cache.Expiring
+	subscriptions *subscriptions
 }
 
 // New returns a Client. It makes no call.
@@ -62,9 +70,14 @@ func New(ctx context.Context, opts Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("creating the Compute client: %w", err)
 	}
-	manager, err := cloudresourcemanager.NewService(ctx, transport, noLog, option.WithEndpoint(resourceManagerEndpoint(opts.Endpoint)))
+	managerEndpoint := option.WithEndpoint(siblingEndpoint(opts.Endpoint, "cloudresourcemanager"))
+	manager, err := cloudresourcemanager.NewService(ctx, transport, noLog, managerEndpoint)
 	if err != nil {
 		return nil, fmt.Errorf("creating the Resource Manager client: %w", err)
+	}
+	subscriptions, err := newSubscriptions(ctx, opts, httpClient)
+	if err != nil {
+		return nil, err
 	}
 	// GCE compresses only for agents that have "gzip" in their name.
 	api.UserAgent = strings.TrimSpace(opts.UserAgent + " (gzip)")
@@ -83,6 +96,9 @@ func New(ctx context.Context, opts Options) (*Client, error) {
 		metrics:    newMetrics(opts.Metrics),
 
 		knownEndpoints: newKnownEndpoints(),
+		operations:     &operationWatch{byScope: map[Scope]*watchedScope{}},
+		ownOperations:  cache.NewExpiring(),
+		subscriptions:  subscriptions,
 	}, nil
 }
 
@@ -104,4 +120,17 @@ func authorizedClient(tokens oauth2.TokenSource) *http.Client {
 	// Pings find a dead connection, which would otherwise time out call after call.
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: callTimeout / 2}
 	return &http.Client{Transport: &oauth2.Transport{Source: tokens, Base: transport}}
+}
+
+// siblingEndpoint returns the address of another API that goes with a Compute endpoint. Google names its hosts after
+// their APIs, in every universe and behind Private Service Connect. Any other host is taken for a proxy that serves both.
+func siblingEndpoint(computeEndpoint, api string) string {
+	endpoint, err := url.Parse(strings.TrimSuffix(computeEndpoint, "compute/v1/"))
+	if err != nil || endpoint.Host == "" || endpoint.Host == "www.googleapis.com" {
+		return ""
+	}
+	if rest, named := strings.CutPrefix(endpoint.Host, "compute"); named && strings.IndexAny(rest, ".-") == 0 {
+		endpoint.Host = api + rest
+	}
+	return endpoint.String()
 }

@@ -5,4 +5,4 @@ const (
 	ErrStale      = errStale
 )
 
-var ParseLink, ResourceManagerEndpoint = parseLink, resourceManagerEndpoint
+var ParseLink, SiblingEndpoint = parseLink, siblingEndpoint

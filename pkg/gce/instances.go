@@ -3,11 +3,12 @@ package gce
 import (
 	"context"
 	"slices"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 )
 
-const instanceFields = "id,name,hostname,status,machineType,tags/items,scheduling(preemptible,provisioningModel)," +
+const instanceFields = "id,name,creationTimestamp,hostname,status,machineType,tags/items,scheduling(preemptible,provisioningModel)," +
 	"networkInterfaces(name,networkIP,network,subnetwork,aliasIpRanges/ipCidrRange," +
 	"accessConfigs/natIP,ipv6Address,ipv6AccessConfigs/externalIpv6)"
 
@@ -28,6 +29,8 @@ type Instance struct {
 	NICs        []NIC
 	// Spot means that GCE may take the VM back at any time. It is set for a preemptible VM too.
 	Spot bool
+	// Created is by GCE's clock. A VM that was made again under its name may show the time of the first.
+	Created time.Time
 }
 
 // NIC is a VM's network interface.
@@ -83,6 +86,36 @@ func (c *Client) ListInstanceSummaries(ctx context.Context, zone Scope, selector
 	return list(ctx, c, "instances.list", zone, selector, c.instancePages(zone, summaryFields), trimInstance)
 }
 
+// MaxNewestInstances is the most VMs that ListNewestInstances reads.
+const MaxNewestInstances = 500
+
+// ListNewestInstances returns the VMs of a zone that were created at since or later, whatever their names. Its cost
+// does not depend on the number of older VMs. If there are too many new ones, it returns the newest and false.
+func (c *Client) ListNewestInstances(ctx context.Context, zone Scope, since time.Time) (vms map[string]*Instance, all bool, err error) {
+	const mostPages = 2
+	newCall := func() *compute.InstancesListCall {
+		return c.api.Instances.List(zone.Project, zone.Zone).OrderBy(newestFirst)
+	}
+	fetch, pages := pagesOf(MaxNewestInstances/mostPages, newCall, instanceFields, instancePage), 0
+	older := func(vm *compute.Instance) bool { return vm != nil && createdAt(vm).Before(since) }
+	fetchNew := func(ctx context.Context, filter, token string) (page[compute.Instance], error) {
+		current, err := fetch(ctx, filter, token)
+		pages++
+		all = current.next == "" || slices.ContainsFunc(current.items, older)
+		if all || pages >= mostPages {
+			current.next = ""
+		}
+		return current, err
+	}
+	vms = map[string]*Instance{}
+	_, err = eachItem(ctx, c, "instances.list", zone, "", fetchNew, func(vm *compute.Instance) {
+		if !older(vm) {
+			vms[vm.Name] = trimInstance(zone, vm)
+		}
+	})
+	return vms, all, err
+}
+
 // ListHostnames returns the custom hostnames in a zone, by VM name. It reads
 // the whole zone, since GCE does not promise that a filter works on this field.
 func (c *Client) ListHostnames(ctx context.Context, zone Scope) (Listing[string], error) {
@@ -101,9 +134,16 @@ func (c *Client) ListHostnames(ctx context.Context, zone Scope) (Listing[string]
 
 func (c *Client) instancePages(zone Scope, fields string) pageFunc[compute.Instance] {
 	newCall := func() *compute.InstancesListCall { return c.api.Instances.List(zone.Project, zone.Zone) }
-	return pages(newCall, fields, func(l *compute.InstanceList) page[compute.Instance] {
-		return page[compute.Instance]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
-	})
+	return pages(newCall, fields, instancePage)
+}
+
+func instancePage(l *compute.InstanceList) page[compute.Instance] {
+	return page[compute.Instance]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
+}
+
+func createdAt(vm *compute.Instance) time.Time {
+	created, _ := time.Parse(time.RFC3339, vm.CreationTimestamp)
+	return created.UTC()
 }
 
 func trimInstance(zone Scope, vm *compute.Instance) *Instance {
@@ -117,6 +157,7 @@ func trimInstance(zone Scope, vm *compute.Instance) *Instance {
 		Tags:        mapEach(orZero(vm.Tags).Items, intern),
 		NICs:        mapEach(vm.NetworkInterfaces, trimNIC),
 		Spot:        scheduling.Preemptible || scheduling.ProvisioningModel == "SPOT",
+		Created:     createdAt(vm),
 	}
 }
 

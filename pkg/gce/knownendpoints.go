@@ -90,6 +90,15 @@ func (k *knownEndpoints) invalidate(group Key) {
 	k.byGroup[group] = &endpointsRead{}
 }
 
+// invalidateIfKnown is invalidate for a group that may be anybody's, or may not exist.
+func (k *knownEndpoints) invalidateIfKnown(group Key) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.byGroup[group] != nil {
+		k.byGroup[group] = &endpointsRead{}
+	}
+}
+
 func (k *knownEndpoints) forget(group Key) {
 	k.mu.Lock()
 	defer k.mu.Unlock()

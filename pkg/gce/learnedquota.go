@@ -2,70 +2,83 @@ package gce
 
 import "time"
 
-// learnedQuotaLifetime is how long we keep to a quota that we have hit. After that we try the full budget again,
-// in case the quota has been raised.
-const learnedQuotaLifetime = 30 * time.Minute
+const (
+	// shortestExhaustion is how long throttling must last to teach us anything. A shorter spell held nothing up for long.
+	shortestExhaustion = 10 * time.Second
+	// A quota that we exhaust again within relapseTime of going back to full speed is kept to for lowQuotaLifetime.
+	// After that we try the full budget again, in case the quota has been raised.
+	relapseTime      = 2 * time.Minute
+	lowQuotaLifetime = 5 * time.Minute
+)
 
-// window holds the times of the last minute's calls, in order.
-type window []time.Time
-
-func (w window) asOf(now time.Time) window {
-	for len(w) > 0 && now.Sub(w[0]) >= budgetWindow {
-		w = w[1:]
-	}
-	return w
-}
-
-// nextFreeAt returns when there will be fewer than limit calls in the window.
-func (w window) nextFreeAt(limit int) time.Time {
-	if over := len(w) - limit; over >= 0 {
-		return w[over].Add(budgetWindow)
-	}
-	return time.Time{}
-}
+// nextRefill returns the next full minute of the clock, at which GCE refills its quotas.
+func nextRefill(now time.Time) time.Time { return now.Truncate(budgetWindow).Add(budgetWindow) }
 
 // learnedQuota estimates GCE's real quota when GCE throttles us before our budget is spent. Throttling stops
-// urgent calls too. So while urgent calls are being made, the others may use only a quarter of the estimate.
+// urgent calls too. So in the next minute, if urgent calls are being made, the others may use only a quarter of
+// the estimate.
 type learnedQuota struct {
-	// count is the number of calls that GCE has accepted in this minute of the clock. GCE refills its quotas on
-	// the minute.
-	minute time.Time
-	count  int
+	// minute counts the calls until its refill.
+	minute minuteCounts
+	// throttledAt is when the present throttling began, and estimate is how many calls GCE had accepted in that minute.
+	throttledAt time.Time
+	estimate    int
 
 	// allowance is how many calls a minute may be made that are not urgent. It lapses at until.
 	allowance  int
 	until      time.Time
 	lastUrgent time.Time
-	others     window
 }
 
-func (s *learnedQuota) countAt(now time.Time) int {
-	if minute := now.Truncate(budgetWindow); !minute.Equal(s.minute) {
-		s.minute, s.count = minute, 0
+type minuteCounts struct {
+	refill            time.Time
+	accepted, routine int
+}
+
+func (q *learnedQuota) countsAt(now time.Time) *minuteCounts {
+	if refill := nextRefill(now); !refill.Equal(q.minute.refill) {
+		q.minute = minuteCounts{refill: refill}
 	}
-	return s.count
+	return &q.minute
 }
 
-func (s *learnedQuota) accepted(now time.Time) { s.count = s.countAt(now) + 1 }
-
-// throttled sets the allowance from the calls that GCE accepted in this minute. It is at least a twentieth of the
-// budget, because another client may have used up the quota.
-func (s *learnedQuota) throttled(now time.Time, budget int) {
-	s.allowance, s.until = max(s.countAt(now)/4, budget/20, 1), now.Add(learnedQuotaLifetime)
-}
-
-func (s *learnedQuota) admitted(priority Priority, now time.Time) {
+func (q *learnedQuota) admitted(priority Priority, now time.Time) {
 	if priority == Urgent {
-		s.lastUrgent = now
+		q.lastUrgent = now
 	} else {
-		s.others = append(s.others.asOf(now), now)
+		q.countsAt(now).routine++
+	}
+}
+
+func (q *learnedQuota) accepted(now time.Time) { q.countsAt(now).accepted++ }
+
+func (q *learnedQuota) throttled(now time.Time) {
+	if q.throttledAt.IsZero() {
+		q.throttledAt, q.estimate = now, q.countsAt(now).accepted
+	}
+}
+
+// recovered draws the lesson from throttling that has just ended.
+func (q *learnedQuota) recovered(now time.Time, budget int) {
+	began := q.throttledAt
+	q.throttledAt = time.Time{}
+	// A quota that is spent stays so until it is refilled.
+	if now.Before(nextRefill(began)) || now.Sub(began) < shortestExhaustion {
+		return
+	}
+	// If GCE accepted few of our calls, another client used the quota up, and slowing down would not help.
+	few := max(budget/20, 1)
+	relapse := q.estimate > few && began.Before(q.until.Add(relapseTime))
+	q.allowance, q.until = max(q.estimate/4, few), nextRefill(now)
+	if relapse {
+		q.until = now.Truncate(budgetWindow).Add(lowQuotaLifetime)
 	}
 }
 
 // nextFreeAt returns when the next call that is not urgent may go.
-func (s *learnedQuota) nextFreeAt(now time.Time) time.Time {
-	if now.After(s.until) || now.Sub(s.lastUrgent) > budgetWindow {
+func (q *learnedQuota) nextFreeAt(now time.Time) time.Time {
+	if !now.Before(q.until) || now.Sub(q.lastUrgent) > budgetWindow || q.countsAt(now).routine < q.allowance {
 		return time.Time{}
 	}
-	return s.others.nextFreeAt(s.allowance)
+	return nextRefill(now)
 }

@@ -13,6 +13,8 @@ import (
 const (
 	// PageSize is the number of items in a full page of a list.
 	PageSize = 500
+	// newestFirst is the only order of a list besides that by name. GCE refuses it together with a filter.
+	newestFirst = "creationTimestamp desc"
 	// maxPages turns a page token that never ends into an error.
 	maxPages = 1000
 	// localFilteringPeriod is how long we list without filters once the quota for filtered lists has run out.
@@ -78,25 +80,28 @@ func (k Key) key() Key { return k }
 func list[T any, V keyed](
 	ctx context.Context, c *Client, method string, scope Scope, selector Selector, fetch pageFunc[T], trim func(Scope, *T) V,
 ) (Listing[V], error) {
-	filter := selector.filter()
+	filters := selector.filters()
 	if c.FiltersLocally() {
-		filter = ""
+		filters = []string{""}
 	}
-	items := map[string]V{}
-	calls, err := eachItem(ctx, c, method, scope, filter, fetch, func(item *T) {
-		if value := trim(scope, item); selector.Matches(value.key().Name) {
-			items[value.key().Name] = value
+	listing := Listing[V]{Items: map[string]V{}}
+	for _, filter := range filters {
+		calls, err := eachItem(ctx, c, method, scope, filter, fetch, func(item *T) {
+			if value := trim(scope, item); selector.Matches(value.key().Name) {
+				listing.Items[value.key().Name] = value
+			}
+		})
+		if filter != "" && kindOf(err) == errFilterThrottled {
+			c.log.Warn("The quota for filtered lists has run out; filtering locally for a while", zap.Duration("for", localFilteringPeriod))
+			c.filtering.localUntil.Store(time.Now().Add(localFilteringPeriod).UnixNano())
+			return list(ctx, c, method, scope, selector, fetch, trim)
 		}
-	})
-	if filter != "" && kindOf(err) == errFilterThrottled {
-		c.log.Warn("The quota for filtered lists has run out; filtering locally for a while", zap.Duration("for", localFilteringPeriod))
-		c.filtering.localUntil.Store(time.Now().Add(localFilteringPeriod).UnixNano())
-		return list(ctx, c, method, scope, selector, fetch, trim)
+		if err != nil {
+			return Listing[V]{}, err
+		}
+		listing.Calls += calls
 	}
-	if err != nil {
-		return Listing[V]{}, err
-	}
-	return Listing[V]{Items: items, Calls: calls}, nil
+	return listing, nil
 }
 
 // eachItem walks all pages and returns their number. Only a missing token ends

@@ -83,10 +83,15 @@ func TestSelectorsAreAppliedByGCEAndStayText(t *testing.T) {
 	})
 }
 
-func TestAFilterTooLongToSendIsAppliedLocally(t *testing.T) {
+func TestAFilterTooLongToSendIsSplitOrElseAppliedLocally(t *testing.T) {
 	run(t, gce.Options{}, func(w *world) {
-		names := w.putVMs("a-rather-long-name-for-a-node-", 200)
-		equal(w, "found", len(w.listed(gce.Selector{Names: names})), 200)
+		names := w.putVMs("a-rather-long-name-for-a-node-", 490)
+		equal(w, "found", len(w.listed(gce.Selector{Names: names[:200]})), 200)
+		w.wantCalls("instances.list", 4)
+		for _, call := range w.Calls() {
+			equal(w, "the filter is there, and short enough", call.Filter != "" && len(call.Filter) <= 2048, true)
+		}
+		equal(w, "found", len(w.listed(gce.Selector{Names: names[1:]})), 489)
 		equal(w, "filter", w.lastFilter(), "")
 	})
 }
@@ -148,6 +153,7 @@ func TestMasksKeepWhatAnInstanceNeeds(t *testing.T) {
 		network := project.Key("net")
 		want := &gce.Instance{
 			Key: zone.Key("full"), ID: 1<<63 + 1, Hostname: "n.example", Status: "SUSPENDED", MachineType: "n2-standard-4", Tags: []string{"node"},
+			Created: time.Now(),
 			NICs: []gce.NIC{
 				{Name: "nic0", Network: network, Subnet: region.Key("sub"), InternalIPv4: "10.0.0.1", ExternalIPv4: []string{"192.0.2.1"}, IPv6: "fd20::1"},
 				{Name: "nic1", Network: network, Subnet: region.Key("sub"), InternalIPv4: "10.0.0.2", IPv6: "2001:db8::1"},

@@ -24,7 +24,7 @@ type ManagedGroup struct {
 }
 
 // ManagedGroupRef returns the Ref by which operations name a managed group.
-func ManagedGroupRef(key Key) Ref { return Ref{kindManagedGroup, key} }
+func ManagedGroupRef(key Key) Ref { return Ref{KindManagedGroup, key} }
 
 // GetManagedGroup returns a group with its members, or ErrNotFound.
 func (c *Client) GetManagedGroup(ctx context.Context, key Key) (group *ManagedGroup, err error) {

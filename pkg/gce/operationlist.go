@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"google.golang.org/api/compute/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Operation is a write that GCE has accepted, from us or from anybody else.
@@ -35,7 +36,7 @@ func ListOperationsPermission(scope Scope) string {
 // their effect yet.
 func (c *Client) ListRecentOperations(ctx context.Context, scope Scope) (recent []Operation, err error) {
 	oldest := time.Now().Add(-operationTimeout)
-	method, fetch := c.operationPages(scope)
+	method, fetch := c.operationPages(scope, PageSize, "name,operationType,targetLink,status,insertTime,endTime,httpErrorStatusCode")
 	fetchRecent := func(ctx context.Context, filter, token string) (page[compute.Operation], error) {
 		current, err := fetch(ctx, filter, token)
 		// GCE keeps operations for two weeks. They come newest first, so we can stop at the first old one.
@@ -47,7 +48,7 @@ func (c *Client) ListRecentOperations(ctx context.Context, scope Scope) (recent 
 	_, err = eachItem(ctx, c, method, scope, "", fetchRecent, func(op *compute.Operation) {
 		operation := trimOperation(scope, op)
 		_, ours := operation.Target.Kind.Descriptor()
-		ours = ours || operation.Target.Kind == kindManagedGroup
+		ours = ours || operation.Target.Kind == KindManagedGroup
 		if ours && (op.Status != "DONE" || operation.Ended.After(oldest)) {
 			recent = append(recent, operation)
 		}
@@ -55,25 +56,42 @@ func (c *Client) ListRecentOperations(ctx context.Context, scope Scope) (recent 
 	return recent, err
 }
 
-func (c *Client) operationPages(scope Scope) (method string, fetch pageFunc[compute.Operation]) {
-	const (
-		fields      = "name,operationType,targetLink,status,insertTime,endTime,httpErrorStatusCode"
-		newestFirst = "creationTimestamp desc"
-	)
+// findOperations returns those of the named operations that are among the scope's newest.
+func (c *Client) findOperations(ctx context.Context, scope Scope, names []string) (map[string]*compute.Operation, error) {
+	// Operations that have ended, and those of other clients, lie between ours.
+	const others, mostPages = 50, 3
+	method, fetch := c.operationPages(scope, min(2*int64(len(names))+others, PageSize), operationFields)
+	missing, found, pages := sets.New(names...), map[string]*compute.Operation{}, 0
+	fetchUntilFound := func(ctx context.Context, filter, token string) (page[compute.Operation], error) {
+		current, err := fetch(ctx, filter, token)
+		for _, op := range current.items {
+			missing.Delete(orZero(op).Name)
+		}
+		pages++
+		if len(missing) == 0 || pages >= mostPages {
+			current.next = ""
+		}
+		return current, err
+	}
+	_, err := eachItem(ctx, c, method, scope, "", fetchUntilFound, func(op *compute.Operation) { found[op.Name] = op })
+	return found, err
+}
+
+func (c *Client) operationPages(scope Scope, size int64, fields string) (method string, fetch pageFunc[compute.Operation]) {
 	open := func(l *compute.OperationList) page[compute.Operation] {
 		return page[compute.Operation]{l.Items, l.NextPageToken, orZero(l.Warning).Code}
 	}
 	switch {
 	case scope.Zone != "":
-		return "zoneOperations.list", pages(func() *compute.ZoneOperationsListCall {
+		return "zoneOperations.list", pagesOf(size, func() *compute.ZoneOperationsListCall {
 			return c.api.ZoneOperations.List(scope.Project, scope.Zone).OrderBy(newestFirst)
 		}, fields, open)
 	case scope.Region != "":
-		return "regionOperations.list", pages(func() *compute.RegionOperationsListCall {
+		return "regionOperations.list", pagesOf(size, func() *compute.RegionOperationsListCall {
 			return c.api.RegionOperations.List(scope.Project, scope.Region).OrderBy(newestFirst)
 		}, fields, open)
 	default:
-		return "globalOperations.list", pages(func() *compute.GlobalOperationsListCall {
+		return "globalOperations.list", pagesOf(size, func() *compute.GlobalOperationsListCall {
 			return c.api.GlobalOperations.List(scope.Project).OrderBy(newestFirst)
 		}, fields, open)
 	}

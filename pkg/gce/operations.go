@@ -13,7 +13,7 @@ const (
 	// operationTimeout bounds a write from its first request to its end. Adding
 	// a thousand VMs to a pool can take minutes.
 	operationTimeout = 15 * time.Minute
-	operationFields  = "name,operationType,status,error,httpErrorStatusCode,httpErrorMessage"
+	operationFields  = "name,operationType,targetLink,status,error,httpErrorStatusCode,httpErrorMessage"
 )
 
 // UnknownOutcome is the error of a write that may still take effect. It wraps the last attempt's
@@ -47,6 +47,7 @@ func write[C writeCall[C]](ctx context.Context, c *Client, method string, scope 
 			return err
 		}
 		name, accepted := op.Name, c.budgets.of(bucket, scope).currentEpoch()
+		c.ownOperations.Set(name, struct{}{}, operationTimeout)
 		op, err = c.await(ctx, scope, op)
 		if err != nil {
 			c.metrics.count(req, callerOf(ctx).name, ErrUnavailable)
@@ -100,6 +101,23 @@ func (c *Client) AwaitOperation(ctx context.Context, operation Key) (Operation, 
 }
 
 func (c *Client) await(ctx context.Context, scope Scope, op *compute.Operation) (*compute.Operation, error) {
+	if op.Status == "DONE" {
+		return op, nil
+	}
+	listed, leave := c.follow(ctx, scope, op.Name)
+	defer leave()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case ended, found := <-listed:
+		if found {
+			return ended, nil
+		}
+		return c.waitUntilDone(ctx, scope, op)
+	}
+}
+
+func (c *Client) waitUntilDone(ctx context.Context, scope Scope, op *compute.Operation) (*compute.Operation, error) {
 	var err error
 	backoff := retryBackoff
 	for waits := 0; op.Status != "DONE"; waits++ {

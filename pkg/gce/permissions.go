@@ -2,9 +2,7 @@ package gce
 
 import (
 	"context"
-	"net/url"
 	"slices"
-	"strings"
 
 	"google.golang.org/api/cloudresourcemanager/v1"
 )
@@ -25,17 +23,4 @@ func (c *Client) MissingPermissions(ctx context.Context, project string, permiss
 		missing = slices.DeleteFunc(missing, func(name string) bool { return slices.Contains(reply.Permissions, name) })
 	}
 	return missing, nil
-}
-
-// resourceManagerEndpoint returns the address that goes with a Compute endpoint. Google names its hosts after their
-// APIs, in every universe and behind Private Service Connect. Any other host is taken for a proxy that serves both.
-func resourceManagerEndpoint(computeEndpoint string) string {
-	endpoint, err := url.Parse(strings.TrimSuffix(computeEndpoint, "compute/v1/"))
-	if err != nil || endpoint.Host == "" || endpoint.Host == "www.googleapis.com" {
-		return ""
-	}
-	if rest, named := strings.CutPrefix(endpoint.Host, "compute"); named && strings.IndexAny(rest, ".-") == 0 {
-		endpoint.Host = "cloudresourcemanager" + rest
-	}
-	return endpoint.String()
 }

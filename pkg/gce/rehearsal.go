@@ -199,23 +199,21 @@ func copyWith[T any, P ~*T](value P, edit func(P)) P {
 	return changed
 }
 
-const kindManagedGroup Kind = "instanceGroupManagers"
-
 // CreateInstances records new members of a managed group, whose VMs then exist at once.
 func (r *Rehearsal) CreateInstances(_ context.Context, group Key, names []string) error {
-	r.resize(Write{Ref: Ref{kindManagedGroup, group}, Created: names})
+	r.resize(Write{Ref: Ref{KindManagedGroup, group}, Created: names})
 	return nil
 }
 
 // DeleteInstances records that members leave a managed group. Their VMs can still be read.
 func (r *Rehearsal) DeleteInstances(_ context.Context, group Key, members []Key) error {
-	r.resize(Write{Ref: Ref{kindManagedGroup, group}, Deleted: mapEach(members, memberName)})
+	r.resize(Write{Ref: Ref{KindManagedGroup, group}, Deleted: mapEach(members, memberName)})
 	return nil
 }
 
 // AbandonInstances records that members leave a managed group, and that their VMs stay.
 func (r *Rehearsal) AbandonInstances(_ context.Context, group Key, members []Key) error {
-	r.resize(Write{Ref: Ref{kindManagedGroup, group}, Abandoned: mapEach(members, memberName)})
+	r.resize(Write{Ref: Ref{KindManagedGroup, group}, Abandoned: mapEach(members, memberName)})
 	return nil
 }
 

@@ -8,8 +8,15 @@ import (
 	"sync"
 )
 
-// Kind is a kind of resource that we write, by its name in the API. Each has a [Descriptor].
+// Kind is a kind of resource, by its name in the API. Each kind that we create has a [Descriptor].
 type Kind string
+
+// The kinds that have no Descriptor.
+const (
+	KindInstance     Kind = "instances"
+	KindDisk         Kind = "disks"
+	KindManagedGroup Kind = "instanceGroupManagers"
+)
 
 // Ref names a resource.
 type Ref struct {

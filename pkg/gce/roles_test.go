@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 
@@ -34,6 +35,10 @@ func (w *world) reads() map[string]func() {
 		"ListZones":             func() { w.must(errOf(c.ListZones(ctx, region))) },
 		"DescribeZones":         func() { w.must(errOf(c.DescribeZones(ctx, region))) },
 		"ListInstanceSummaries": func() { w.must(errOf(c.ListInstanceSummaries(ctx, zone, all))) },
+		"ListNewestInstances": func() {
+			_, _, err := c.ListNewestInstances(ctx, zone, time.Time{})
+			w.must(err)
+		},
 		"GetInstance":           func() { w.must(w.getVM()) },
 		"ListInstances":         func() { w.must(errOf(c.ListInstances(ctx, zone, all))) },
 		"ListHostnames":         func() { w.must(errOf(c.ListHostnames(ctx, zone))) },
@@ -178,7 +183,8 @@ func TestEveryCallPassesUnderTheRole(t *testing.T) {
 	run(t, gce.Options{}, func(w *world) {
 		w.addManagedGroups()
 		w.grant("iam-role.yaml")
-		tried := map[string]bool{"FiltersLocally": true} // It makes no call.
+		// The first makes no call. The others need a right on the subscription, which is not the project's role to give.
+		tried := map[string]bool{"FiltersLocally": true, "PullChanges": true, "CheckSubscription": true}
 		for method, read := range w.reads() {
 			read()
 			tried[method] = true

@@ -6,8 +6,12 @@ import (
 	"strings"
 )
 
-// maxFilterBytes is the longest filter that we send: half of what GCE accepts.
-const maxFilterBytes = 2048
+const (
+	// maxFilterBytes is the longest filter that we send: half of what GCE accepts.
+	maxFilterBytes = 2048
+	// maxFilters is the most lists that one selector is split into.
+	maxFilters = 8
+)
 
 // Selector picks resources by name. A resource is selected if it has one of the
 // names or starts with one of the prefixes.
@@ -25,27 +29,31 @@ func (s Selector) Matches(name string) bool {
 		slices.ContainsFunc(s.Prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// filter returns the server-side filter, or "" if it would exclude nothing or be too long. Every reply is filtered
-// again locally, so "" costs more pages but gives the same result.
-func (s Selector) filter() string {
-	if slices.Contains(s.Prefixes, "") {
-		return ""
+// filters returns the server-side filter of each list that the selector takes. That is the one filter "" if
+// nothing would be excluded, or if it would take too many lists. Every reply is filtered again locally, so ""
+// costs more pages but gives the same result.
+func (s Selector) filters() (filters []string) {
+	terms := slices.Concat(mapEach(s.Prefixes, func(prefix string) string { return literal(prefix) + ".*" }), mapEach(s.Names, literal))
+	first, length := 0, 0
+	for i, term := range terms {
+		if i > first && len(anyOf(nil))+length+len(term) > maxFilterBytes {
+			filters, first, length = append(filters, anyOf(terms[first:i])), i, 0
+		}
+		length += len(term + "|")
 	}
-	var terms []string
-	for _, prefix := range s.Prefixes {
-		terms = append(terms, literal(prefix)+".*")
+	filters = append(filters, anyOf(terms[first:]))
+	tooLong := slices.ContainsFunc(filters, func(filter string) bool { return len(filter) > maxFilterBytes })
+	if slices.Contains(s.Prefixes, "") || len(filters) > maxFilters || tooLong {
+		return []string{""}
 	}
-	for _, name := range s.Names {
-		terms = append(terms, literal(name))
-	}
-	filter := `name eq "(` + strings.Join(terms, "|") + `)"`
+	return filters
+}
+
+func anyOf(terms []string) string {
 	if len(terms) == 1 {
-		filter = "name eq " + terms[0]
+		return "name eq " + terms[0]
 	}
-	if len(filter) > maxFilterBytes {
-		return ""
-	}
-	return filter
+	return `name eq "(` + strings.Join(terms, "|") + `)"`
 }
 
 var invalidCharacter = regexp.MustCompile(`[^-a-z0-9]`)

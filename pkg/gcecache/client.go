@@ -3,6 +3,7 @@ package gcecache
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -13,6 +14,8 @@ type client interface {
 	gce.API
 	DescribeZones(context.Context, gce.Scope) ([]gce.Zone, error)
 	ListInstanceSummaries(context.Context, gce.Scope, gce.Selector) (gce.Listing[*gce.Instance], error)
+	ListNewestInstances(context.Context, gce.Scope, time.Time) (map[string]*gce.Instance, bool, error)
+	PullChanges(context.Context, string, func(gce.Change)) (int, error)
 	ListRecentOperations(context.Context, gce.Scope) ([]gce.Operation, error)
 	AwaitOperation(context.Context, gce.Key) (gce.Operation, error)
 	AttachEndpoints(context.Context, gce.Key, []gce.Endpoint) error
@@ -29,7 +32,8 @@ func clientFor(api gce.API) client {
 }
 
 // basicClient adapts a caller's own type that has only the methods of gce.API.
-// The cache then works as it does without the permissions for operations, and cannot fill endpoint groups.
+// The cache then works as it does without the permissions for operations, and cannot fill endpoint groups
+// or take audit entries.
 type basicClient struct{ gce.API }
 
 func (c basicClient) DescribeZones(ctx context.Context, region gce.Scope) (zones []gce.Zone, err error) {
@@ -44,6 +48,14 @@ func (c basicClient) ListInstanceSummaries(
 	ctx context.Context, zone gce.Scope, selector gce.Selector,
 ) (gce.Listing[*gce.Instance], error) {
 	return c.ListInstances(ctx, zone, selector)
+}
+
+func (basicClient) ListNewestInstances(context.Context, gce.Scope, time.Time) (map[string]*gce.Instance, bool, error) {
+	return nil, false, nil
+}
+
+func (basicClient) PullChanges(context.Context, string, func(gce.Change)) (int, error) {
+	return 0, errors.ErrUnsupported
 }
 
 func (basicClient) ListRecentOperations(context.Context, gce.Scope) ([]gce.Operation, error) {

@@ -24,7 +24,11 @@ type entry[V any] struct {
 	firstSeen time.Time
 	// recheckAfter is when something last suggested that the entry is out of date. The entry is still served, but
 	// is read again until a read has begun after this time.
-	recheckAfter  time.Time
+	recheckAfter time.Time
+	// followUp, if set, has the entry read again for a while after an audit entry.
+	followUp *followUp
+	// goneAt is when a VM of this name was last seen to go.
+	goneAt        time.Time
 	writes        writeState
 	subscriptions []*subscription
 }
@@ -58,8 +62,10 @@ func (e *entry[V]) forget() {
 	e.value, e.state = none, Unknown
 }
 
-// inUse reports whether dropping the entry would lose a reader, or a write that may yet show.
-func (e *entry[V]) inUse() bool { return len(e.subscriptions) > 0 || e.writes.unsettled() }
+// inUse reports whether dropping the entry would lose a reader, or a change that may yet show.
+func (e *entry[V]) inUse() bool {
+	return len(e.subscriptions) > 0 || e.writes.unsettled() || e.followUp.lastsBeyond(time.Now()) || e.mayComeBack()
+}
 
 func (e *entry[V]) subscriptionOf(r *reader) *subscription {
 	if i := slices.IndexFunc(e.subscriptions, func(sub *subscription) bool { return sub.reader == r }); i >= 0 {
@@ -71,26 +77,34 @@ func (e *entry[V]) subscriptionOf(r *reader) *subscription {
 }
 
 // satisfies reports whether the entry is an answer that the subscription accepts.
-func (e *entry[V]) satisfies(sub *subscription, maxAge time.Duration) bool {
-	if e.state == Unknown || e.asOf.Before(sub.since) || e.asOf.Before(sub.created.Add(-maxAge)) {
+func (s *shard[V]) satisfies(e *entry[V], sub *subscription) bool {
+	asOf := s.confirmedAt(e, sub)
+	if e.state == Unknown || asOf.Before(sub.since) || asOf.Before(sub.created.Add(-s.maxAge)) {
 		return false
 	}
-	if sub.fresh && e.asOf.Before(sub.created) {
+	if sub.fresh && asOf.Before(sub.created) {
 		return false
 	}
-	staleAbsence := e.asOf.Before(sub.absentSince) || (sub.expected && e.asOf.Before(sub.created))
+	staleAbsence := asOf.Before(sub.absentSince) || (sub.expected && asOf.Before(sub.created))
 	return e.state == Present || !staleAbsence
 }
 
 // nextRead returns when the name should be read again, apart from any refresh.
-func (e *entry[V]) nextRead(maxAge time.Duration) (at time.Time, wanted bool) {
+func (s *shard[V]) nextRead(name string, e *entry[V]) (at time.Time, wanted bool) {
+	if len(e.subscriptions) == 0 && !s.followed(name) {
+		return time.Time{}, false
+	}
+	if e.state == Unknown || e.asOf.Before(e.recheckAfter) {
+		return time.Time{}, true
+	}
+	at, wanted = e.followUp.nextRead(e.asOf)
 	for _, sub := range e.subscriptions {
-		if !e.satisfies(sub, maxAge) || e.asOf.Before(e.recheckAfter) {
+		if !s.satisfies(e, sub) {
 			return time.Time{}, true
 		}
 		if sub.expected && e.state == Absent {
 			// Wait for as long as the name has been missing so far, which doubles the interval each time.
-			retry := e.asOf.Add(min(max(e.asOf.Sub(sub.created), batchInterval), maxAge))
+			retry := e.asOf.Add(min(max(e.asOf.Sub(sub.created), batchInterval), s.maxAge))
 			if !wanted || retry.Before(at) {
 				at, wanted = retry, true
 			}

@@ -33,12 +33,19 @@ func (s *shard[V]) answerMisses(ctx context.Context) {
 	backoff := retryBackoff
 	for s.awaitMiss(ctx) {
 		s.delayDuringBurst(ctx)
+		endTurn := s.awaitTurn(ctx)
 		names, _ := s.dueNames()
+		if ctx.Err() != nil {
+			endTurn(nil)
+			return
+		}
 		if len(names) == 0 {
+			endTurn(nil)
 			continue
 		}
 		began, method := time.Now(), s.cheapestRead(names)
 		err := s.readBatch(ctx, method, names)
+		endTurn(err)
 		delay := s.intervalAfter(method) - time.Since(began)
 		if err == nil {
 			s.recordSuccess()

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
@@ -59,8 +61,9 @@ func (s *shard[V]) fullSelector() gce.Selector {
 		if len(e.subscriptions) > 0 && !s.followed(name) {
 			names = append(names, name)
 		}
+		s.noteIfForeign(name, e)
 	}
-	selector := selectorFor(s.prefix, names)
+	selector := avoiding(selectorFor(s.prefix, names), names, sets.List(s.foreign))
 	for _, f := range s.followers {
 		selector.Prefixes = append(selector.Prefixes, f.prefix)
 	}
@@ -86,6 +89,7 @@ func (s *shard[V]) endRead(err error, apply func()) error {
 	if !s.succeedsWhenRefused {
 		s.cache.zoneFacts(s.scope).answered.Store(time.Now().Unix())
 	}
+	s.cache.places.noteAnswer(s.scope)
 	apply()
 	return nil
 }
@@ -99,6 +103,7 @@ func (s *shard[V]) recordListing(listing gce.Listing[V], selector gce.Selector, 
 			s.recordUnlisted(name, began)
 			if !e.inUse() && e.revision == began.revision {
 				delete(s.entries, name)
+				delete(s.due, name)
 			}
 		}
 	}
@@ -137,6 +142,12 @@ func (s *shard[V]) record(name string, state State, value V, began stamp) {
 	}
 	if state == Present && e.state != Present {
 		e.firstSeen = began.asOf
+	}
+	if s.interrupted != nil && e.state == Present && (state == Absent || s.interrupted(e.value, value)) {
+		s.cache.events.expect(topic{s.scope.Project, s.source}, e.asOf)
+		if state == Absent {
+			e.goneAt = began.asOf
+		}
 	}
 	changed := e.state != state || !reflect.DeepEqual(e.value, value)
 	if changed {

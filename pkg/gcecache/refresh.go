@@ -13,14 +13,19 @@ import (
 
 // keepFresh lists the shard once each refresh interval while it is in use. It
 // runs beside answerMisses, so that a refresh short of budget delays no miss.
+// It returns early if the shard retires.
 func (s *shard[V]) keepFresh(ctx context.Context) {
 	ctx = gce.WithCaller(ctx, "cache-refresh", gce.Background)
 	interval := s.cache.refresh
 	for delay := wait.Jitter(interval, jitter); sleep(ctx, delay); {
 		s.prune()
+		if s.retireIfUnused() {
+			return
+		}
 		delay = wait.Jitter(interval, jitter)
-		age, polled := s.pollAge()
-		if !polled {
+		age, due, polled := s.pollAge()
+		// While events flow, the loop still wakes this often, in order to notice if they stop.
+		if !polled || (due > interval && age < due) {
 			continue
 		}
 		if age < interval {
@@ -38,11 +43,20 @@ func (s *shard[V]) keepFresh(ctx context.Context) {
 	}
 }
 
-// pollAge returns the time since the last full list, and whether the shard is being polled.
-func (s *shard[V]) pollAge() (age time.Duration, polled bool) {
+// pollAge returns the time since the last full list, the age at which the next is due, and whether the shard is
+// being polled. One that has never answered is left to answerMisses.
+func (s *shard[V]) pollAge() (age, due time.Duration, polled bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return time.Since(s.refreshed), s.inUse()
+	return time.Since(s.refreshed), s.refreshInterval(), s.inUse() && s.cache.places.known(s.scope)
+}
+
+// refreshInterval is longer if audit entries have flowed ever since the last full list. It needs the lock.
+func (s *shard[V]) refreshInterval() time.Duration {
+	if s.cache.events.covers(topic{s.scope.Project, s.source}, s.refreshed) {
+		return max(s.cache.refresh, EventsRefresh)
+	}
+	return s.cache.refresh
 }
 
 func (s *shard[V]) inUse() bool {

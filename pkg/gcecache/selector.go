@@ -3,13 +3,24 @@ package gcecache
 import (
 	"slices"
 	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
-// maxTerms bounds the names and prefixes that a full list's filter adds to the
-// configured prefix, and so its length, whatever the size of the cluster.
-const maxTerms = 16
+const (
+	// maxTerms bounds the names and prefixes that a full list's filter adds to the
+	// configured prefix, and so its length, whatever the size of the cluster.
+	maxTerms = 16
+	// maxNarrowBytes bounds a selector that avoids foreign names. The client splits it into lists of 2 KiB, eight at most.
+	maxNarrowBytes = 14 << 10
+	// maxForeign bounds the foreign names that a shard remembers.
+	maxForeign = 20_000
+	// foreignAfter is the time that a listed name has to find a reader, as ours do after a restart.
+	foreignAfter = 30 * time.Second
+)
 
 // selectorFor returns a short selector that matches the prefix and all the names. Up to maxTerms names outside the
 // prefix are selected exactly, and more than that by the prefixes that they share. If they share none, the
@@ -29,6 +40,49 @@ func selectorFor(prefix string, names []string) gce.Selector {
 		}
 	}
 	return selector
+}
+
+// avoiding returns a selector for the same names that matches none of the sorted foreign ones. Load balancers
+// are named "a" and random digits, so the prefixes that ours share also match those of other clusters, and rules
+// named "allow-…". Each prefix is made just as much longer as it takes.
+func avoiding(broad gce.Selector, names, foreign []string) gce.Selector {
+	if len(foreign) == 0 {
+		return broad
+	}
+	exact, prefixes := sets.New(broad.Names...), sets.New[string]()
+	for _, name := range names {
+		i := slices.IndexFunc(broad.Prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		if i < 0 {
+			continue
+		}
+		length := len(broad.Prefixes[i])
+		at, _ := slices.BinarySearch(foreign, name)
+		for _, neighbour := range foreign[max(at-1, 0):min(at+1, len(foreign))] {
+			length = max(length, commonLength(name, neighbour)+1)
+		}
+		if length > len(name) {
+			exact.Insert(name)
+		} else {
+			prefixes.Insert(name[:length])
+		}
+	}
+	narrow := gce.Selector{Names: sets.List(exact), Prefixes: sets.List(prefixes)}
+	if len(strings.Join(slices.Concat(narrow.Names, narrow.Prefixes), ".*|")) > maxNarrowBytes {
+		return broad
+	}
+	return narrow
+}
+
+// noteIfForeign keeps the shard's foreign names up to date. They outlast their entries, because lists no
+// longer show them. It needs the lock.
+func (s *shard[V]) noteIfForeign(name string, e *entry[V]) {
+	switch {
+	case !s.avoidsForeign || s.followed(name):
+	case len(e.subscriptions) > 0:
+		s.foreign.Delete(name)
+	case e.state == Present && time.Since(e.firstSeen) > foreignAfter && len(s.foreign) < maxForeign:
+		s.foreign.Insert(name)
+	}
 }
 
 // splitByPrefix cuts sorted names into at most maxTerms runs, between the neighbours that share the shortest

@@ -39,3 +39,20 @@ func TestCoverSelectsEveryNameWithAShortFilter(t *testing.T) {
 		}
 	})
 }
+
+func TestANarrowedSelectorKeepsEveryNameAndAvoidsTheForeignOnes(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
+	name := rapid.StringMatching(`(a|k8s-fw-a|allow-)[a-c0-1]{1,5}(-2)?`)
+	rapid.Check(t, func(t *rapid.T) {
+		all := rapid.SliceOfNDistinct(name, 40, 120, rapid.ID).Draw(t, "names")
+		names, foreign := all[:len(all)/2], slices.Sorted(slices.Values(all[len(all)/2:]))
+		selector := avoiding(selectorFor("", names), names, foreign)
+		for _, name := range all {
+			if selector.Matches(name) != slices.Contains(names, name) {
+				t.Fatalf("%+v is wrong about %s", selector, name)
+			}
+		}
+	})
+}

@@ -1,11 +1,13 @@
 package gcecache
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -33,6 +35,9 @@ type shard[V any] struct {
 	summariesDiffered time.Time
 	// arrivals holds when the latest readers of a stream came, oldest first.
 	arrivals []time.Time
+	prefetch prefetchState
+	// foreign holds the names that have been listed and had no reader.
+	foreign sets.Set[string]
 	// due holds the names that must be read, and from when. The zero time means at once.
 	due map[string]time.Time
 	// reading counts the reads in flight.
@@ -44,6 +49,8 @@ type shard[V any] struct {
 	// that some batch has succeeded.
 	failures  failures
 	answering bool
+	// retired means that the shard has left its table, and reads nothing any more.
+	retired bool
 }
 
 type fullList struct {
@@ -63,18 +70,33 @@ func newShard[V any](t *table[V], scope gce.Scope) *shard[V] {
 		missed:   make(chan struct{}, 1),
 		entries:  map[string]*entry[V]{},
 		due:      map[string]time.Time{},
+		foreign:  sets.New[string](),
 	}
+}
+
+// run reads GCE until ctx ends or the shard retires.
+func (s *shard[V]) run(ctx context.Context) {
+	ctx, stop := context.WithCancel(ctx)
+	var misses sync.WaitGroup
+	misses.Go(func() { s.answerMisses(ctx) })
+	s.keepFresh(ctx)
+	stop()
+	misses.Wait()
 }
 
 // subscribe records a reader's interest in a name, and answers if it can.
 func (s *shard[V]) subscribe(r *reader, name string, n readOptions) Answer[V] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.retired {
+		r.wake() // Its next sync gets a new shard.
+		return Answer[V]{}
+	}
 	e := s.entry(name)
 	s.noteArrival(e, n)
 	sub := e.subscriptionOf(r)
 	sub.readOptions = n
-	sub.waiting = !e.satisfies(sub, s.maxAge)
+	sub.waiting = !s.satisfies(e, sub)
 	s.schedule(name, e)
 	if sub.waiting {
 		s.counters.misses.Inc()
@@ -128,10 +150,7 @@ func (s *shard[V]) entry(name string) *entry[V] {
 }
 
 func (s *shard[V]) schedule(name string, e *entry[V]) {
-	at, wanted := e.nextRead(s.maxAge)
-	if e.state == Unknown && s.followed(name) {
-		at, wanted = time.Time{}, true
-	}
+	at, wanted := s.nextRead(name, e)
 	if !wanted {
 		delete(s.due, name)
 		return
@@ -151,7 +170,7 @@ func (s *shard[V]) notify(name string, e *entry[V], changed bool) {
 	for _, sub := range e.subscriptions {
 		// If the read that saw the change is too old for this subscription, wake the reader after a later read.
 		sub.waiting = sub.waiting || changed
-		if sub.waiting && e.satisfies(sub, s.maxAge) {
+		if sub.waiting && s.satisfies(e, sub) {
 			sub.waiting = false
 			sub.reader.wake()
 		}

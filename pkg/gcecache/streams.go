@@ -16,7 +16,7 @@ const (
 	// maxStreamPages is the longest list that costs less than the batches that it saves.
 	maxStreamPages = 8
 	// maxListDelay bounds how long a list is put off so that it serves more of a burst.
-	maxListDelay = 8 * time.Second
+	maxListDelay = 20 * time.Second
 )
 
 // noteArrival counts a reader towards a stream if one full list could serve it along with others. That is so if
@@ -45,7 +45,8 @@ func (s *shard[V]) streaming() bool {
 }
 
 // delayDuringBurst puts off a list of several pages while readers arrive faster than a list by names could serve
-// them. It waits two batch intervals for each page, or until the burst ends.
+// them. It waits two batch intervals for each page, or until the burst ends. A larger cluster takes longer to
+// join and has more pages, so with a fixed delay its reads would grow with the square of its size.
 func (s *shard[V]) delayDuringBurst(ctx context.Context) {
 	for began := time.Now(); ; {
 		s.mu.Lock()

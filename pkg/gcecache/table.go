@@ -20,6 +20,10 @@ type kind[V any] struct {
 	// summarize, if set, lists only a few fields, and matchesSummary compares those fields.
 	summarize      func(context.Context, gce.Scope, gce.Selector) (gce.Listing[V], error)
 	matchesSummary func(cached, summary V) bool
+	// source is the kind whose audit entries tell of changes to this one.
+	source gce.Kind
+	// interrupted, if set, reports whether a resource has been stopped or made again since the read before.
+	interrupted func(before, after V) bool
 	// prefix is listed whether or not a name under it has been asked for yet.
 	prefix string
 	// polled kinds are listed again and again while they have readers.
@@ -28,6 +32,9 @@ type kind[V any] struct {
 	unfiltered bool
 	// byPrefix kinds are keyed by a name prefix, which need not be a valid name.
 	byPrefix bool
+	// avoidsForeign kinds narrow their lists to leave out what has been listed before and had no reader. VMs do not,
+	// since one without a reader may be about to get a Node.
+	avoidsForeign bool
 	// urgent kinds are what a joining Node waits for.
 	urgent bool
 	// succeedsWhenRefused kinds turn a 403 into an answer, so a good read does not show that the zone is usable.
@@ -61,10 +68,15 @@ func (t *table[V]) shard(scope gce.Scope) *shard[V] {
 	}
 	s := newShard(t, scope)
 	t.shards[scope] = s
-	t.cache.metrics.track(s)
-	t.cache.loops.add(s.answerMisses)
-	t.cache.loops.add(s.keepFresh)
+	t.cache.loops.add(s.run)
 	return s
+}
+
+// existingShard returns nil if nobody has read the scope.
+func (t *table[V]) existingShard(scope gce.Scope) *shard[V] {
+	t.shardsMu.Lock()
+	defer t.shardsMu.Unlock()
+	return t.shards[scope]
 }
 
 func (t *table[V]) allShards() []*shard[V] {

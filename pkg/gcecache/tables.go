@@ -35,31 +35,38 @@ func newTables(c *Cache, instancePrefix string) tables {
 		instances: newTable(c, kind[*gce.Instance]{
 			name: "instances", list: api.ListInstances, get: api.GetInstance, prefix: instancePrefix,
 			polled: true, urgent: true, summarize: api.ListInstanceSummaries, matchesSummary: (*gce.Instance).HasSummary,
+			source: gce.KindInstance, interrupted: vmInterrupted,
 		}),
 		hostnames: newTable(c, kind[[]gce.Key]{
 			name: "hostnames", list: c.listHostnames, unfiltered: true, maxAge: 10 * c.refresh,
 		}),
-		disks: newTable(c, kind[*gce.Disk]{name: "disks", list: api.ListDisks}),
+		disks: newTable(c, kind[*gce.Disk]{name: "disks", list: api.ListDisks, source: gce.KindDisk}),
 		attached: newTable(c, kind[*gce.AttachedDisks]{
 			name: "attachedDisks", list: api.ListAttachedDisks, prefix: instancePrefix, polled: true, urgent: true,
+			source: gce.KindInstance,
 		}),
 		machineTypes: newTable(c, kind[*gce.MachineType]{
 			name: "machineTypes", get: api.GetMachineType, urgent: true, maxAge: forever,
 		}),
 		reservations: newTable(c, kind[[]*gce.Address]{
-			name: "reservations", list: c.listReservations, unfiltered: true, polled: true,
+			name: "reservations", list: c.listReservations, unfiltered: true, polled: true, source: gce.KindAddress,
 		}),
 		groupsByPrefix: newTable(c, kind[[]*gce.InstanceGroup]{
-			name: "groupFamilies", list: c.listGroupsByPrefix, byPrefix: true, polled: true,
+			name: "groupFamilies", list: c.listGroupsByPrefix, byPrefix: true, polled: true, source: gce.KindInstanceGroup,
 		}),
 		managedGroups: newTable(c, kind[*gce.ManagedGroup]{
 			name: "instanceGroupManagers", list: api.ListManagedGroups, get: api.GetManagedGroup, polled: true,
+			source: gce.KindManagedGroup,
 		}),
 		operations: newTable(c, kind[operationList]{
 			name: "operations", list: c.listOperations, unfiltered: true, succeedsWhenRefused: true, maxAge: forever,
 		}),
 		resources: resourceTables(c),
 	}
+}
+
+func vmInterrupted(before, after *gce.Instance) bool {
+	return before.ID != after.ID || (after.Stopped() && !before.Stopped())
 }
 
 func resourceTables(c *Cache) map[gce.Kind]*table[gce.Resource] {
@@ -69,7 +76,7 @@ func resourceTables(c *Cache) map[gce.Kind]*table[gce.Resource] {
 		list := func(ctx context.Context, scope gce.Scope, selector gce.Selector) (gce.Listing[gce.Resource], error) {
 			return c.client.List(ctx, of, scope, selector)
 		}
-		tables[of] = newTable(c, kind[gce.Resource]{name: string(of), list: list, polled: true})
+		tables[of] = newTable(c, kind[gce.Resource]{name: string(of), list: list, polled: true, source: of, avoidsForeign: true})
 	}
 	return tables
 }

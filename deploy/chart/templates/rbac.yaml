@@ -89,7 +89,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [cloud-controller-manager]
-    verbs: [get, update]
+    verbs: [get, update, watch]
   # For --lb-backend-services, to notice if ingress-gce is still running.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

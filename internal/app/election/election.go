@@ -39,6 +39,9 @@ type Elector struct {
 	elected chan struct{}
 	status  prometheus.Gauge
 	log     *zap.Logger
+
+	leases    coordinationv1.LeaseInterface
+	leaseName string
 }
 
 // New checks the configuration, and makes no call.
@@ -59,6 +62,7 @@ func New(c config.LeaderElectionConfiguration, leases coordinationv1.LeasesGette
 	if err != nil {
 		return nil, err
 	}
+	e.leases, e.leaseName = leases.Leases(c.ResourceNamespace), c.ResourceName
 	e.lock = newLock(&resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: c.ResourceNamespace, Name: c.ResourceName},
 		Client:     leases,
@@ -108,7 +112,7 @@ func (e *Elector) Run(ctx context.Context, lead func(context.Context) error) err
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		e.elector.Run(campaign)
+		e.campaign(campaign)
 	}()
 
 	var err error

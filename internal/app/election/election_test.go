@@ -17,7 +17,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/fake"
+	typed "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	clienttesting "k8s.io/client-go/testing"
 	"k8s.io/component-base/config"
 )
@@ -46,6 +48,18 @@ func (f flags) config() config.LeaderElectionConfiguration {
 	}
 }
 
+// watchingDirectly keeps watches out of a replica's fake client, which is locked while one of its calls sleeps.
+type watchingDirectly struct {
+	typed.LeaseInterface
+	cluster *fake.Clientset
+}
+
+func (w watchingDirectly) Leases(string) typed.LeaseInterface { return w }
+
+func (w watchingDirectly) Watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+	return w.cluster.CoordinationV1().Leases("ns").Watch(ctx, opts)
+}
+
 // start runs a replica with the default flags, whose workers take stopDelay to stop.
 func start(t *testing.T, cluster *fake.Clientset, stopDelay time.Duration) *replica {
 	t.Helper()
@@ -68,7 +82,7 @@ func startWith(t *testing.T, cluster *fake.Clientset, f flags, stopDelay, replyD
 		return true, object, err
 	})
 	var err error
-	r.Elector, err = New(f.config(), client.CoordinationV1(), zap.NewNop(), prometheus.NewRegistry())
+	r.Elector, err = New(f.config(), watchingDirectly{client.CoordinationV1().Leases("ns"), cluster}, zap.NewNop(), prometheus.NewRegistry())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,20 +12,21 @@ import (
 )
 
 // lock notices at once that another replica has taken our Lease. client-go alone
-// would go on leading until its renew deadline. One goroutine uses it at a time.
+// would go on leading until its renew deadline. One goroutine uses it at a time, apart from unlessWon.
 type lock struct {
 	resourcelock.Interface
 	fence *fence
 	// attempted means that we may hold the Lease: even a write that returned an error may have been applied.
 	attempted bool
-	// held is the last record that we wrote, if any.
+	// held is the last record that we wrote, if any. writing is full during a write, for the sake of unlessWon.
 	held      *resourcelock.LeaderElectionRecord
+	writing   chan struct{}
 	lost      bool
 	newHolder chan string
 }
 
 func newLock(lease resourcelock.Interface, fence *fence) *lock {
-	return &lock{Interface: lease, fence: fence, newHolder: make(chan string, 1)}
+	return &lock{Interface: lease, fence: fence, writing: make(chan struct{}, 1), newHolder: make(chan string, 1)}
 }
 
 // Get fails once the Lease is lost, so that client-go cannot take it again and
@@ -65,6 +66,11 @@ func (l *lock) write(ctx context.Context, record resourcelock.LeaderElectionReco
 	if l.lost {
 		return ErrLost
 	}
+	l.writing <- struct{}{}
+	defer func() { <-l.writing }()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	l.attempted = true
 	sent := time.Now()
 	if err := send(ctx, record); err != nil {
@@ -73,6 +79,17 @@ func (l *lock) write(ctx context.Context, record resourcelock.LeaderElectionReco
 	l.held = &record
 	l.fence.renew(sent)
 	return nil
+}
+
+func (l *lock) won() bool { return l.held != nil }
+
+// unlessWon calls stop unless we have won the Lease. It waits for the outcome of a write that is under way.
+func (l *lock) unlessWon(stop func()) {
+	l.writing <- struct{}{}
+	defer func() { <-l.writing }()
+	if !l.won() {
+		stop()
+	}
 }
 
 // release clears the holder if it is us, so that a standby need not wait.

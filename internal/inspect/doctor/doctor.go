@@ -42,6 +42,8 @@ type Options struct {
 	AttachLimit    attachlimit.Setting
 	TagFallback    bool
 	Refresh        time.Duration
+	// Subscription is --gce-events-subscription.
+	Subscription string
 
 	// Settings is completed from gce.conf.
 	Settings             crosscheck.Options
@@ -93,6 +95,7 @@ func (e *checker) inspect(ctx context.Context) {
 	readable := e.checkReads(ctx)
 	e.checkWritePermissions(ctx)
 	e.checkResourceQuotas(ctx)
+	e.checkSubscription(ctx)
 	if e.cluster != nil && readable {
 		e.checkSettings(ctx)
 	}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
@@ -16,6 +17,9 @@ import (
 // registered. So a read that began no more than this before a Node registered shows
 // that Node's VM, and not only an earlier VM of its name.
 const ShortestBoot = 10 * time.Second
+
+// longestBoot is the age beyond which a Node's VM does not suggest that others are booting behind it.
+const longestBoot = 10 * time.Minute
 
 // startingBackoff spaces out the reads of a VM that is still starting.
 var startingBackoff = wait.Backoff{Duration: 2 * time.Second, Factor: 2, Cap: time.Minute, Steps: math.MaxInt}
@@ -29,6 +33,9 @@ type Finder struct {
 
 	mu      sync.Mutex
 	lookups map[string]lookup
+	// lastBooted is the last VM that was found soon after it booted, and lastBootedAt is when.
+	lastBooted   *gce.Instance
+	lastBootedAt time.Time
 }
 
 // lookup is the state of one Node's search.
@@ -59,6 +66,9 @@ func (f *Finder) Find(view *gcecache.View, node *corev1.Node, since time.Time) (
 		since = l.since
 	}
 	match = Find(view, f.project, node, since)
+	if l.answered.IsZero() {
+		f.anticipate(view, node, match.VM)
+	}
 	if match.State == gcecache.Unknown && match.IdentityErr == nil {
 		return match, 0
 	}
@@ -82,6 +92,23 @@ func (f *Finder) Find(view *gcecache.View, node *corev1.Node, since time.Time) (
 		return match, 0
 	}
 	return f.Find(view, node, since)
+}
+
+// anticipate has booting VMs read ahead of their Nodes, once a second Node has closely followed a first.
+// A lone Node thus costs no more than its own reads. vm is nil if it has not been found yet.
+func (f *Finder) anticipate(view *gcecache.View, node *corev1.Node, vm *gce.Instance) {
+	f.mu.Lock()
+	previous, recent := f.lastBooted, time.Since(f.lastBootedAt) < ShortestBoot
+	if vm != nil && time.Since(vm.Created) >= ShortestBoot && time.Since(vm.Created) < longestBoot {
+		f.lastBooted, f.lastBootedAt = vm, time.Now()
+	}
+	f.mu.Unlock()
+	if !recent || (vm != nil && vm.ID == previous.ID) {
+		return
+	}
+	if declared, err := Declared(f.project, node); err == nil && (declared.Zone == "" || declared.Region == previous.Region) {
+		view.PrefetchInstances(previous, declared.Zone)
+	}
 }
 
 // Forget ends the search for a Node that is gone, or whose decision has been made.

@@ -28,6 +28,9 @@ func (p *process) sending(c call) bool {
 		}
 		return false
 	}
+	if c.toPubSub() {
+		return true
+	}
 	p.acting = true
 	p.checkPause(c)
 	if c.isWrite() {
@@ -51,7 +54,7 @@ func (p *process) received(c call, reply *httptest.ResponseRecorder) {
 		if c.Method == http.MethodGet && c.began.Before(p.w.faults.laggingUntil) {
 			p.w.hideNew(c, reply.Body)
 		}
-		if strings.Contains(c.URL.Path, "/operations/") {
+		if strings.Contains(c.URL.Path, "/operations") {
 			p.w.noteSuccess(reply.Body.Bytes())
 		}
 	case bytes.Contains(reply.Body.Bytes(), []byte(`"rateLimitExceeded"`)):

@@ -115,6 +115,7 @@ func (w *world) breakAPIServer() {
 func (w *world) endFaults() {
 	w.note("the faults end")
 	w.GCE.ClearFaults()
+	w.GCE.SetLogSink(emulator.LogSink{On: w.events})
 	w.endRefusals()
 	w.locked(func() { w.faults = faults{ended: time.Now()} })
 	for _, resource := range watched {

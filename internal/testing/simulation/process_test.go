@@ -38,6 +38,9 @@ func (w *world) startProcess() *process {
 	given := w.settings
 	w.ClientOptions.HTTPClient = &http.Client{Transport: p}
 	w.CacheOptions, w.Cluster = gcecache.Options{InstancePrefix: given.conf.InstancePrefix}, given.cluster()
+	if w.events {
+		w.CacheOptions.EventsSubscription = w.GCE.Config().Subscription()
+	}
 	p.Process = w.StartStandby(func(env controllers.Env) (func(context.Context) error, error) {
 		return app.Wire(given.flags, &given.conf, env)
 	})

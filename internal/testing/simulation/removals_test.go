@@ -91,12 +91,18 @@ func (w *world) checkEndpointRemoval(c call) {
 	if path.Base(c.URL.Path) != "detachNetworkEndpoints" {
 		return
 	}
-	var request struct{ NetworkEndpoints []struct{ Instance string } }
+	var request struct {
+		NetworkEndpoints []struct{ Instance, IPAddress string }
+	}
 	_ = json.Unmarshal(c.body, &request)
 	s := w.ownerOf(path.Base(path.Dir(c.URL.Path)))
 	for _, endpoint := range request.NetworkEndpoints {
 		name := path.Base(endpoint.Instance)
 		w.noteLocked("    removing %s", name)
+		// An endpoint with the IP of a VM that has been replaced carries no traffic, and is in its successor's way.
+		if vm := w.vm(name); vm != nil && endpoint.IPAddress != "" && endpoint.IPAddress != vm.NetworkInterfaces[0].NetworkIP {
+			continue
+		}
 		if now := w.service(s.name); !s.edited && !s.successor && isInternal(now) && !isLocal(now) {
 			w.checkHostStays(name, c.URL.Path, c)
 		}

@@ -67,8 +67,10 @@ type setup struct {
 	standby        bool
 	// backendServices sets --lb-backend-services, and gives the Nodes IPv6.
 	backendServices bool
-	latency         emulator.Latency
-	answers         emulator.Answers
+	// events sets --gce-events-subscription.
+	events  bool
+	latency emulator.Latency
+	answers emulator.Answers
 }
 
 func drawSetup(seed uint64) setup {
@@ -89,12 +91,13 @@ func drawSetup(seed uint64) setup {
 		}
 	}
 	s.answers, s.backendServices = emulator.RandomAnswers(r), r.IntN(2) == 0
+	s.events = r.IntN(3) == 0
 	return s
 }
 
 func (s setup) String() string {
-	return fmt.Sprintf("%s; network in %s; prefix %q; node-tags %t; standby %t; backend services %t; realistic timing %t; answers %s",
-		s.name, s.networkProject, s.instancePrefix, s.fixedTags, s.standby, s.backendServices, s.latency.Realistic, s.answers)
+	return fmt.Sprintf("%s; network in %s; prefix %q; node-tags %t; standby %t; backend services %t; events %t; realistic timing %t; answers %s",
+		s.name, s.networkProject, s.instancePrefix, s.fixedTags, s.standby, s.backendServices, s.events, s.latency.Realistic, s.answers)
 }
 
 func (s setup) emulatorConfig() emulator.Config {

@@ -36,15 +36,22 @@ func (w *world) noteProgress(write emulator.Write) {
 
 // noteSuccess takes a reply from GCE. A write that is not the first of its kind is progress too, once it has worked.
 func (w *world) noteSuccess(reply []byte) {
-	var operation struct {
-		Status, TargetLink string
-		Error              *compute.OperationError
+	type operation struct {
+		Name, Status, TargetLink string
+		Error                    *compute.OperationError
 	}
-	if json.Unmarshal(reply, &operation) != nil || operation.Status != "DONE" || operation.Error != nil {
-		return
-	}
-	if s := w.ownerOf(path.Base(operation.TargetLink)); s != nil {
-		s.progressed = later(s.progressed, time.Now())
+	var one operation
+	var list struct{ Items []operation }
+	_, _ = json.Unmarshal(reply, &one), json.Unmarshal(reply, &list)
+	for _, op := range append(list.Items, one) {
+		// Lists show an operation again and again, but it is progress only once.
+		if op.Status != "DONE" || op.Error != nil || w.succeeded[op.Name] {
+			continue
+		}
+		w.succeeded[op.Name] = true
+		if s := w.ownerOf(path.Base(op.TargetLink)); s != nil {
+			s.progressed = later(s.progressed, time.Now())
+		}
 	}
 }
 

@@ -16,6 +16,7 @@ var steps = []step{
 	{2, (*world).stallInformer}, {1, (*world).breakAPIServer}, {2, (*world).planCrash},
 	{2, (*world).stallStandby}, {1, (*world).loseNodes}, {2, (*world).addRival},
 	{2, (*world).fillQuota}, {1, (*world).imposePolicy}, {1, (*world).changePeering},
+	{2, (*world).disturbEvents},
 }
 
 // trials begin on a converged cluster with no faults, where it is certain what must happen.

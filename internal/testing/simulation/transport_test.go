@@ -37,8 +37,10 @@ type quota struct {
 
 func (c call) isWrite() bool {
 	verb := path.Base(c.URL.Path)
-	return c.Method != http.MethodGet && verb != "wait" && !strings.HasPrefix(verb, "list")
+	return c.Method != http.MethodGet && !c.toPubSub() && verb != "wait" && !strings.HasPrefix(verb, "list")
 }
+
+func (c call) toPubSub() bool { return strings.Contains(c.URL.Path, "/subscriptions/") }
 
 func (c call) quota() quota {
 	global := !inZoneOrRegion.MatchString(c.URL.Path)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/internal/testing/testbed"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
 
 const clusterID = names.ClusterID("0123456789abcdef")
@@ -55,6 +57,8 @@ type world struct {
 	decoys map[string]bool
 	// marks holds the ids of our resources on which somebody else has set a field.
 	marks map[uint64]bool
+	// succeeded holds the names of the operations whose success a leader has learnt of.
+	succeeded map[string]bool
 	// born holds when a resource was made, by its placedPath.
 	born map[string]time.Time
 	// unreachableUntil is until when a fault comes between the leader and the API server.
@@ -69,7 +73,7 @@ func newWorld(b *testbed.Bed, seed uint64, s setup) *world {
 		Bed: b, setup: s, settings: s.rightSettings(),
 		seed: seed, began: time.Now(), random: rand.New(rand.NewPCG(seed, 0)), crashed: make(chan struct{}, 1),
 		machines: map[string]*machine{}, services: map[names.LB]*service{}, latest: map[string]*service{},
-		decoys: map[string]bool{}, marks: map[uint64]bool{}, born: map[string]time.Time{},
+		decoys: map[string]bool{}, marks: map[uint64]bool{}, born: map[string]time.Time{}, succeeded: map[string]bool{},
 	}
 	w.GCE.OnWrite(w.onAcceptedWrite)
 	w.InterceptWrites(w.onKubeWrite)
@@ -88,7 +92,9 @@ func (w *world) populate() {
 	// The role is also granted in the other project, so that only our own checks can keep us from writing there.
 	role, err := rolePermissions()
 	w.Must(err)
+	role = append(slices.Clip(role), gce.ConsumePermission)
 	w.GCE.SetGrants(emulator.Grants{project: role, w.networkProject: role, otherProject: role})
+	w.degradeSink()
 	w.buildNetworks()
 	id := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "ingress-uid"}, Data: map[string]string{"uid": string(clusterID)}}
 	_, err = w.Kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).Create(w.T.Context(), id, metav1.CreateOptions{})

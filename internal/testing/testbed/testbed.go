@@ -104,6 +104,7 @@ func (b *Bed) newEnv(ctx context.Context, own *stalls) controllers.Env {
 	clientOptions.HTTPClient, clientOptions.Endpoint = cmp.Or(clientOptions.HTTPClient, b.GCE.Client()), emulator.Endpoint
 	clientOptions.Log, clientOptions.Metrics = b.log, b.Metrics
 	cacheOptions.Region, cacheOptions.Log, cacheOptions.Metrics = b.Cluster.Region, b.log, b.Metrics
+	cacheOptions.Project, cacheOptions.NetworkProject = b.Cluster.Project, b.Cluster.NetworkProject
 	client, err := gce.New(ctx, clientOptions)
 	b.Must(err)
 

@@ -37,7 +37,7 @@ const workers = 32
 type Options struct {
 	// Initialize initialises new Nodes, and keeps addresses and VM ids current.
 	Initialize bool
-	// Lifecycle taints NotReady Nodes whose VM is stopped, and deletes those whose VM is gone.
+	// Lifecycle taints Nodes whose VM has stopped, and deletes NotReady ones whose VM is gone.
 	Lifecycle bool
 	// IPv6First lists IPv6 addresses before IPv4 ones.
 	IPv6First bool
@@ -157,9 +157,12 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	match := c.observe(view, node)
+	match, justStopped := c.observe(view, node), false
+	if opts.Lifecycle {
+		match, justStopped = c.confirmStop(view, node, match)
+	}
 	c.reportStop(node, match)
-	changes := planChanges(node, match, opts, time.Now())
+	changes := planChanges(node, match, justStopped, opts, time.Now())
 	changes.warnings = append(changes.warnings, c.missingVM(view, node, match)...)
 	if match.State != gcecache.Unknown || len(changes.warnings) > 0 {
 		c.warnings.Set(name, node, changes.warnings...)

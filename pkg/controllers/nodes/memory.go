@@ -30,6 +30,8 @@ type nodeMemory struct {
 	since   time.Time
 	missing missing
 	vm      lastVM
+	// wentOff is when the VM was seen to go off. It is zero once the VM is on again, or the Node has been NotReady.
+	wentOff time.Time
 }
 
 func newMemory() *memory {

@@ -44,7 +44,8 @@ func (c *changes) editsSpecOrMetadata() bool {
 }
 
 // planChanges decides what a Node needs, given what is known of its VM.
-func planChanges(node *corev1.Node, match nodevm.Match, opts Options, now time.Time) changes {
+// justStopped means that its Ready condition is out of date, because the VM has gone off a moment ago.
+func planChanges(node *corev1.Node, match nodevm.Match, justStopped bool, opts Options, now time.Time) changes {
 	if reason := deletionReason(node, match, opts); reason != "" {
 		return changes{deletion: reason}
 	}
@@ -68,7 +69,12 @@ func planChanges(node *corev1.Node, match nodevm.Match, opts Options, now time.T
 		}
 	}
 	if opts.Lifecycle {
-		taints = shutdownTaints(taints, ready(node), match.VM, opts, now)
+		vm := match.VM
+		if justStopped && match.State == gcecache.Absent {
+			// Until the Node is NotReady and can be deleted, it is treated like that of a stopped VM.
+			vm = &gce.Instance{Status: "TERMINATED"}
+		}
+		taints = shutdownTaints(taints, ready(node) && !justStopped, vm, opts, now)
 	}
 	if !slices.Equal(taints, node.Spec.Taints) {
 		c.taints = &taints

@@ -80,7 +80,7 @@ func TestPlan(t *testing.T) {
 				test.edit(node)
 			}
 			before := node.DeepCopy()
-			got := planChanges(node, test.match, Options{Initialize: true, Lifecycle: true, DeleteReplaced: true}, now)
+			got := planChanges(node, test.match, false, Options{Initialize: true, Lifecycle: true, DeleteReplaced: true}, now)
 			if diff := cmp.Diff(test.want, got, cmp.AllowUnexported(changes{}), cmpopts.EquateEmpty()); diff != "" {
 				t.Errorf("changes (-want +got):\n%s", diff)
 			}
