@@ -7,16 +7,20 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 )
 
 const (
-	// A burst ends after quietTime without a change. That is longer than the gap between two of
-	// the cache's reads of new VMs, so Nodes that join together reach each pool in one write.
-	quietTime = 1500 * time.Millisecond
-	// longestBurst bounds the delay while changes keep coming.
+	// sameMoment is all that a lone change waits, for others that the same event has caused.
+	sameMoment = 20 * time.Millisecond
+	// A burst ends after quietTime without a change, once the VMs of its Nodes have been read.
+	quietTime = 250 * time.Millisecond
+	// longestBurst bounds the delay while changes keep coming. Each Set may cost a write for every load balancer,
+	// so this is also the average time between Sets that a stream of changes gets.
 	longestBurst = 5 * time.Second
 )
 
@@ -25,9 +29,13 @@ type publisher struct {
 	fixedTags []string
 	changed   chan struct{}
 	metrics   workqueue.MetricsProvider
+	// pace allows two Sets in a row: one for the first change of a burst, and one for the rest.
+	pace *rate.Limiter
 
-	mu          sync.Mutex
-	hosts       map[string]Host
+	mu    sync.Mutex
+	hosts map[string]Host
+	// unread holds the hosts whose VM the cache is about to read.
+	unread      sets.Set[string]
 	replacedAt  time.Time
 	current     *Set
 	subscribers []func()
@@ -39,6 +47,7 @@ func newPublisher(fixedTags []string, metrics workqueue.MetricsProvider) *publis
 	return &publisher{
 		fixedTags: fixedTags, changed: make(chan struct{}, 1), hosts: map[string]Host{},
 		metrics: metrics, endWork: runner.BeginWork(metrics),
+		pace: rate.NewLimiter(rate.Every(longestBurst), 2), unread: sets.New[string](),
 	}
 }
 
@@ -71,6 +80,10 @@ func (p *publisher) put(host Host) {
 		p.replacedAt = time.Now()
 	}
 	p.hosts[host.Node] = host
+	p.unread.Delete(host.Node)
+	if host.VM == nil && !host.Unresolvable && host.ReadError == "" && !host.SlowRead {
+		p.unread.Insert(host.Node)
+	}
 	p.noteChange()
 }
 
@@ -79,6 +92,7 @@ func (p *publisher) remove(node string) {
 	defer p.mu.Unlock()
 	if _, known := p.hosts[node]; known {
 		delete(p.hosts, node)
+		p.unread.Delete(node)
 		p.noteChange()
 	}
 }
@@ -99,24 +113,21 @@ func (p *publisher) signal() {
 }
 
 func (p *publisher) publishBursts(ctx context.Context) {
-	// The first Set waits for a burst too, in which the cache reads the VMs. One that
-	// was published sooner would remove old members before it knew which to add.
 	p.signal()
-	for p.awaitBurst(ctx) {
+	for published := (time.Time{}); p.awaitChanges(ctx, published); published = time.Now() {
+		p.pace.Allow()
 		p.publish()
 	}
 }
 
-// awaitBurst blocks until a burst of changes has come and gone.
-func (p *publisher) awaitBurst(ctx context.Context) bool {
+// awaitChanges blocks until a Set is due. That is at once for a change after a calm time, and otherwise at the end
+// of the burst. Either way the new hosts' VMs are read first, or old members might be removed before it is known
+// which to add.
+func (p *publisher) awaitChanges(ctx context.Context, published time.Time) bool {
 	var quiet, deadline <-chan time.Time
-	for {
+	for lone := false; ; {
 		select {
 		case <-p.changed:
-			quiet = time.After(quietTime)
-			if deadline == nil {
-				deadline = time.After(longestBurst)
-			}
 		case <-quiet:
 			return true
 		case <-deadline:
@@ -124,7 +135,25 @@ func (p *publisher) awaitBurst(ctx context.Context) bool {
 		case <-ctx.Done():
 			return false
 		}
+		if deadline == nil {
+			deadline, lone = time.After(longestBurst), time.Since(published) >= longestBurst
+		}
+		switch {
+		case p.awaitsVMs():
+			quiet = nil
+		case lone:
+			quiet = time.After(sameMoment)
+		default:
+			untilAllowed := time.Duration((1 - p.pace.Tokens()) * float64(longestBurst))
+			quiet = time.After(max(quietTime, untilAllowed+time.Millisecond))
+		}
 	}
+}
+
+func (p *publisher) awaitsVMs() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.unread) > 0
 }
 
 func (p *publisher) publish() {

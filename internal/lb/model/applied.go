@@ -161,16 +161,25 @@ func (p *servicePlanner) noteOwnApplied() {
 func (p *sharedPlanner) noteSharedApplied() {
 	if p.Memory.applied == nil {
 		allServed := !slices.ContainsFunc(p.users, func(user *Peer) bool { return publishedIP(user.Service) == "" })
-		servesIPv6 := slices.ContainsFunc(p.users, func(user *Peer) bool { return publishedIPOf(user.Service, corev1.IPv6Protocol) != "" })
 		checkInUse := allServed && slices.ContainsFunc(p.checkRefs(), p.have.has)
 		existed := maps.Clone(p.want)
 		maps.DeleteFunc(existed, func(ref gce.Ref, _ gce.Resource) bool {
-			wasNeeded := ref.Kind == gce.KindFirewall && checkInUse && (names.FamilyOf(ref.Name) == corev1.IPv4Protocol || servesIPv6)
+			wasNeeded := ref.Kind == gce.KindFirewall && checkInUse && (names.FamilyOf(ref.Name) == corev1.IPv4Protocol || p.servedIPv6(ref))
 			return !p.have.has(ref) && !wasNeeded
 		})
 		p.assumeApplied(existed)
 	}
 	p.noteApplied(p.want)
+}
+
+// servedIPv6 reports whether some Service has relied on the shared rule for IPv6 probes. One that has only just
+// left the Local policy has an IPv6 address, but had a rule of its own.
+func (p *sharedPlanner) servedIPv6(firewall gce.Ref) bool {
+	return slices.ContainsFunc(p.users, func(user *Peer) bool {
+		resources, listed := user.Service.Annotations[names.ResourcesAnnotation]
+		return publishedIPOf(user.Service, corev1.IPv6Protocol) != "" &&
+			(!listed || slices.Contains(strings.Split(resources, ","), firewall.String()))
+	})
 }
 
 // storeApplied adds to the annotation only while nothing is under way, which spares a write for each step.

@@ -122,3 +122,13 @@ func (c *Cluster) PartPrefixes() (prefixes []gce.Ref) {
 	}
 	return prefixes
 }
+
+// OptionalPartPrefixes is PartPrefixes for the optional kinds of resource, in the zones that have hosts.
+func (c *Cluster) OptionalPartPrefixes() []gce.Ref {
+	if c.ClusterUID == "" || c.Hosts == nil {
+		return nil
+	}
+	prefix := c.ClusterUID.Prefixes()[0]
+	groups := mapEach(c.Hosts.Zones(), func(zone string) gce.Ref { return c.endpointGroupRef(zone, prefix) })
+	return append(groups, c.regional(gce.KindRegionalHealthCheck, prefix))
+}

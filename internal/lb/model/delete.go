@@ -22,7 +22,9 @@ func (p *servicePlanner) needsCleanUp() bool {
 func (c *Cluster) IsLeftover(service *corev1.Service, resource gce.Resource) bool {
 	n := c.Ownership().PartsOf(service)
 	address, isAddress := resource.(*gce.Address)
-	return slices.Contains(c.ownRefs(n), resource.Ref()) && owns(service, n, resource) &&
+	kind, _ := resource.Ref().Kind.Descriptor()
+	named := slices.Contains(c.ownRefs(n), resource.Ref()) || (kind.Optional && resource.Ref().Name == n.Backend.Name())
+	return named && owns(service, n, resource) &&
 		(!isAddress || (!isPinned(address, service) && len(address.Users) == 0))
 }
 

@@ -38,6 +38,8 @@ type Memory struct {
 	// kinds are those whose finalizer or parts we have seen, and not yet released. A finalizer
 	// alone would not do, since one update of the whole Service can erase it.
 	kinds []names.Kind
+	// unmarked means that it has been found with parts and without their finalizers, so it may have parts of any kind.
+	unmarked bool
 	// released means that the Service has no parts of ours, and deleted that we have seen the last of them go.
 	released, deleted bool
 
@@ -83,6 +85,7 @@ type Memory struct {
 func NewMemory(service *corev1.Service, opts Options) Memory {
 	m := Memory{record: readRecord(service), notes: readNotes(service), applied: readApplied(service)}
 	m.addHeldKinds(service, opts)
+	m.unmarked = !opts.Concerns(service) // Only a part that was left behind leads us to such a Service.
 	m.protocolFixed, m.holdsQuota = m.record.ProtocolFixed, len(m.record.Rules) > 0 && !m.record.refused()
 	if publishedIP(service) == "" {
 		m.cause = CauseEdit
@@ -220,7 +223,7 @@ func (p *planner) startAfresh() {
 func (p *planner) converged() {
 	m := &p.Memory
 	m.failures, m.generations, m.lostIPs, m.waitingForHosts = p.stillFailing, nil, nil, time.Time{}
-	m.cause, m.assumed, m.fresh, m.changing, p.Converged = CauseDrift, false, false, false, true
+	m.cause, m.assumed, m.fresh, m.changing, m.unmarked, p.Converged = CauseDrift, false, false, false, false, true
 }
 
 func (p *planner) hostWaitExpired() bool {

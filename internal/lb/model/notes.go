@@ -72,9 +72,11 @@ func (c *Cluster) mayConvert(service *corev1.Service) bool {
 	return c.ClusterUID != "" && service.Spec.LoadBalancerClass == nil && names.External.Holds(service)
 }
 
+// noteConvertible also holds in the pass that adds the target pool's finalizer, so that one patch stores both.
 func (p *servicePlanner) noteConvertible(kind names.Kind) {
 	n := &p.Memory.notes
-	n.Convertible = p.mayConvert(p.service) && (n.Convertible || (kind == names.External && !names.AsksForBackendService(p.service)))
+	classless := p.ClusterUID != "" && p.service.Spec.LoadBalancerClass == nil
+	n.Convertible = (n.Convertible && p.mayConvert(p.service)) || (classless && kind == names.External && !names.AsksForBackendService(p.service))
 }
 
 // MarkConvertible lets a Service be converted as if a leader had seen it without the annotation.

@@ -100,7 +100,7 @@ func (p *servicePlanner) insertRules(build []Step) error {
 			p.testRefusal(p.newStep(Create, nil, trial))
 		}
 		return refused
-	case p.Memory.lacksRule && len(toGoal.inserts) > 0 && p.goalInsertable(build):
+	case p.Memory.lacksRule && len(toGoal.inserts) > 0 && p.goalInsertable(build) && p.suitsItsTarget(p.goal[0]):
 		// Traffic has stopped already, so a failing firewall step must not hold the rule up.
 		return p.insert(toGoal.inserts...)
 	case len(build) > 0:

@@ -74,6 +74,7 @@ func (p *servicePlanner) observe() error {
 	if err := cmp.Or(readErr, placeErr); err != nil {
 		return err
 	}
+	p.Memory.unmarked = p.Memory.unmarked || p.lostItsMarks()
 	if !p.builtByIngressGCE() {
 		p.rememberKinds(func(part gce.Resource) bool { return part.Ref().Kind != gce.KindAddress })
 	}
@@ -85,12 +86,24 @@ func (p *servicePlanner) observe() error {
 	return nil
 }
 
+// lostItsMarks reports whether the Service has parts that no finalizer accounts for.
+func (p *servicePlanner) lostItsMarks() bool {
+	stored := p.in.Service
+	if slices.ContainsFunc(names.Kinds(), func(kind names.Kind) bool { return kind.Holds(stored) }) {
+		return false
+	}
+	// Early load balancers of cloud-provider-gcp have the clean-up finalizer alone.
+	return slices.ContainsFunc(every[gce.Resource](p.have), func(part gce.Resource) bool {
+		return !slices.Contains(stored.Finalizers, names.CleanupFinalizer) || p.ClusterUID.Names(part.Ref().Name)
+	})
+}
+
 // observeOptionalKinds reads regional health checks and endpoint groups only for the Services
 // that can have them, so that the others go on working under a role which lacks those permissions.
 func (p *servicePlanner) observeOptionalKinds() error {
 	mayHave := func(test func(names.Kind) bool) bool {
 		wanted := p.Serves(p.service) && test(p.wantedKind(p.service, p.Memory))
-		return p.name.HasBackend() && (wanted || slices.ContainsFunc(p.Memory.kinds, test))
+		return p.name.HasBackend() && (wanted || p.Memory.unmarked || slices.ContainsFunc(p.Memory.kinds, test))
 	}
 	if mayHave(names.Kind.OnEndpointGroups) {
 		p.observeEndpointGroups()
@@ -156,7 +169,7 @@ func (p *servicePlanner) owns(resource gce.Resource) bool { return owns(p.servic
 
 func owns(service *corev1.Service, n names.Parts, resource gce.Resource) bool {
 	text := resource.Describe()
-	described := names.DescribesService(text, names.Key(service))
+	described := n.Describes(text, names.Key(service))
 	switch r := resource.(type) {
 	case *gce.Address:
 		// An address that we did not reserve is never released.

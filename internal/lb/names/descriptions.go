@@ -76,6 +76,11 @@ func DescribesService(text, namespacedName string) bool {
 	return text == "" || parse(text).service() == namespacedName
 }
 
+// Describes is DescribesService, except that ingress-gce's descriptions count only while we build its kinds.
+func (p Parts) Describes(text, namespacedName string) bool {
+	return DescribesService(text, namespacedName) && (p.HasBackend() || parse(text).BackendOf == "")
+}
+
 // Describes reports whether a resource that has one of the cluster's shared names is the cluster's.
 func (id ClusterID) Describes(text string) bool {
 	return text == "" || parse(text) == description{Cluster: string(id)}

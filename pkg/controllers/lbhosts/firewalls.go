@@ -36,7 +36,7 @@ func (c *Controller) syncFirewalls(ctx context.Context, view *gcecache.View, ser
 	if c.opts.SkipFirewalls {
 		return nil
 	}
-	owner := ruleOwner{item{partFirewalls, names.Key(service)}, describesService(service), service}
+	owner := ruleOwner{item{partFirewalls, names.Key(service)}, c.describesService(service), service}
 	return c.retag(ctx, view, owner, c.services.PartsOf(service).Firewalls()...)
 }
 

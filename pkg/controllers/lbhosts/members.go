@@ -79,7 +79,9 @@ func (c *Controller) syncMembers(ctx context.Context, m membership) error {
 	if err != nil && hosts.Count(m.members) == 0 {
 		return err
 	}
-	unwanted := c.removable(m, m.diff(hosts).Remove)
+	// A VM that has become unwanted during the additions waits for the next sync, which adds its successor first.
+	planned := sets.New(diff.Remove...)
+	unwanted := slices.DeleteFunc(c.removable(m, m.diff(hosts).Remove), func(vm gce.Key) bool { return !planned.Has(vm) })
 	err = errors.Join(err, inChunks(ctx, m.resource.Key, unwanted, remove))
 	// An addition that GCE refused is repeated too, but nobody has undone it.
 	refused := m.resource.Kind == gce.KindInstanceGroup && slices.ContainsFunc(diff.Add, c.hosts.Exclusions.Remembers)

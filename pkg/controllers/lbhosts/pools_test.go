@@ -62,7 +62,7 @@ func TestANodeNamedUnlikeItsVMIsAMember(t *testing.T) {
 	})
 }
 
-func TestABurstOfJoinsCostsEachPoolOneWrite(t *testing.T) {
+func TestABurstOfJoinsCostsEachPoolOneWriteForItsFirstNodeAndOneForTheRest(t *testing.T) {
 	run(t, func(w world) {
 		vms := w.AddSettledNodes(w.AddVMs("pool", 40)...)
 		var lbs []names.LB
@@ -80,8 +80,8 @@ func TestABurstOfJoinsCostsEachPoolOneWrite(t *testing.T) {
 		for _, lb := range lbs {
 			w.expectPool(lb, vms...)
 		}
-		if counts := w.GCE.Counts(); counts.Writes != 50 || counts.Reads > 12 {
-			t.Errorf("%d writes and %d reads, want 50 and at most 12", counts.Writes, counts.Reads)
+		if counts := w.GCE.Counts(); counts.Writes != 100 || counts.Reads > 12 {
+			t.Errorf("%d writes and %d reads, want 100 and at most 12", counts.Writes, counts.Reads)
 		}
 	})
 }

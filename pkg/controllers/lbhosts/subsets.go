@@ -41,7 +41,7 @@ func (c *Controller) readEndpointGroups(view *gcecache.View, service *corev1.Ser
 	if !c.services.Uses(service, names.Kind.OnEndpointGroups) {
 		return groups
 	}
-	region, ours := gce.Regional(c.env.Cluster.Project, c.env.Cluster.Region), describesService(service)
+	region, ours := gce.Regional(c.env.Cluster.Project, c.env.Cluster.Region), c.describesService(service)
 	backends, waiting := readExisting[*gce.BackendService](view, gce.KindBackendService, region, c.services.PartsOf(service).BackendServices()...)
 	if waiting != nil {
 		return endpointGroups{unread: waiting}
@@ -68,9 +68,9 @@ func (c *Controller) readEndpointGroups(view *gcecache.View, service *corev1.Ser
 	return groups
 }
 
-func describesService(service *corev1.Service) func(description string) bool {
-	key := names.Key(service)
-	return func(description string) bool { return names.DescribesService(description, key) }
+func (c *Controller) describesService(service *corev1.Service) func(description string) bool {
+	parts, key := c.services.PartsOf(service), names.Key(service)
+	return func(description string) bool { return parts.Describes(description, key) }
 }
 
 // syncSubset starts the writes that a Service's endpoint groups need, and does not wait for them. A detach

@@ -57,8 +57,9 @@ type Controller struct {
 	unclaimed *warnings.Board[item]
 
 	// Set by Run.
-	queue   *runner.Runner[item]
-	watcher *gcecache.Watcher[item]
+	queue     *runner.Runner[item]
+	watcher   *gcecache.Watcher[item]
+	startedAt time.Time
 
 	// mu spans a whole pass of the planner, so that no two load balancers
 	// decide on the same quota or shared part without seeing each other.
@@ -149,7 +150,7 @@ func (c *Controller) Run(ctx context.Context) error {
 		Name: "load-balancers", Workers: workers, FirstRetry: time.Second, LongestRetry: 30 * time.Second,
 		Log: c.log, Metrics: c.env.QueueMetrics,
 	}, c.sync)
-	c.watcher = gcecache.NewWatcher(c.env.Cache, c.queue.Wake)
+	c.watcher, c.startedAt = gcecache.NewWatcher(c.env.Cache, c.queue.Wake), time.Now()
 	c.hosts.Subscribe(c.wakeAll)
 	c.hosts.Problems.Subscribe(c.wakeAll)
 	c.hosts.Filled.Subscribe(c.wakeByKey)

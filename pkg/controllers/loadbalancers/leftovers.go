@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
+	"github.com/gce-reconciler/gce-reconciler/pkg/gcecache"
 )
 
 // findLeftovers looks for the parts of a Service that lost its type and its
@@ -28,7 +30,12 @@ func (c *Controller) findLeftovers(ctx context.Context) error {
 	c.mu.Lock()
 	cluster := c.cluster()
 	c.mu.Unlock()
-	for _, prefix := range cluster.PartPrefixes() {
+	prefixes := cluster.PartPrefixes()
+	// At the first look, a list of endpoint groups would read their endpoints a second time, beside their Services.
+	if time.Since(c.startedAt) >= gcecache.LongestWrite {
+		prefixes = append(prefixes, cluster.OptionalPartPrefixes()...)
+	}
+	for _, prefix := range prefixes {
 		found, err := c.env.Cache.ListOnce(ctx, prefix.Kind, prefix.Scope, prefix.Name)
 		if err != nil && !errors.Is(err, gce.ErrForbidden) {
 			return fmt.Errorf("looking for load balancers that have lost their Service's finalizers: %w", err)
