@@ -10,6 +10,7 @@ import (
 	coreinformers "k8s.io/client-go/informers/core/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/e2e/harness"
+	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 )
 
 // createChain is the longest run of operations that depend on each other: health check, pool, and rule or members.
@@ -31,7 +32,7 @@ func (s *stage) createServices(services *timings) error {
 func (s *stage) create(count int) func() error {
 	return func() error {
 		services, err := s.watchServices()
-		if err = errors.Join(err, s.inTurn(func() error { return s.addSettled(1000, 2000, nil) }, s.settle)); err != nil {
+		if err = errors.Join(err, s.settled(1000)()); err != nil {
 			return err
 		}
 		s.balancers = harness.NewLoadBalancers(count, 0)
@@ -73,6 +74,30 @@ func (s *stage) addHosts(scenario string, count int) error {
 	s.vms = append(s.vms, late...)
 	return s.measure(scenario, floor{Seconds: float64(count)/perSecond + 1, Writes: float64(len(s.balancers))}, func(r *result) error {
 		return errors.Join(s.clock(r, func() error { return harness.Paced(s.ctx, late, perSecond, s.boot) }, s.poolsFull()), s.until(s.Quiet()))
+	})
+}
+
+// blip throttles the region's calls for three seconds while a Node joins, and then times a further Node and a Service.
+func (s *stage) blip() error {
+	services, err := s.watchServices()
+	if err != nil {
+		return err
+	}
+	late := s.NewVMs(harness.NodePrefix, 2)
+	s.vms = append(s.vms, late...)
+	if _, err = s.GCE.Inject(s.ctx, emulator.Fault{Location: harness.Region + "*", Throttle: true}); err != nil {
+		return err
+	}
+	if err = errors.Join(s.boot(s.ctx, late[0]), s.sleep(3*time.Second), s.GCE.ClearFaults(s.ctx)); err != nil {
+		return err
+	}
+	arriving := harness.NewLoadBalancers(1, 0)[0]
+	arriving.Service = "after-the-blip"
+	return s.measure("blip", floor{Seconds: createChain}, func(r *result) error {
+		return s.clock(r, func() error {
+			services.begin(arriving.Service)
+			return errors.Join(s.boot(s.ctx, late[1]), s.CreateService(s.ctx, arriving))
+		}, s.nodes.allServed, services.allServed, s.poolsFull())
 	})
 }
 

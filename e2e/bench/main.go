@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -27,6 +28,7 @@ type settings struct {
 	stories, who     *regexp.Regexp
 	out, profiles    string
 	idle, storyLimit time.Duration
+	runs             int
 }
 
 // contender is a binary and its flags. An empty binary is the one built from this tree.
@@ -42,7 +44,8 @@ func parseFlags() settings {
 		"Flags for the peer's second run. Empty leaves that run out.")
 	flag.TextVar(s.stories, "only", s.stories, "Run the stories whose name matches: "+storyNames()+".")
 	flag.TextVar(s.who, "who", s.who, "Run the contenders whose name matches.")
-	flag.StringVar(&s.out, "out", "bin/bench", "Write OUT.json, OUT.md and OUT.svg. Results already in OUT.json stay unless they are measured again.")
+	flag.StringVar(&s.out, "out", "bin/bench", "Write OUT.json, OUT.md and OUT.svg. Runs that are already in OUT.json count too.")
+	flag.IntVar(&s.runs, "runs", 1, "How often to play each story. The table has the median of each figure.")
 	flag.StringVar(&s.profiles, "profiles", "", "A directory for heap and CPU profiles of gce-reconciler. Profiling slows it.")
 	flag.DurationVar(&s.idle, "idle", 5*time.Minute, "How long to watch an idle cluster; 0 leaves that out. cloud-provider-gcp's slowest loop takes 5m.")
 	flag.DurationVar(&s.storyLimit, "limit", 30*time.Minute, "When to give up on one story.")
@@ -73,7 +76,8 @@ func main() {
 
 func run(ctx context.Context, s settings) error {
 	var failures []error
-	for _, story := range stories() {
+	// The contenders take turns, so that a change in the machine's speed meets them alike.
+	for _, story := range slices.Repeat(stories(), max(s.runs, 0)) {
 		for _, c := range s.contenders() {
 			if !s.stories.MatchString(story.name) || !s.who.MatchString(c.name) || !story.suits(c, s) || ctx.Err() != nil {
 				continue

@@ -39,6 +39,8 @@ type result struct {
 
 	Floor floor  `json:"floor,omitzero"`
 	Note  string `json:"note,omitempty"`
+	// Runs is the number of runs of which these are the medians. It is zero for a single run.
+	Runs int `json:"-"`
 }
 
 // floor is the least that any controller could do with.
@@ -53,7 +55,10 @@ type floor struct {
 
 // measure records what act costs. act may fill in what only it can know.
 func (s *stage) measure(scenario string, least floor, act func(*result) error) error {
-	r := result{Story: s.story, Scenario: scenario, Contender: s.contender.name, Floor: least}
+	if s.story.realistic {
+		scenario, least.Seconds = scenario+", realistic", 0
+	}
+	r := result{Story: s.story.name, Scenario: scenario, Contender: s.contender.name, Floor: least}
 	writesBefore, err := s.APIWrites()
 	if err = errors.Join(err, s.GCE.ResetCounts(s.ctx)); err != nil {
 		return err
@@ -80,7 +85,7 @@ func (s *stage) measure(scenario string, least floor, act func(*result) error) e
 			*figure /= s.settings.idle.Minutes()
 		}
 	}
-	fmt.Printf("  %s\n    %v\n", r.row(), harness.CallsByMethod(counts))
+	fmt.Printf("  %s\n    %v\n", r.row(nil), harness.CallsByMethod(counts))
 	_, err = save(s.settings.out, r)
 	return err
 }

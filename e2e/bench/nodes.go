@@ -28,8 +28,11 @@ func (s *stage) watchNodes() (err error) {
 	return err
 }
 
-func (s *stage) createVMs(prefix string, count int) ([]harness.VM, error) {
+func (s *stage) createVMs(prefix string, count int, age time.Duration) ([]harness.VM, error) {
 	vms := s.NewVMs(prefix, count)
+	for i := range vms {
+		vms[i].Age = age
+	}
 	for chunk := range slices.Chunk(vms, 500) {
 		if err := s.CreateVMs(s.ctx, chunk...); err != nil {
 			return nil, err
@@ -55,10 +58,10 @@ func (s *stage) boot(ctx context.Context, vm harness.VM) error {
 
 // addSettled gives the cluster Nodes that need nothing, among VMs that are not its own.
 func (s *stage) addSettled(count, strangers int, edit func(int, *corev1.Node)) (err error) {
-	if _, err = s.createVMs("stranger-", strangers); err != nil {
+	if _, err = s.createVMs("stranger-", strangers, time.Hour); err != nil {
 		return err
 	}
-	if s.vms, err = s.createVMs(harness.NodePrefix, count); err != nil {
+	if s.vms, err = s.createVMs(harness.NodePrefix, count, time.Hour); err != nil {
 		return err
 	}
 	nodes := make([]*corev1.Node, count)
@@ -87,7 +90,7 @@ func (s *stage) join(count, strangers int) func() error {
 		if err := s.inTurn(func() error { return s.addSettled(0, strangers, nil) }, s.settle); err != nil {
 			return err
 		}
-		if s.vms, err = s.createVMs(harness.NodePrefix, count); err != nil {
+		if s.vms, err = s.createVMs(harness.NodePrefix, count, 0); err != nil {
 			return err
 		}
 		scenario := "join " + thousands(count)
@@ -101,7 +104,7 @@ func (s *stage) join(count, strangers int) func() error {
 
 // joinFloor times the same Nodes and their two patches with no controller and no GCE, and removes them again.
 func (s *stage) joinFloor(count int) (seconds float64, err error) {
-	if count > largestFloor {
+	if count > largestFloor || s.story.realistic {
 		return 0, nil
 	}
 	vms, client := s.NewVMs("floor-", count), s.Kube.CoreV1().Nodes()
@@ -133,7 +136,9 @@ func (s *stage) patchNode(ctx context.Context, vm harness.VM, patch string, subr
 
 func isIdle(scenario string) bool { return strings.HasPrefix(scenario, "idle") }
 
-func (s *stage) idle() error {
+func (s *stage) idle() error { return s.idleAs("idle " + thousands(len(s.vms))) }
+
+func (s *stage) idleAs(scenario string) error {
 	if s.settings.idle == 0 {
 		return nil
 	}
@@ -144,7 +149,7 @@ func (s *stage) idle() error {
 			return errors.Join(err, s.sleep(10*time.Second))
 		}
 	}
-	return s.inTurn(setReady(corev1.ConditionFalse), func() error { return s.watchIdle("idle " + thousands(len(s.vms))) }, setReady(corev1.ConditionTrue))
+	return s.inTurn(setReady(corev1.ConditionFalse), func() error { return s.watchIdle(scenario) }, setReady(corev1.ConditionTrue))
 }
 
 func (s *stage) watchIdle(scenario string) error {
@@ -154,6 +159,24 @@ func (s *stage) watchIdle(scenario string) error {
 func (s *stage) trickle() error {
 	late := s.NewVMs(harness.NodePrefix, 300)
 	return s.measureJoin("trickle", floor{Seconds: 30, APIWrites: 600}, func() error { return harness.Paced(s.ctx, late, 10, s.boot) })
+}
+
+// booting registers each Node half a minute after its VM has appeared, as a real kubelet does.
+func (s *stage) booting() error {
+	const count, perSecond, bootTime = 600, 10, 30 * time.Second
+	late := s.NewVMs(harness.NodePrefix, count)
+	return s.measureJoin("booting", floor{Seconds: count/perSecond + bootTime.Seconds(), APIWrites: 2 * count}, func() error {
+		return harness.Paced(s.ctx, late, perSecond, func(ctx context.Context, vm harness.VM) error {
+			return errors.Join(s.CreateVMs(ctx, vm), harness.Sleep(ctx, bootTime), s.register(ctx, vm))
+		})
+	})
+}
+
+// settled starts the contender on a cluster of so many Nodes that need nothing.
+func (s *stage) settled(count int) func() error {
+	return func() error {
+		return s.inTurn(func() error { return s.addSettled(count, 2000, nil) }, s.settle)
+	}
 }
 
 func (s *stage) loneNode() error {

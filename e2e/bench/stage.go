@@ -28,7 +28,7 @@ type stage struct {
 	*harness.Env
 	ctx       context.Context
 	settings  settings
-	story     string
+	story     story
 	contender contender
 	leader    *harness.Replica
 	nodes     *timings
@@ -46,9 +46,9 @@ func play(ctx context.Context, given settings, story story, c contender) (err er
 		return err
 	}
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
-	s := &stage{ctx: ctx, settings: given, story: story.name, contender: c}
+	s := &stage{ctx: ctx, settings: given, story: story, contender: c}
 	// A peer needs other permissions than ours, and a throttled call is a 403 too.
-	if s.Env, err = cluster.NewEnv(ctx, harness.EnvOptions{Unrestricted: true}); err != nil {
+	if s.Env, err = cluster.NewEnv(ctx, harness.EnvOptions{Unrestricted: true, Realistic: story.realistic}); err != nil {
 		return err
 	}
 	defer cancel() // The watches must end before the API server can.

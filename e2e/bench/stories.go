@@ -8,19 +8,29 @@ type story struct {
 	play func(*stage) error
 	// oursOnly keeps the peer out, except that needsPeer hands over to it.
 	oursOnly, needsPeer bool
+	// realistic adds the emulator's realistic timing.
+	realistic bool
 }
 
 func stories() []story {
 	return []story{
 		{name: "nodes-1000", play: func(s *stage) error { return s.inTurn(s.join(1000, 2000), s.idle, s.trickle, s.loneNode) }},
+		{name: "booting", play: func(s *stage) error { return s.inTurn(s.settled(1000), s.booting) }},
 		{name: "nodes-5000", play: func(s *stage) error { return s.inTurn(s.join(5000, 2000), s.idle) }},
+		{name: "noticed", play: func(s *stage) error {
+			return s.inTurn(s.useEvents, s.settled(100), s.noticeDeletion, s.noticeReplacement)
+		}},
+		{name: "events-5000", play: func(s *stage) error { return s.inTurn(s.useEvents, s.settled(5000), s.idleOnEvents) }, oursOnly: true},
 		// cloud-provider-gcp labels no volumes.
 		{name: "volumes", play: (*stage).volumes, oursOnly: true},
-		{name: "balancers", play: func(s *stage) error { return s.inTurn(s.create(50), s.grow, s.restart) }},
+		{name: "balancers", play: func(s *stage) error { return s.inTurn(s.create(50), s.grow, s.restart, s.blip) }},
 		{name: "endpoint-groups", play: (*stage).endpointGroups, oursOnly: true},
 		{name: "routes", play: (*stage).routes},
 		{name: "failover", play: (*stage).failover},
 		{name: "hand-back", play: (*stage).handBack, oursOnly: true, needsPeer: true},
+
+		{name: "realistic-nodes", play: func(s *stage) error { return s.inTurn(s.join(1000, 2000), s.booting) }, realistic: true},
+		{name: "realistic-balancers", play: func(s *stage) error { return s.inTurn(s.create(50), s.grow) }, realistic: true},
 
 		{name: "growth-nodes-500", play: func(s *stage) error { return s.join(500, 2000)() }, oursOnly: true},
 		{name: "growth-nodes-15000", play: func(s *stage) error { return s.inTurn(s.join(15000, 2000), s.restart) }, oursOnly: true},

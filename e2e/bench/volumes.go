@@ -53,7 +53,7 @@ func (s *stage) backfill(count int) error {
 func (s *stage) mixed() error {
 	const seconds = 180
 	volumes, err := s.watchVolumes()
-	if err = errors.Join(err, s.inTurn(func() error { return s.addSettled(1000, 2000, nil) }, s.settle)); err != nil {
+	if err = errors.Join(err, s.settled(1000)()); err != nil {
 		return err
 	}
 	disks, creations := harness.NewDisks(8*(seconds+5)), newTimings()

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	compute "google.golang.org/api/compute/v1"
 
@@ -20,6 +21,8 @@ const (
 	// NodePrefix is the replicas' node-instance-prefix.
 	NodePrefix  = "node-"
 	machineType = "n2-standard-8"
+	// EventsArg has a replica take the audit entries that the emulator's log sink makes.
+	EventsArg = "--gce-events-subscription=projects/" + Project + "/subscriptions/gce-events"
 )
 
 // Zones returns the region's zones.
@@ -83,6 +86,8 @@ type VM struct {
 	// PodRange is what the Node has from the start, as if kube-controller-manager allocated.
 	PodRange string
 	Kubelet  Kubelet
+	// Age is how long ago GCE says that the VM was created.
+	Age time.Duration
 }
 
 // NewVMs describes n more VMs, spread evenly over the zones. It creates nothing.
@@ -114,6 +119,9 @@ func (e *Env) CreateVMs(ctx context.Context, vms ...VM) error {
 	for i, vm := range vms {
 		instance := emulator.VM{Name: vm.Name, Zone: vm.Zone, Tags: []string{"allow-ssh-from-bastion", vm.Tag}}.Instance()
 		instance.Id, instance.MachineType = vm.ID, machineType
+		if vm.Age > 0 {
+			instance.CreationTimestamp = time.Now().Add(-vm.Age).Format(time.RFC3339)
+		}
 		nic := instance.NetworkInterfaces[0]
 		nic.NetworkIP, nic.AccessConfigs[0].NatIP = vm.InternalIP, vm.ExternalIP
 		if vm.IPv6 != "" {
