@@ -274,6 +274,9 @@ func TestAFailingCallAboutHostsReachesTheConditionWithinAMinute(t *testing.T) {
 					w.expectProblem("api", reason, named)
 					w.expectProblem("web", reason, named)
 
+					if fault.Throttle {
+						w.Pass(3 * time.Minute) // The calls that GCE does not throttle get their share, and end.
+					}
 					w.ResetCounts()
 					w.Pass(3 * time.Minute)
 					w.expectProblem("web", reason, named)
