@@ -16,7 +16,7 @@ import (
 const (
 	// maxWaits is how many operations may run in a scope before the next ones are followed by lists.
 	maxWaits = 4
-	// The pause between two lists is a fifth of the oldest operation's age, within these limits.
+	// The time from one list to the next is a fifth of the oldest operation's age, within these limits.
 	shortestListGap, longestListGap = 300 * time.Millisecond, 2 * time.Second
 	// maxListCost is an operation's share of the lists, in calls, at which a wait would have been as good.
 	maxListCost = 0.5
@@ -98,7 +98,9 @@ func (c *Client) listWhileFollowed(ctx context.Context, scope Scope, s *watchedS
 		if len(names) == 0 {
 			return
 		}
+		began := time.Now()
 		found, err := c.findOperations(ctx, scope, names)
+		gap -= time.Since(began)
 		if err != nil && ctx.Err() == nil {
 			c.log.Debug("Listing operations failed; waiting for each instead", zap.Error(err))
 		}
@@ -108,7 +110,7 @@ func (c *Client) listWhileFollowed(ctx context.Context, scope Scope, s *watchedS
 
 // The methods below need the watch's lock.
 
-// beginList returns the operations to look for, and the pause to make afterwards.
+// beginList returns the operations to look for, and the time until the next list.
 func (s *watchedScope) beginList() (names []string, gap time.Duration) {
 	share := 1 / float64(len(s.listed))
 	for name, op := range s.listed {

@@ -60,6 +60,7 @@ func (s *shard[V]) answerMisses(ctx context.Context) {
 		if !sleep(ctx, delay) {
 			return
 		}
+		s.awaitOtherZones(ctx)
 	}
 }
 
@@ -144,7 +145,7 @@ func (s *shard[V]) cheapestRead(names []string) readMethod {
 	if s.unfiltered || (s.polled && s.listed.revision == 0) {
 		return byFullList
 	}
-	if s.streaming() {
+	if s.streaming() && !slices.ContainsFunc(names, s.suspect) {
 		return bySummaries
 	}
 	// Use a get only if the name is likely to exist here. Otherwise it would mostly return 404.
@@ -154,6 +155,10 @@ func (s *shard[V]) cheapestRead(names []string) readMethod {
 	lists := (len(names) + namesPerList - 1) / namesPerList
 	if !s.cache.client.FiltersLocally() && (lists == 1 || lists < s.listed.calls) {
 		return byNames
+	}
+	// The end of a burst leaves many names whose answers are only too old.
+	if !slices.ContainsFunc(names, s.suspect) && !slices.ContainsFunc(names, s.unanswered) {
+		return bySummaries
 	}
 	return byFullList
 }

@@ -1,8 +1,11 @@
 package gcecache
 
 import (
+	"context"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/gce-reconciler/gce-reconciler/pkg/gce"
 )
@@ -122,6 +125,25 @@ func (s *shard[V]) relaxSearches(names []string) {
 		if relaxed := s.searchOptions(s.scope.Project, name, readOptions{}); !relaxed.expected {
 			s.relaxSearch(name, relaxed.absentSince)
 		}
+	}
+}
+
+// awaitOtherZones waits a little while other zones are still reading their first list. What they find relaxes the
+// searches here, which would otherwise have this zone listed in full again.
+func (s *shard[V]) awaitOtherZones(ctx context.Context) {
+	s.mu.Lock()
+	large := s.listed.calls > 1
+	s.mu.Unlock()
+	listing := func(other *shard[V]) bool {
+		other.mu.Lock()
+		defer other.mu.Unlock()
+		return other.listed.revision == 0 && other.reading > 0 && other.lastErr == nil
+	}
+	if large {
+		// If the wait times out, the only cost is that list.
+		_ = wait.PollUntilContextTimeout(ctx, batchInterval/10, batchInterval, true, func(context.Context) (bool, error) {
+			return !slices.ContainsFunc(s.shardsIn(s.scope), listing), nil
+		})
 	}
 }
 

@@ -44,6 +44,18 @@ func (s *shard[V]) streaming() bool {
 	return s.arrivalRate() >= streamRate && s.listed.calls <= maxStreamPages
 }
 
+// suspect reports whether something suggests a change, which may be to a field that summaries lack. It needs the lock.
+func (s *shard[V]) suspect(name string) bool {
+	e := s.entry(name)
+	return e.asOf.Before(e.recheckAfter) || e.followUp.lastsBeyond(e.asOf)
+}
+
+// unanswered reports whether a reader expects a name that has not been found. It needs the lock.
+func (s *shard[V]) unanswered(name string) bool {
+	e := s.entry(name)
+	return e.state != Present && slices.ContainsFunc(e.subscriptions, func(sub *subscription) bool { return sub.expected || !sub.searching })
+}
+
 // delayDuringBurst puts off a list of several pages while readers arrive faster than a list by names could serve
 // them. It waits two batch intervals for each page, or until the burst ends. A larger cluster takes longer to
 // join and has more pages, so with a fixed delay its reads would grow with the square of its size.

@@ -7,6 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/trim"
 )
 
 // OwnWrites keeps a sync from acting on an object that lacks our own last write, which is
@@ -27,6 +29,8 @@ func (w *OwnWrites[T]) Wrote(before, after T) {
 	if before.GetResourceVersion() == after.GetResourceVersion() {
 		return
 	}
+	// In a mass join thousands of these wait for their informer, and a whole Node is many times the size of a trimmed one.
+	_, _ = trim.Object(after) // It cannot fail.
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.byUID == nil {

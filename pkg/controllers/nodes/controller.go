@@ -133,6 +133,11 @@ func (c *Controller) nodeChanged(before, after *corev1.Node) {
 		c.queue.Add(before.Name)
 		return
 	}
+	// This frees the copy of our last write now, and not when a long queue has come round to the Node.
+	// It takes the informer's version, since this event may be an older one.
+	if cached, err := c.nodes.Get(after.Name); err == nil {
+		c.ownWrites.Latest(cached)
+	}
 	if before != nil && turnedNotReady(before, after) {
 		c.memory.requireFreshRead(after)
 	}
