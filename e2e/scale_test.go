@@ -84,7 +84,7 @@ func TestNodesJoinAndLoadBalancersAreCreatedGrownAndAdoptedWithinBudget(t *testi
 	leader := s.startLeader()
 	vms := s.addNodes(1000)
 	s.eventually(s.NodesMatch(vms), s.Quiet())
-	s.withinBudget("join 1,000", 35)
+	s.withinBudget("join 1,000", 20)
 	s.expectTwoWritesEach(vms, 0)
 
 	s.resetCalls()
@@ -93,7 +93,7 @@ func TestNodesJoinAndLoadBalancersAreCreatedGrownAndAdoptedWithinBudget(t *testi
 	s.eventually(s.LoadBalancersServe(balancers, vms))
 	t.Logf("create: %v", time.Since(began).Round(100*time.Millisecond))
 	s.eventually(s.Quiet())
-	s.withinTraffic("create", 150, 75, 302)
+	s.withinTraffic("create", 70, 75, 252)
 
 	s.resetCalls()
 	began = time.Now()
@@ -102,7 +102,7 @@ func TestNodesJoinAndLoadBalancersAreCreatedGrownAndAdoptedWithinBudget(t *testi
 	s.eventually(s.LoadBalancersServe(balancers, append(vms, late...)))
 	t.Logf("grow: %v", time.Since(began).Round(100*time.Millisecond))
 	s.eventually(s.Quiet())
-	s.withinTraffic("grow", 40, 25, 110)
+	s.withinTraffic("grow", 20, 25, 110)
 
 	s.stop(leader, syscall.SIGTERM)
 	s.resetCalls()

@@ -90,13 +90,14 @@ func TestAPreemptionThatIsLoggedBeforeThePowerOffIsFollowed(t *testing.T) {
 		c.Must(c.GCE.SetStatus(vms[0].Zone, vms[0].Name, "TERMINATED"))
 		c.Pass(5 * time.Second)
 		c.ExpectEvent(vms[0].Name, "VMStopped")
+		c.expectPolling(false)
 	})
 }
 
 func TestPollingReturnsWhilePullsFail(t *testing.T) {
 	runCluster(t, emulator.Config{}, func(c *cluster) {
 		c.serveOnEvents()
-		c.GCE.Inject(emulator.Fault{Method: "subscriptions.pull", Status: http.StatusForbidden})
+		c.GCE.Inject(emulator.Fault{Method: "subscriptions.pull", Status: http.StatusGatewayTimeout})
 		c.expectPolling(true)
 		c.expectLogged("Audit entries cannot be pulled")
 		c.GCE.ClearFaults()

@@ -141,7 +141,7 @@ func (o *options) addFlags(fs *pflag.FlagSet) {
 
 	fs.BoolVar(&o.internalDNS, "node-internal-dns", false, "Add the VM's internal DNS name to each Node's addresses.")
 	fs.BoolVar(&o.outOfServiceTaint, "node-out-of-service-taint", false,
-		"Also put the out-of-service taint on a Node whose VM has stopped.")
+		"Also put the out-of-service taint on a Node whose VM has stopped: at once for a Spot VM, else when it is NotReady.")
 	fs.BoolVar(&o.deleteReplaced, "delete-replaced-nodes", false,
 		"Delete a Node whose VM was replaced by another of the same name.")
 	fs.IntVar(&o.deletionsPerMinute, "node-deletions-per-minute", nodes.DefaultDeletionsPerMinute,

@@ -60,6 +60,9 @@ func (c *Client) ListRecentOperations(ctx context.Context, scope Scope) (recent 
 func (c *Client) findOperations(ctx context.Context, scope Scope, names []string) (map[string]*compute.Operation, error) {
 	// Operations that have ended, and those of other clients, lie between ours.
 	const others, mostPages = 50, 3
+	// Global lists and waits have different quotas, so a wait may get through while this list is throttled.
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
 	method, fetch := c.operationPages(scope, min(2*int64(len(names))+others, PageSize), operationFields)
 	missing, found, pages := sets.New(names...), map[string]*compute.Operation{}, 0
 	fetchUntilFound := func(ctx context.Context, filter, token string) (page[compute.Operation], error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -77,5 +78,23 @@ func TestAFewSlowOperationsCostLittleMoreThanTheirWaits(t *testing.T) {
 		if calls := w.Counts().OperationWaits; calls > 14*3/2 {
 			w.Errorf("%d calls about 14 operations", calls)
 		}
+	})
+}
+
+func TestThrottledListsDoNotHoldUpGlobalWrites(t *testing.T) {
+	run(t, gce.Options{}, func(w *world) {
+		w.SetLatency(emulator.Latency{Operation: time.Second})
+		w.Inject(emulator.Fault{Method: "globalOperations.list", Throttle: true})
+		var ended atomic.Int64
+		for i := range 20 {
+			check := &gce.HealthCheck{Key: project.Key(fmt.Sprint("check-", i)), Port: 80, Path: "/", Probing: probing}
+			go func() {
+				if errOf(w.client.Insert(w.Context(), check)) == nil {
+					ended.Add(1)
+				}
+			}()
+		}
+		pass(15 * time.Second)
+		equal(w, "inserts that have ended", ended.Load(), 20)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/api/googleapi"
@@ -57,8 +58,9 @@ func (c *Client) PullChanges(ctx context.Context, subscription string, onChange 
 	ctx, cancel := context.WithTimeout(ctx, pullTimeout)
 	defer cancel()
 	reply, err := c.subscriptions.Pull(subscription, &pubsub.PullRequest{MaxMessages: messagesPerPull}).Context(ctx).Do()
-	if httpStatus(err) == http.StatusGatewayTimeout {
-		return 0, nil // Pub/Sub may end a pull that found nothing with DEADLINE_EXCEEDED.
+	// Pub/Sub may end a pull that found nothing in this way. A proxy's 504 has no such status.
+	if refusal, found := errors.AsType[*googleapi.Error](err); found && strings.Contains(refusal.Body, "DEADLINE_EXCEEDED") {
+		return 0, nil
 	}
 	if err != nil {
 		return 0, fmt.Errorf("pulling from %s: %w", subscription, classify(err))

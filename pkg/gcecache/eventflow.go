@@ -36,16 +36,16 @@ type eventFlow struct {
 	// sinkSince holds since when each project's log sink has seemed to work. The cluster's own is presumed to.
 	// Any other, such as that of a Shared VPC's host, must deliver an entry first.
 	sinkSince map[string]time.Time
-	topics    map[topic]*topicState
+	subjects  map[subject]*subjectState
 }
 
-// topic is what a log sink's filter can include or leave out.
-type topic struct {
+// subject is what a log sink's filter can include or leave out.
+type subject struct {
 	project string
 	kind    gce.Kind
 }
 
-type topicState struct {
+type subjectState struct {
 	lastHeard time.Time
 	// awaited means that an entry is due, and missed that one never came and none has come since.
 	awaited, missed bool
@@ -54,7 +54,7 @@ type topicState struct {
 func newEventFlow(opts Options, log *zap.Logger) *eventFlow {
 	f := &eventFlow{
 		project: opts.Project, log: log.With(zap.String("subscription", opts.EventsSubscription)),
-		sinkSince: map[string]time.Time{opts.Project: time.Now()}, topics: map[topic]*topicState{},
+		sinkSince: map[string]time.Time{opts.Project: time.Now()}, subjects: map[subject]*subjectState{},
 	}
 	if opts.EventsSubscription != "" {
 		f.flowing = promauto.With(opts.Metrics).NewGauge(prometheus.GaugeOpts{
@@ -69,11 +69,11 @@ func newEventFlow(opts Options, log *zap.Logger) *eventFlow {
 	return f
 }
 
-// covers reports whether entries about a topic have flowed from a time until now.
-func (f *eventFlow) covers(t topic, since time.Time) bool {
+// covers reports whether entries about a subject have flowed from a time until now.
+func (f *eventFlow) covers(t subject, since time.Time) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	missed := f.topics[t] != nil && f.topics[t].missed
+	missed := f.subjects[t] != nil && f.subjects[t].missed
 	return f.flows(t.project) && !missed && !since.Before(later(f.pullingSince, f.sinkSince[t.project]))
 }
 
@@ -96,19 +96,19 @@ func (f *eventFlow) pulled(messages int, err error) {
 	})
 }
 
-func (f *eventFlow) heard(t topic) {
+func (f *eventFlow) heard(t subject) {
 	f.update(func() {
 		state := f.state(t)
 		if state.missed || f.sinkSince[t.project].IsZero() {
 			f.sinkSince[t.project] = time.Now()
 			f.log.Info("Audit entries are arriving", zap.String("project", t.project), zap.String("kind", string(t.kind)))
 		}
-		*state = topicState{lastHeard: time.Now()}
+		*state = subjectState{lastHeard: time.Now()}
 	})
 }
 
 // expect notes a change that happened after since, and so must bring an entry.
-func (f *eventFlow) expect(t topic, since time.Time) {
+func (f *eventFlow) expect(t subject, since time.Time) {
 	if f.flowing == nil {
 		return
 	}
@@ -150,9 +150,9 @@ func (f *eventFlow) flows(project string) bool {
 	return !f.pullingSince.IsZero() && !f.sinkSince[project].IsZero()
 }
 
-func (f *eventFlow) state(t topic) *topicState {
-	if f.topics[t] == nil {
-		f.topics[t] = &topicState{}
+func (f *eventFlow) state(t subject) *subjectState {
+	if f.subjects[t] == nil {
+		f.subjects[t] = &subjectState{}
 	}
-	return f.topics[t]
+	return f.subjects[t]
 }

@@ -71,7 +71,7 @@ func (c *Cache) noteChange(change gce.Change) {
 		read = t.noteChange(change) || read
 	}
 	if read {
-		c.events.heard(topic{change.Project, change.Kind})
+		c.events.heard(subject{change.Project, change.Kind})
 	}
 	if change.Kind == gce.KindInstance {
 		c.recheckGroupOf(change.Key)
@@ -108,7 +108,7 @@ func (s *shard[V]) hint(change gce.Change) {
 			mark(name, e)
 		}
 	case s.entries[change.Name] != nil || s.followed(change.Name) || s.listed.selector.Matches(change.Name):
-		// A name without a reader costs no read. It is marked, so that a later reader is not left with an old answer.
+		// A name without a reader costs no read. It is marked, so that it is read again as soon as it has one.
 		mark(change.Name, s.entry(change.Name))
 	}
 }

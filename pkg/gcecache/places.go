@@ -13,10 +13,16 @@ import (
 // reads of a place that has never answered take turns, and its shards go when their readers have gone.
 
 const (
-	// A read that fails keeps its turn for turnAfterFailure, so such reads come to 60 a minute at most.
-	unknownPlaceTurns = 4
-	turnAfterFailure  = 4 * time.Second
+	// Each kind has turns for a shard's first batch, and apart from those for its retries, which never end.
+	firstTurns, retryTurns = 3, 1
+	// A batch that fails keeps its turn for this long, so at most 60 batches of a kind fail in a minute.
+	turnAfterFailure = 4 * time.Second
 )
+
+// turns are two semaphores.
+type turns struct{ first, retry chan struct{} }
+
+func newTurns() turns { return turns{make(chan struct{}, firstTurns), make(chan struct{}, retryTurns)} }
 
 // places tells the regions and global scopes that we know to be readable from the rest.
 type places struct {
@@ -24,11 +30,10 @@ type places struct {
 	allKnown bool
 	// knownScopes holds the cluster's own, and each gce.Scope that has answered.
 	knownScopes sync.Map
-	turns       chan struct{}
 }
 
 func newPlaces(opts Options) *places {
-	p := &places{allKnown: opts.Project == "", turns: make(chan struct{}, unknownPlaceTurns)}
+	p := &places{allKnown: opts.Project == ""}
 	for _, project := range []string{opts.Project, opts.NetworkProject} {
 		p.noteAnswer(gce.Global(project))
 		p.noteAnswer(gce.Regional(project, opts.Region))
@@ -47,24 +52,27 @@ func (p *places) noteAnswer(scope gce.Scope) {
 
 // awaitTurn blocks until the shard may read, or ctx ends. The caller passes the read's error to endTurn.
 func (s *shard[V]) awaitTurn(ctx context.Context) (endTurn func(error)) {
-	p := s.cache.places
-	if p.known(s.scope) {
+	if s.cache.places.known(s.scope) {
 		return func(error) {}
+	}
+	turns := s.turns.first
+	if f, _ := s.health(); f != (failures{}) {
+		turns = s.turns.retry
 	}
 	slow := time.AfterFunc(slowAfter, func() {
 		s.reportError(fmt.Errorf("%w: reads of project %s wait behind those of projects and regions that refuse us", ErrSlow, s.scope.Project))
 	})
 	defer slow.Stop()
 	select {
-	case p.turns <- struct{}{}:
+	case turns <- struct{}{}:
 	case <-ctx.Done():
 		return func(error) {}
 	}
 	return func(err error) {
 		if err == nil {
-			<-p.turns
+			<-turns
 		} else {
-			time.AfterFunc(turnAfterFailure, func() { <-p.turns })
+			time.AfterFunc(turnAfterFailure, func() { <-turns })
 		}
 	}
 }

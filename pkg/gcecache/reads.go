@@ -144,7 +144,10 @@ func (s *shard[V]) record(name string, state State, value V, began stamp) {
 		e.firstSeen = began.asOf
 	}
 	if s.interrupted != nil && e.state == Present && (state == Absent || s.interrupted(e.value, value)) {
-		s.cache.events.expect(topic{s.scope.Project, s.source}, e.asOf)
+		// The entry about a preemption comes before its effect, and no second one follows.
+		if !e.followUp.lastsBeyond(e.asOf) {
+			s.cache.events.expect(subject{s.scope.Project, s.source}, e.asOf)
+		}
 		if state == Absent {
 			e.goneAt = began.asOf
 		}

@@ -53,7 +53,7 @@ func (s *shard[V]) pollAge() (age, due time.Duration, polled bool) {
 
 // refreshInterval is longer if audit entries have flowed ever since the last full list. It needs the lock.
 func (s *shard[V]) refreshInterval() time.Duration {
-	if s.cache.events.covers(topic{s.scope.Project, s.source}, s.refreshed) {
+	if s.cache.events.covers(subject{s.scope.Project, s.source}, s.refreshed) {
 		return max(s.cache.refresh, EventsRefresh)
 	}
 	return s.cache.refresh

@@ -48,6 +48,8 @@ type kind[V any] struct {
 type table[V any] struct {
 	kind[V]
 	cache *Cache
+	// turns are for the shards of unknown places.
+	turns turns
 
 	shardsMu sync.Mutex
 	shards   map[gce.Scope]*shard[V]
@@ -55,7 +57,7 @@ type table[V any] struct {
 
 func newTable[V any](c *Cache, k kind[V]) *table[V] {
 	k.maxAge = cmp.Or(k.maxAge, 2*c.refresh)
-	t := &table[V]{kind: k, cache: c, shards: map[gce.Scope]*shard[V]{}}
+	t := &table[V]{kind: k, cache: c, turns: newTurns(), shards: map[gce.Scope]*shard[V]{}}
 	c.allTables = append(c.allTables, t)
 	return t
 }

@@ -146,7 +146,7 @@ func (c *Cache) store(ref gce.Ref, err error, result func(cached gce.Resource) (
 			e.writes.createdAt = time.Time{}
 		} else {
 			// A deletion also succeeds when there was nothing to delete, and that may leave no audit entry.
-			c.events.expect(topic{ref.Project, ref.Kind}, time.Now().Add(-earlyEcho))
+			c.events.expect(subject{ref.Project, ref.Kind}, time.Now().Add(-earlyEcho))
 		}
 	})
 	return err

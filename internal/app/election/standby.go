@@ -30,7 +30,14 @@ func (e *Elector) campaign(ctx context.Context) {
 	watching, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
 	go e.watchLease(watching, news)
-	// Each start would log that it is trying. Errors are logged at any verbosity.
+	go func() {
+		select {
+		case <-e.elected:
+			stopWatching()
+		case <-watching.Done():
+		}
+	}()
+	// Each start would log that it is trying, so client-go's lines become debug ones, apart from its errors.
 	ctx = klog.NewContext(ctx, klog.FromContext(ctx).V(4))
 	for ctx.Err() == nil && !e.lock.won() {
 		attempt, stop := context.WithCancel(ctx)
@@ -38,8 +45,6 @@ func (e *Elector) campaign(ctx context.Context) {
 			select {
 			case <-news:
 				e.lock.unlessWon(stop)
-			case <-e.elected:
-				stopWatching()
 			case <-attempt.Done():
 			}
 		}()

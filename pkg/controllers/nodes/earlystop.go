@@ -24,15 +24,15 @@ const (
 func (c *Controller) confirmStop(view *gcecache.View, node *corev1.Node, match nodevm.Match) (_ nodevm.Match, justStopped bool) {
 	readAgain := false
 	m := c.memory.update(node, func(m *nodeMemory) {
+		unseen, tainted := m.vm == lastVM{}, nodevm.HasTaint(node, cloudproviderapi.TaintNodeShutdown)
 		// Any VM is deleted in a scale-down, but a Spot VM is also deleted without warning.
-		off := (match.VM != nil && isOff(match.VM)) || (match.State == gcecache.Absent && m.vm.spot)
-		unseen := m.vm == lastVM{}
+		off := (match.VM != nil && isOff(match.VM)) || (match.State == gcecache.Absent && (m.vm.spot || tainted))
 		switch {
 		case !ready(node) || (match.State != gcecache.Unknown && !off):
 			m.wentOff = time.Time{}
 		case !m.wentOff.IsZero():
 			readAgain = time.Since(m.wentOff) < earlyStopTime && min(time.Since(m.since), time.Since(m.wentOff)) >= earlyStopRecheck
-		case unseen && nodevm.HasTaint(node, cloudproviderapi.TaintNodeShutdown):
+		case unseen && tainted:
 			m.wentOff = time.Now() // An earlier leader saw it.
 		case off && !unseen && !m.vm.off:
 			m.wentOff, readAgain = time.Now(), true
@@ -46,5 +46,6 @@ func (c *Controller) confirmStop(view *gcecache.View, node *corev1.Node, match n
 		match = c.observe(view, node)
 	}
 	c.queue.WakeAfter(node.Name, earlyStopRecheck)
-	return match, !gcecache.Failed(match.Err)
+	// An earlier leader's taint may be from before the Node came back. If GCE cannot say, the kubelet is believed.
+	return match, m.vm != lastVM{} || !gcecache.Failed(match.Err)
 }

@@ -1,6 +1,7 @@
 package nodes_test
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -88,16 +89,35 @@ func TestAnEarlyTaintGoesOnceTheNodeProvesToWork(t *testing.T) {
 	}
 }
 
-func TestANewLeaderKeepsAnEarlyTaint(t *testing.T) {
+func TestAnEarlyTaintOutlastsFailingReadsAndItsLeader(t *testing.T) {
+	for name, happen := range map[string]func(world, emulator.VM){
+		"stopped": func(w world, vm emulator.VM) { w.Must(w.GCE.SetStatus(vm.Zone, vm.Name, "TERMINATED")) },
+		"deleted": func(w world, vm emulator.VM) { w.deleteVMs(vm) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w world) {
+				vm, stop := w.startOnEvents(nodes.Options{})
+				happen(w, vm)
+				w.Pass(noticed)
+				w.ResetCounts()
+				w.GCE.Inject(emulator.Fault{Status: http.StatusServiceUnavailable})
+				w.Pass(25 * time.Second)
+				w.GCE.ClearFaults()
+				stop()
+				w.start(nodes.Options{})
+				w.expectTaints(vm.Name, shutdown)
+				w.ExpectNoWrites()
+			})
+		})
+	}
+}
+
+func TestOnlyASpotVMsNodeIsPutOutOfServiceWhileReady(t *testing.T) {
 	run(t, func(w world) {
-		vm, stop := w.startOnEvents(nodes.Options{})
+		vm := w.startWith(1, nodes.Options{OutOfServiceTaint: true})[0]
 		w.Must(w.GCE.SetStatus(vm.Zone, vm.Name, "TERMINATED"))
-		w.Pass(noticed)
-		stop()
-		w.ResetCounts()
-		w.start(nodes.Options{})
+		w.Pass(testbed.Refresh)
 		w.expectTaints(vm.Name, shutdown)
-		w.ExpectNoWrites()
 	})
 }
 

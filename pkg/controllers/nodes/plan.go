@@ -74,6 +74,9 @@ func planChanges(node *corev1.Node, match nodevm.Match, justStopped bool, opts O
 			// Until the Node is NotReady and can be deleted, it is treated like that of a stopped VM.
 			vm = &gce.Instance{Status: "TERMINATED"}
 		}
+		// An eviction cannot be undone, and a Ready Node may be running on a copy of a VM that somebody has stopped.
+		// So only that of a Spot VM, which GCE stops unannounced, is put out of service early.
+		opts.OutOfServiceTaint = opts.OutOfServiceTaint && (!ready(node) || vm == nil || vm.Spot)
 		taints = shutdownTaints(taints, ready(node) && !justStopped, vm, opts, now)
 	}
 	if !slices.Equal(taints, node.Spec.Taints) {
