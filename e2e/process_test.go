@@ -62,6 +62,9 @@ func TestStandbyIsSilentAndTakesOverOnSIGTERM(t *testing.T) {
 	if calls := harness.CallsByMethod(s.calls()); len(calls) > 0 {
 		t.Errorf("the standby called GCE: %v", calls)
 	}
+	if strings.Contains(s.Logs(), "The Lease cannot be watched") {
+		t.Error("the manifest does not let a standby watch the Lease")
+	}
 
 	stopped := time.Now()
 	s.stop(leader, syscall.SIGTERM)

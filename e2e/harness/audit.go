@@ -84,7 +84,9 @@ func (e *Env) checkRBAC() error {
 		return err
 	}
 	refused := slices.DeleteFunc(events, func(event *auditv1.Event) bool {
-		return requestOf(event).Code != http.StatusForbidden || e.wasBooting(event.RequestReceivedTimestamp.Time)
+		// The roles of distributions and of earlier releases may not allow this, and a standby then polls.
+		optional := event.Verb == "watch" && event.ObjectRef != nil && event.ObjectRef.Resource == "leases"
+		return requestOf(event).Code != http.StatusForbidden || optional || e.wasBooting(event.RequestReceivedTimestamp.Time)
 	})
 	if len(refused) > 0 {
 		return fmt.Errorf("RBAC refused %d requests, first %v", len(refused), requestOf(refused[0]))

@@ -150,7 +150,7 @@ var questions = map[string]question{
 		w.addExternalService()
 		w.enableIPv6()
 		check(w.t, w.SetEndpoints(zoneA, "e", "vm"))
-		return w.insertRule(ipv6Rule("r", ""))
+		return w.insertRule(ipv6Rule(""))
 	}, "ok", refused},
 	"InternalWeightsRefused": {func(w world) string {
 		return w.patchService(&compute.BackendService{LocalityLbPolicy: "WEIGHTED_GCP_RENDEZVOUS"})
@@ -158,7 +158,7 @@ var questions = map[string]question{
 	"PromotedIPv6LacksSubnet": {func(w world) string {
 		w.addExternalService()
 		w.enableIPv6()
-		w.insertRule(ipv6Rule("r", ""))
+		w.insertRule(ipv6Rule(""))
 		w.reserve(&compute.Address{Name: "a", Address: spell(w.ipOf("r")), PrefixLength: 96})
 		return lastSegment(w.Addresses.Get("", "a").Subnetwork)
 	}, "sub", ""},

@@ -7,9 +7,9 @@ import (
 	compute "google.golang.org/api/compute/v1"
 )
 
-func ipv6Rule(name, ip string) *compute.ForwardingRule {
+func ipv6Rule(ip string) *compute.ForwardingRule {
 	return &compute.ForwardingRule{
-		Name: name, IpVersion: ipv6Version, IPAddress: ip, Ports: []string{"80"},
+		Name: "r", IpVersion: ipv6Version, IPAddress: ip, Ports: []string{"80"},
 		BackendService: inRegion + "backendServices/e", Subnetwork: inRegion + "subnetworks/sub",
 	}
 }
@@ -17,12 +17,12 @@ func ipv6Rule(name, ip string) *compute.ForwardingRule {
 func TestAnExternalIPv6AddressOutlivesItsRuleOnlyIfPromoted(t *testing.T) {
 	type rule = compute.ForwardingRule
 	withEndpointGroup(t, Config{IPv6: external}, func(t *testing.T, w world) {
-		equal(t, "no subnetwork", w.insertRule(with(ipv6Rule("r", ""), func(r *rule) { r.Subnetwork = "" })), "400 required")
-		equal(t, "the Standard tier", w.insertRule(with(ipv6Rule("r", ""), func(r *rule) { r.NetworkTier = "STANDARD" })), refused)
-		equal(t, "the wrong access type", w.insertRule(with(ipv6Rule("r", ""), func(r *rule) {
+		equal(t, "no subnetwork", w.insertRule(with(ipv6Rule(""), func(r *rule) { r.Subnetwork = "" })), "400 required")
+		equal(t, "the Standard tier", w.insertRule(with(ipv6Rule(""), func(r *rule) { r.NetworkTier = "STANDARD" })), refused)
+		equal(t, "the wrong access type", w.insertRule(with(ipv6Rule(""), func(r *rule) {
 			r.LoadBalancingScheme, r.BackendService = internal, inRegion+"backendServices/x"
 		})), refused)
-		equal(t, "an ephemeral IP", w.insertRule(ipv6Rule("r", "")), "ok")
+		equal(t, "an ephemeral IP", w.insertRule(ipv6Rule("")), "ok")
 		block := w.ipOf("r")
 		ip, isBlock := strings.CutSuffix(block, "/96")
 		equal(t, block+" is a /96 without ::", isBlock && !strings.Contains(ip, "::"), true)
@@ -35,10 +35,10 @@ func TestAnExternalIPv6AddressOutlivesItsRuleOnlyIfPromoted(t *testing.T) {
 		equal(t, "the promotion", promote("a", func(*compute.Address) {}), "ok")
 		equal(t, "a second one", promote("b", func(*compute.Address) {}), stale)
 		equal(t, "the deletion", w.deleteRule("r"), "ok")
-		equal(t, "a bare IP", w.insertRule(ipv6Rule("r", ip)), refused)
-		equal(t, "the same /96", w.insertRule(ipv6Rule("r", block)), "ok")
+		equal(t, "a bare IP", w.insertRule(ipv6Rule(ip)), refused)
+		equal(t, "the same /96", w.insertRule(ipv6Rule(block)), "ok")
 		equal(t, "the release", w.release("a")+w.deleteRule("r"), "okok")
-		equal(t, "a lost /96", w.insertRule(ipv6Rule("r", block)), refused)
+		equal(t, "a lost /96", w.insertRule(ipv6Rule(block)), refused)
 	})
 }
 

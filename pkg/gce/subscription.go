@@ -13,7 +13,7 @@ import (
 
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/option"
-	"google.golang.org/api/pubsub/v1" //nolint:staticcheck // Its successor streams over gRPC, and would add much to the binary.
+	"google.golang.org/api/pubsub/v1"
 )
 
 const (
@@ -35,6 +35,7 @@ func ValidSubscription(name string) bool {
 	return match != nil && ValidProject(match[1])
 }
 
+// subscriptions is the REST client. Google now recommends one that streams over gRPC, which would add much to the binary.
 type subscriptions = pubsub.ProjectsSubscriptionsService
 
 func newSubscriptions(ctx context.Context, opts Options, authorized *http.Client) (*subscriptions, error) {

@@ -66,15 +66,15 @@ func (e *checker) resourceReads() (reads []*read) {
 		if uid := e.Settings.Ownership.ClusterUID; uid != "" {
 			prefixes = append(prefixes, uid.Prefixes()...)
 		}
-		switch {
-		case d.Kind == gce.KindRoute:
+		switch d.Kind {
+		case gce.KindRoute:
 			needed, polled, prefixes = e.Routes, true, []string{""}
-		case d.Kind == gce.KindFirewall:
+		case gce.KindFirewall:
 			needed = needed && !e.conf.SkipFirewalls
-		case d.Kind == gce.KindEndpointGroup:
+		case gce.KindEndpointGroup:
 			// A first list would read the endpoints of every group, which a refresh does not.
 			scopes, polled, prefixes = e.zonesOfRegion(), e.serves(names.Kind.OnEndpointGroups), []string{probeName}
-		case d.Kind == gce.KindInstanceGroup:
+		case gce.KindInstanceGroup:
 			scopes, polled, prefixes = e.zonesOfRegion(), e.serves(names.Kind.OnInstanceGroups), []string{names.ClusterID("").InstanceGroup()}
 		}
 		if !needed {

@@ -23,7 +23,7 @@ func runWithBackendServices(t *testing.T, test func(world)) {
 func TestNewBackendServicesArePredicted(t *testing.T) {
 	runWithBackendServices(t, func(w world) {
 		w.addService("web", corev1.ProtocolTCP, onBackendService)
-		w.editService("web", func(s *corev1.Service) {
+		w.editWeb(func(s *corev1.Service) {
 			s.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol}
 		})
 		w.addService("db", corev1.ProtocolUDP, internal)
@@ -35,7 +35,7 @@ func TestAConversionIsPredicted(t *testing.T) {
 	runWithBackendServices(t, func(w world) {
 		w.addService("web", corev1.ProtocolTCP, nil)
 		w.converge()
-		lb := w.editService("web", func(s *corev1.Service) { s.Annotations["cloud.google.com/l4-rbs"] = "enabled" })
+		lb := w.editWeb(func(s *corev1.Service) { s.Annotations["cloud.google.com/l4-rbs"] = "enabled" })
 		w.expectText(w.expectPrediction(), "targetPools/"+string(lb), "backendServices/k8s2-")
 	})
 }

@@ -123,7 +123,7 @@ func TestWhatHelmWouldRemoveIsRemovedDespiteKubectlsOlderNotes(t *testing.T) {
 		w.converge()
 		expect(w, "what an empty annotations key changes", changed(w.planOf(service("annotations: null", port80)), plan.GCE), nil)
 
-		w.editService("web", func(s *corev1.Service) {
+		w.editWeb(func(s *corev1.Service) {
 			s.Annotations[corev1.LastAppliedConfigAnnotation] = `{"spec":{"type":"LoadBalancer"}}`
 			s.ManagedFields = []metav1.ManagedFieldsEntry{{
 				Manager: "helm", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: "v1", FieldsType: "FieldsV1",

@@ -102,9 +102,9 @@ func TestAWarningIsNoChange(t *testing.T) {
 	})
 }
 
-func (w world) editService(name string, edit func(*corev1.Service)) (lb names.LB) {
+func (w world) editWeb(edit func(*corev1.Service)) (lb names.LB) {
 	services := w.Kube.CoreV1().Services("default")
-	service, err := services.Get(w.T.Context(), name, metav1.GetOptions{})
+	service, err := services.Get(w.T.Context(), "web", metav1.GetOptions{})
 	w.Must(err)
 	edit(service)
 	_, err = services.Update(w.T.Context(), service, metav1.UpdateOptions{})
@@ -119,7 +119,7 @@ func TestAPortChangeReadsAsATrialAndAReplacement(t *testing.T) {
 				w.AddIncumbentNodes()
 				w.addService("web", corev1.ProtocolTCP, annotations)
 				w.converge()
-				lb := w.editService("web", func(service *corev1.Service) { service.Spec.Ports[0].Port = 443 })
+				lb := w.editWeb(func(service *corev1.Service) { service.Spec.Ports[0].Port = 443 })
 				made := w.expectPrediction()
 				w.expectText(made,
 					" until the new rule exists [STOPS TRAFFIC]\n  + create: Replaces the deleted one\n      ports: tcp:80 -> tcp:443\n\n",

@@ -138,10 +138,13 @@ func (p *publisher) awaitChanges(ctx context.Context, published time.Time) bool 
 		if deadline == nil {
 			deadline, lone = time.After(longestBurst), time.Since(published) >= longestBurst
 		}
-		switch {
+		switch current := p.Current(); {
+		case current != nil && len(current.Hosts) == 0 && !current.Partial():
+			// Services are being told that there are no Nodes, so they must hear of one even before its VM is read.
+			return true
 		case p.awaitsVMs():
 			quiet = nil
-		case lone:
+		case lone || current == nil || len(current.Hosts) == 0:
 			quiet = time.After(sameMoment)
 		default:
 			untilAllowed := time.Duration((1 - p.pace.Tokens()) * float64(longestBurst))

@@ -22,7 +22,7 @@ func apply(set *hosts.Set, groups []*gce.EndpointGroup, rules hosts.SubsetRules)
 	for i, diff := range diffs {
 		going := slices.Concat(diff.Remove, diff.Surplus)
 		staying := slices.DeleteFunc(groups[i].Endpoints, func(member gce.Endpoint) bool { return slices.Contains(going, member) })
-		groups[i].Endpoints, changes = append(staying, diff.Add...), changes+len(going)+len(diff.Add)
+		groups[i].Endpoints, changes = slices.Concat(staying, diff.Add), changes+len(going)+len(diff.Add)
 	}
 	return changes
 }

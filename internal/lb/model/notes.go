@@ -76,7 +76,8 @@ func (c *Cluster) mayConvert(service *corev1.Service) bool {
 func (p *servicePlanner) noteConvertible(kind names.Kind) {
 	n := &p.Memory.notes
 	classless := p.ClusterUID != "" && p.service.Spec.LoadBalancerClass == nil
-	n.Convertible = (n.Convertible && p.mayConvert(p.service)) || (classless && kind == names.External && !names.AsksForBackendService(p.service))
+	plainPool := classless && kind == names.External && !names.AsksForBackendService(p.service)
+	n.Convertible = plainPool || (n.Convertible && p.mayConvert(p.service))
 }
 
 // MarkConvertible lets a Service be converted as if a leader had seen it without the annotation.

@@ -21,7 +21,7 @@ func TestReportingDriftStillLetsInTheProbesOfAServiceThatLeavesTheLocalPolicy(t 
 		w.opts.ReportDrift = true
 		w.startWithNodes()
 		w.create("other", rbs)
-		w.setPods("web")
+		w.setWebPods()
 		w.create("web", dualStack, local)
 		w.stop()
 		w.edit("web", clusterPolicy)
@@ -57,7 +57,7 @@ func TestPartsOfTheOptionalKindsAreFoundWithoutFinalizers(t *testing.T) {
 		t.Run(undeletable, func(t *testing.T) {
 			runWithBackendServices(t, emulator.Answers{}, func(w *world) {
 				w.startWithNodes()
-				w.setPods("web")
+				w.setWebPods()
 				w.create("web", rbs, local)
 				w.GCE.Inject(emulator.Fault{Method: undeletable, Status: http.StatusServiceUnavailable})
 				w.change("web", clusterIP)

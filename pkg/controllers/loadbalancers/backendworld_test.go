@@ -65,11 +65,11 @@ func (w *world) backendService(service string) *compute.BackendService {
 
 func (w *world) subset(service string) []string { return w.hostsBehind(w.backendService(service)) }
 
-// setPods gives a Service one Pod on each of these Nodes, as the EndpointSlice controller would show them.
-func (w *world) setPods(service string, nodes ...string) {
+// setWebPods gives the Service web one Pod on each of these Nodes, as the EndpointSlice controller would show them.
+func (w *world) setWebPods(nodes ...string) {
 	w.T.Helper()
 	slice := &discoveryv1.EndpointSlice{
-		ObjectMeta:  metav1.ObjectMeta{Name: service + "-abcde", Labels: map[string]string{discoveryv1.LabelServiceName: service}},
+		ObjectMeta:  metav1.ObjectMeta{Name: "web-abcde", Labels: map[string]string{discoveryv1.LabelServiceName: "web"}},
 		AddressType: discoveryv1.AddressTypeIPv4,
 	}
 	for _, node := range nodes {

@@ -133,7 +133,7 @@ func (c transition) prepare(t *testing.T, configure func(*world), test func(w *w
 	runIn(t, emulator.Config{Zones: []string{zoneA}, Answers: c.answers}, func(w *world) {
 		if c.backendServices {
 			w.useBackendServices()
-			w.setPods("web", "pool-00000")
+			w.setWebPods("pool-00000")
 		}
 		configure(w)
 		w.Must(w.GCE.Subnetworks.Put(&compute.Subnetwork{Name: "other", IpCidrRange: "172.16.0.0/24"}))

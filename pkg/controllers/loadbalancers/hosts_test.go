@@ -341,3 +341,18 @@ func TestABriefFailureAboutHostsLeavesTheConditionAlone(t *testing.T) {
 		expect(w, "writes to Kubernetes", w.KubeWrites(), nil)
 	})
 }
+
+func TestAServiceIsNotToldThatThereAreNoNodesWhileTheFirstOnesVMIsRead(t *testing.T) {
+	run(t, func(w *world) {
+		w.create("earlier")
+		w.start()
+		w.ResetCounts()
+		w.GCE.Inject(emulator.Fault{Method: "instances.*", Delay: 1900 * time.Millisecond})
+		w.AddSettledNodes(w.AddVMs("pool", 1)...)
+		w.create("web")
+		w.expectServed("web")
+		for _, event := range w.Events("UnAvailableLoadBalancer") {
+			t.Errorf("a false Warning: %v", event)
+		}
+	})
+}

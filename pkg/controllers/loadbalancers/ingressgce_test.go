@@ -55,7 +55,7 @@ func (w *world) addIngressLB(lb ingressLB) {
 	}
 	if lb.local {
 		edits = append(edits, local)
-		w.setPods("web", vms[0].Name, vms[1].Name, vms[2].Name, vms[3].Name)
+		w.setWebPods(vms[0].Name, vms[1].Name, vms[2].Name, vms[3].Name)
 	}
 	if lb.dualStack {
 		edits = append(edits, dualStack)
@@ -275,7 +275,7 @@ func TestAdoptedGroupsWithoutADescriptionFollowThePods(t *testing.T) {
 			w.Must(w.GCE.EndpointGroups.Put(group))
 		}
 		w.start()
-		w.setPods("web", w.AddSettledNodes(w.AddVMs("pool-new", 1, zoneA)...)[0].Name)
+		w.setWebPods(w.AddSettledNodes(w.AddVMs("pool-new", 1, zoneA)...)[0].Name)
 		w.Pass(3 * testbed.Refresh)
 		expect(w, "hosts", w.subset("web"), []string{"pool-new-00000"})
 	})

@@ -72,7 +72,7 @@ func TestBalancingSettingsComeAndGo(t *testing.T) {
 func TestARefusedSettingHoldsUpNothingElse(t *testing.T) {
 	runWithBackendServices(t, emulator.Answers{InternalWeightsRefused: true}, func(w *world) {
 		w.startWithNodes()
-		w.setPods("web", "pool-00000")
+		w.setWebPods("pool-00000")
 		w.create("web", internal, local, annotate(weights, "pods-per-node"), distribution(new("PreferClose")))
 		w.change("web", ports(tcp(443)), sticky)
 		w.expectProblem("web", "GCEError", "localityLbPolicy")
@@ -187,7 +187,7 @@ func TestARequestedIPThatANamedAddressOutranksIsReported(t *testing.T) {
 func TestWeightsSurviveADeathBeforeTheIPIsPublished(t *testing.T) {
 	runWithBackendServices(t, emulator.Answers{}, func(w *world) {
 		w.startWithNodes()
-		w.setPods("web", "pool-00000")
+		w.setWebPods("pool-00000")
 		w.stopAt("forwardingRules.insert", w.add("web", rbs, local, annotate(weights, "pods-per-node")))
 		w.Pass(10 * time.Second)
 		w.start()

@@ -64,7 +64,7 @@ func TestAnExternalSubsetGrowsWithThePodsAndDoesNotShrink(t *testing.T) {
 		w.start()
 		w.create("web", rbs)
 		for _, step := range []struct{ pods, want int }{{41, 41}, {2, 41}, {400, 250}} {
-			w.setPods("web", slices.Repeat([]string{"pool-00000"}, step.pods)...)
+			w.setWebPods(slices.Repeat([]string{"pool-00000"}, step.pods)...)
 			w.Pass(drained)
 			expect(w, fmt.Sprint("hosts for ", step.pods, " Pods"), len(w.subset("web")), step.want)
 		}
@@ -80,11 +80,11 @@ func TestALocalServiceFollowsItsPods(t *testing.T) {
 		expect(w, "hosts without Pods", w.subset("web"), nil)
 		expect(w, "down", w.Metric("gce_reconciler_load_balancers", "state=down"), 0)
 
-		w.setPods("web", "pool-00000")
+		w.setWebPods("pool-00000")
 		w.Pass(5 * time.Second)
-		w.setPods("web", "pool-00001")
+		w.setWebPods("pool-00001")
 		w.Pass(5 * time.Second)
-		w.setPods("web", "pool-00001", "pool-00002")
+		w.setWebPods("pool-00001", "pool-00002")
 		w.Pass(5 * time.Second)
 		expect(w, "hosts while the first is drained", w.subset("web"), []string{"pool-00000", "pool-00001", "pool-00002"})
 
@@ -108,14 +108,14 @@ func TestALocalServiceFollowsItsPods(t *testing.T) {
 func TestANodeThatIsAboutToGoStaysWhileItHasAPod(t *testing.T) {
 	runWithBackendServices(t, emulator.Answers{}, func(w *world) {
 		w.startWithNodes()
-		w.setPods("web", "pool-00000", "pool-00001")
+		w.setWebPods("pool-00000", "pool-00001")
 		w.create("web", internal, local)
 		w.EditNode("pool-00000", func(node *corev1.Node) {
 			node.Spec.Taints = []corev1.Taint{{Key: "ToBeDeletedByClusterAutoscaler", Effect: corev1.TaintEffectNoSchedule}}
 		})
 		w.Pass(drained)
 		expect(w, "hosts", w.subset("web"), []string{"pool-00000", "pool-00001"})
-		w.setPods("web", "pool-00001")
+		w.setWebPods("pool-00001")
 		w.Pass(drained)
 		expect(w, "hosts once the Pod has gone", w.subset("web"), []string{"pool-00001"})
 		expect(w, "groups", len(w.GCE.EndpointGroups.List("")), 3)
