@@ -98,7 +98,10 @@ func (f *Finder) Find(view *gcecache.View, node *corev1.Node, since time.Time) (
 // A lone Node thus costs no more than its own reads. vm is nil if it has not been found yet.
 func (f *Finder) anticipate(view *gcecache.View, node *corev1.Node, vm *gce.Instance) {
 	f.mu.Lock()
-	previous, recent := f.lastBooted, time.Since(f.lastBootedAt) < ShortestBoot
+	// A Node that was there before the last one was served is part of a backlog, and says nothing of what is to come.
+	// Its time has whole seconds only, and is by another clock.
+	arrivedSince := node.CreationTimestamp.After(f.lastBootedAt.Add(-2 * time.Second))
+	previous, recent := f.lastBooted, arrivedSince && time.Since(f.lastBootedAt) < ShortestBoot
 	if vm != nil && time.Since(vm.Created) >= ShortestBoot && time.Since(vm.Created) < longestBoot {
 		f.lastBooted, f.lastBootedAt = vm, time.Now()
 	}

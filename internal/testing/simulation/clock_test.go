@@ -53,5 +53,7 @@ func (w *world) sleepUntil(end time.Time) {
 func (w *world) idle() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return len(w.agenda) == 0 && time.Since(w.lastWrite) > w.slowestOperation()+w.longestDraining()+w.stretch(3*time.Second)
+	// A standby's stalled watches outlast the other faults, and it may lead by now.
+	watching := time.Since(w.unreachableUntil) > time.Second
+	return watching && len(w.agenda) == 0 && time.Since(w.lastWrite) > w.slowestOperation()+w.longestDraining()+w.stretch(3*time.Second)
 }
