@@ -81,6 +81,19 @@ func stallAtDeletion(c *testCluster) {
 	c.settle(port443)
 }
 
+// splitBetweenPools stops a change of affinity on the way back from the spare pool, when one of two rules has moved.
+func splitBetweenPools(c *testCluster) {
+	lb := names.Of(testUID)
+	c.refuse = func(s Step) error {
+		if rule, isRule := s.Next.(*gce.ForwardingRule); isRule && rule.Name == lb.Second() && rule.Target.Name == string(lb) {
+			return gce.ErrForbidden
+		}
+		return nil
+	}
+	c.settle(sticky)
+	c.refuse = nil
+}
+
 func TestStepsOfAChange(t *testing.T) {
 	for name, test := range map[string]struct {
 		from, change []edit
@@ -124,6 +137,20 @@ func TestStepsOfAChange(t *testing.T) {
 			"update forwardingRules/LB [target] for edit",
 			"delete targetPools/LB-spare for edit",
 		}},
+		"external affinity, undone while each pool has a rule": {
+			from:   []edit{addUDP},
+			change: []edit{splitBetweenPools, editSpec(func(s *corev1.ServiceSpec) { s.SessionAffinity = corev1.ServiceAffinityNone })},
+			want: []string{
+				"update forwardingRules/LB-2 [target] for edit",
+				"replace targetPools/LB-spare [affinity] for edit",
+				"create targetPools/LB-spare for edit",
+				"update forwardingRules/LB [target] for edit; update forwardingRules/LB-2 [target] for edit",
+				"replace targetPools/LB [affinity] for edit",
+				"create targetPools/LB for edit",
+				"update forwardingRules/LB [target] for edit; update forwardingRules/LB-2 [target] for edit",
+				"delete targetPools/LB-spare for edit",
+			},
+		},
 		"internal affinity": {
 			from: []edit{internal}, change: []edit{sticky}, want: []string{"update backendServices/LB [affinity] for edit"},
 		},

@@ -94,13 +94,20 @@ func (targetPools) targetRefs(c *Cluster, n names.Parts) []gce.Ref {
 // which GCE cannot change. The rules never need to be deleted for that.
 func (targetPools) addTarget(p *servicePlanner, check gce.Ref) (gce.Ref, error) {
 	ref, affinity := p.regional(gce.KindTargetPool, string(p.name.LB)), p.spec.gceAffinity()
-	old := part[*gce.TargetPool](p.have, ref)
-	if old != nil && old.Affinity != affinity && len(forwardingTo(p.current, ref)) > 0 {
-		ref.Name = p.name.SparePool()
-		old = part[*gce.TargetPool](p.have, ref)
+	spare := p.regional(gce.KindTargetPool, p.name.SparePool())
+	wrongAndInUse := func(ref gce.Ref) bool {
+		pool := part[*gce.TargetPool](p.have, ref)
+		return pool != nil && pool.Affinity != affinity && len(forwardingTo(p.current, ref)) > 0
+	}
+	switch {
+	case wrongAndInUse(ref) && wrongAndInUse(spare):
+		// An earlier change has left a rule on each pool, so neither can be deleted. Moving both rules to one frees the other.
+		affinity = part[*gce.TargetPool](p.have, ref).Affinity
+	case wrongAndInUse(ref):
+		ref = spare
 	}
 	pool := &gce.TargetPool{Key: ref.Key, Description: p.description(), Affinity: affinity, HealthCheck: check}
-	if old == nil {
+	if !p.have.has(ref) {
 		// Starting the pool off with members spares a small cluster a second write.
 		first := p.Hosts.Hosts[:min(len(p.Hosts.Hosts), gce.MaxMembersPerInsert)]
 		pool.Members = gce.NewMembers(mapEach(first, func(host hosts.Host) gce.Key { return host.VM.Key })...)
