@@ -45,10 +45,15 @@ func (p *servicePlanner) setAsideRefusedIPv6() {
 	for _, s := range refused {
 		delete(p.want, s.Ref())
 	}
-	if len(refused) > 0 {
-		p.optional = append(p.optional, refused...)
-		p.frontends, p.goal = p.frontends[:1], ofFamily(p.goal, corev1.IPv4Protocol)
+	if len(refused) == 0 {
+		return
 	}
+	// It may only look like the first, because another writer has overwritten the status.
+	if ip := p.frontends[1].ip; slices.Contains(p.Memory.published, ip) || slices.ContainsFunc(refused, Step.RepairsDrift) {
+		p.formerIPv6 = ip
+	}
+	p.optional = append(p.optional, refused...)
+	p.frontends, p.goal = p.frontends[:1], ofFamily(p.goal, corev1.IPv4Protocol)
 }
 
 // startOptional starts one step for each resource, since two patches of one backend service would race.

@@ -170,6 +170,8 @@ type servicePlanner struct {
 	frontends []frontend
 	goal      []*gce.ForwardingRule
 	want      parts
+	// formerIPv6 is an IP whose frontend has been set aside, but which belongs in the status because it has served.
+	formerIPv6 string
 	// revoked deletes firewall rules that cannot wait for the end of a change. optional are the steps that run last.
 	revoked, optional []Step
 	// inherited holds the entries of notes.Inherited that still apply.

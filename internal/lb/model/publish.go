@@ -13,6 +13,9 @@ import (
 // publish puts the IPs in the Service's status, once hosts are behind them.
 func (p *servicePlanner) publish() error {
 	ips := mapEach(p.frontends, func(f frontend) string { return f.ip })
+	if p.formerIPv6 != "" {
+		ips = append(ips, p.formerIPv6)
+	}
 	if !slices.Equal(publishedIPs(p.service), ips) {
 		if err := p.awaitHosts(); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/api/compute/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 )
@@ -67,6 +68,35 @@ func TestIPv4IsServedWhileGCERefusesIPv6(t *testing.T) {
 		w.expectServed("web")
 		w.expectWebTraffic("tcp:443", "tcp6:443")
 	})
+}
+
+func TestAnIPv6AddressThatHasServedIsNotGivenUpWithAnOverwrittenStatus(t *testing.T) {
+	for _, restart := range []bool{false, true} {
+		runWithBackendServices(t, emulator.Answers{}, func(w *world) {
+			w.startWithNodes()
+			lb := w.create("web", dualStack)
+			ips := w.ip("web")
+			w.GCE.ForwardingRules.SetQuota(1)
+			w.Must(w.GCE.ForwardingRules.Delete("", lb+"-ipv6"))
+			w.Pass(2 * time.Minute)
+			if restart {
+				w.stop()
+			}
+			service := w.service("web")
+			service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: "203.0.113.9"}}
+			_, err := w.Kube.CoreV1().Services(service.Namespace).UpdateStatus(t.Context(), service, metav1.UpdateOptions{})
+			w.Must(err)
+			if restart {
+				w.start()
+			}
+			w.Pass(2 * time.Minute)
+			expect(w, "the IPs while the rule is refused", w.ip("web"), ips)
+			w.expectProblem("web", "NoForwardingRule", strings.Fields(ips)[1])
+			w.GCE.ForwardingRules.SetQuota(emulator.NoQuota)
+			w.Pass(6 * time.Minute)
+			expect(w, "the IPs", w.expectServed("web"), ips)
+		})
+	}
 }
 
 func TestANewSubnetMovesOnlyTheIPv6Address(t *testing.T) {
