@@ -102,7 +102,13 @@ func (c *Controller) syncSubset(ctx context.Context, view *gcecache.View, servic
 	}
 	diffs, size := current.PlanSubset(expected, rules)
 	change := subsetChange{item: it, view: view, service: service, state: state, running: running, groups: groups.known, diffs: diffs}
-	c.hosts.Filled.Set(it.name, change.filled(groups.unread != nil, c.hosts.Filled.Of(it.name)))
+	filled := change.filled(groups.unread != nil, c.hosts.Filled.Of(it.name))
+	if size == 0 && mayHaveHost(current, rules.Nodes) {
+		// There are Pods to reach, but their Nodes or those Nodes' groups are refused or unread.
+		// Empty groups must not take over the traffic.
+		filled = nil
+	}
+	c.hosts.Filled.Set(it.name, filled)
 	if change.done() && groups.unread == nil {
 		state.size = 0
 		c.noteSubsetRight(change)
@@ -110,6 +116,12 @@ func (c *Controller) syncSubset(ctx context.Context, view *gcecache.View, servic
 	}
 	state.size = size
 	return c.startSubsetWrites(ctx, change)
+}
+
+// mayHaveHost reports whether one of the Nodes is a host, or could be one whose VM has not been read.
+func mayHaveHost(current *hosts.Set, nodes sets.Set[string]) bool {
+	return len(nodes) > 0 &&
+		(current.Partial() || slices.ContainsFunc(current.Hosts, func(host hosts.Host) bool { return nodes.Has(host.Node) }))
 }
 
 func (c *Controller) subsetRules(service *corev1.Service, groups endpointGroups, state *subset) hosts.SubsetRules {

@@ -3,6 +3,7 @@ package loadbalancers_test
 import (
 	"net/http"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -159,6 +160,28 @@ func TestARefusedConversionCanBeUndoneAndShutsClientsOutMeanwhile(t *testing.T) 
 		expect(w, "resources", w.GCE.LoadBalancerResources(), before)
 		expect(w, "writes to the rule", writes(), nil)
 	})
+}
+
+func TestALocalServiceIsNotConvertedWhileNoneOfItsPodsCanBeReached(t *testing.T) {
+	for _, method := range []string{"networkEndpointGroups.attachNetworkEndpoints", "networkEndpointGroups.insert"} {
+		t.Run(method, func(t *testing.T) {
+			runWithBackendServices(t, emulator.Answers{}, func(w *world) {
+				vm := w.startWithNodes()[0]
+				lb := w.create("web", local)
+				w.setWebPods(vm.Name)
+				w.GCE.Inject(emulator.Fault{Method: method, Location: vm.Zone, Status: http.StatusBadRequest})
+				w.change("web", rbs)
+				w.Pass(5 * time.Minute)
+				expect(w, "the rule's pool", path.Base(w.rule(lb).Target), lb)
+				w.expectProblem("web", "UnAvailableLoadBalancer")
+
+				w.GCE.ClearFaults()
+				w.Pass(15 * time.Minute)
+				w.expectServed("web")
+				expect(w, "the subset", w.subset("web"), []string{vm.Name})
+			})
+		})
+	}
 }
 
 func TestAPauseHoldsAConversionBackAndLetsHostsFollow(t *testing.T) {
