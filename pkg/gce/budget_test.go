@@ -168,8 +168,9 @@ func TestQuotaThatIsExhaustedTwiceIsLearntAndKeptForUrgentCalls(t *testing.T) {
 
 func TestFullSpeedReturnsWithinAMinuteOfThrottling(t *testing.T) {
 	for name, test := range map[string]struct{ from, lasts, recovery time.Duration }{
-		"a blip":                 {10 * time.Second, 3 * time.Second, 2 * time.Second},
-		"a blip over the refill": {58 * time.Second, 3 * time.Second, 5 * time.Second},
+		"a blip": {10 * time.Second, 3 * time.Second, 2 * time.Second},
+		// The third pause begins just after the refill, and its jitter makes it up to 6 s long.
+		"a blip over the refill": {58 * time.Second, 3 * time.Second, 6 * time.Second},
 		"until the refill":       {20 * time.Second, 40 * time.Second, time.Minute},
 		"for minutes":            {20 * time.Second, 160 * time.Second, time.Minute},
 	} {

@@ -97,7 +97,8 @@ func TestLargeChangesAreChunked(t *testing.T) {
 		w.retire(vms[1:]...)
 		w.Pass(settle)
 		w.expectPool(lb, vms[0])
-		w.expectAtMost(2, "targetPools.removeInstance")
+		// The first Nodes to go are removed at once, and the rest take two calls.
+		w.expectAtMost(3, "targetPools.removeInstance")
 	})
 }
 
