@@ -88,7 +88,7 @@ extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
-# Enough for 5,000 Nodes and some hundreds of Services; see docs/performance.md.
+# Enough for 5,000 Nodes with 200 Services; see docs/performance.md.
 resources:
   requests:
     cpu: 100m
