@@ -39,18 +39,21 @@ func (c *Controller) syncRange(ctx context.Context, destination netip.Prefix) er
 	} else {
 		p.states[p.toCreate.node.UID] = c.states.whileRetrying(destination, p.toCreate.node.UID)
 	}
+	c.states.noteReplacements(destination, p.states)
 	c.publish(destination, holders, p.states)
 
 	err := c.deleteAll(ctx, destination, holders, p.stale)
 	var name string
 	if p.toCreate != nil && err == nil {
-		lost := len(p.stale) == 0 && p.states[p.toCreate.node.UID].routedVM == p.toCreate.vm.VM.ID
+		lost := len(p.stale) == 0 && p.states[p.toCreate.node.UID].hadRoute(p.toCreate.vm.VM.ID)
 		name, err = c.create(ctx, destination, *p.toCreate, lost)
 	}
 	if p.toCreate != nil && ctx.Err() == nil {
 		last := p.states[p.toCreate.node.UID]
 		state := stateAfterInsert(err, last)
-		state.routedVM = last.routedVM
+		if err != nil {
+			state.routedVM, state.replacedAt = last.routedVM, last.replacedAt
+		}
 		if state.unroutable {
 			state.refusedName, state.refusedSince = name, cmp.Or(last.refusedSince, time.Now())
 		}

@@ -34,6 +34,8 @@ type routeState struct {
 	routed bool
 	// routedVM is the id of the VM that the range was last seen routed to, by a route.
 	routedVM uint64
+	// replacedAt is when that VM was found to have taken the place of another, with the route still in the cache.
+	replacedAt time.Time
 	// native means that the range is the VM's own, and needs no route.
 	native bool
 	// unroutable means that the route is surely missing, and cannot be made for now.
@@ -80,6 +82,24 @@ func (s *routeStates) get(destination netip.Prefix, node types.UID) routeState {
 func (s *routeStates) whileRetrying(destination netip.Prefix, node types.UID) routeState {
 	last := s.get(destination, node)
 	return routeState{routedVM: last.routedVM, problem: last.problem, busySince: last.busySince, refusedSince: last.refusedSince}
+}
+
+// noteReplacements fills in replacedAt for the states that are about to be published.
+func (s *routeStates) noteReplacements(destination netip.Prefix, next map[types.UID]routeState) {
+	for node, state := range next {
+		last := s.get(destination, node)
+		state.replacedAt = last.replacedAt
+		if last.routedVM != 0 && state.routedVM != 0 && state.routedVM != last.routedVM {
+			state.replacedAt = time.Now()
+		}
+		next[node] = state
+	}
+}
+
+// hadRoute reports whether a VM is known to have had the route. GCE may delete a route along with its VM,
+// and the cache can then show the route beside the VM's successor for as long as the slowest refresh takes.
+func (s routeState) hadRoute(vm uint64) bool {
+	return s.routedVM == vm && time.Since(s.replacedAt) > gcecache.EventsRefresh+gcecache.DefaultRefresh
 }
 
 func (c *Controller) publish(destination netip.Prefix, holders []holder, byNode map[types.UID]routeState) {

@@ -1,6 +1,7 @@
 package routes_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -147,6 +148,21 @@ func TestAConditionWaitsForAllItsOwnRoutesAndNoOthers(t *testing.T) {
 		w.expectUnavailable(statuses{False: 1, Unset: 1})
 		w.Pass(time.Minute)
 		w.expectUnavailable(statuses{False: 2})
+	})
+}
+
+func TestARouteThatWentWithItsVMIsNoDriftIfTheVMIsReadFirst(t *testing.T) {
+	runOn(t, emulator.Config{Answers: emulator.Answers{DeletedVMsTakeRoutes: true}}, func(w *world) {
+		vm := w.AddVMs("pool", 1)[0]
+		w.join(vm, first)
+		w.start()
+		w.GCE.Inject(emulator.Fault{Method: "routes.list", Status: http.StatusInternalServerError})
+		w.Must(w.GCE.ReplaceVM(vm.Zone, vm.Name))
+		w.Pass(testbed.Refresh * 3 / 2)
+		w.GCE.ClearFaults()
+		w.Pass(2 * testbed.Refresh)
+		w.expectRoutes(via(first, vm))
+		equal(w, "repairs of drift", len(w.Events("DriftRepaired")), 0)
 	})
 }
 
