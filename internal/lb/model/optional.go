@@ -48,7 +48,7 @@ func (p *servicePlanner) setAsideRefusedIPv6() {
 	if len(refused) == 0 {
 		return
 	}
-	// It may only look like the first, because another writer has overwritten the status.
+	// The status lacks an IPv6 address, but another writer may have erased one that has served. That one is published again.
 	if ip := p.frontends[1].ip; slices.Contains(p.Memory.published, ip) || slices.ContainsFunc(refused, Step.RepairsDrift) {
 		p.formerIPv6 = ip
 	}
