@@ -132,9 +132,6 @@ func routeCount() int {
 func (w world) callWithSample(r route) []byte {
 	operations := w.putSamples()
 	name := "x"
-	if r.verb == http.MethodDelete {
-		name = "unused"
-	}
 	switch r.collection {
 	case "zones":
 		name = zoneA
@@ -151,7 +148,7 @@ func (w world) callWithSample(r route) []byte {
 	case "operations":
 		name = operations[r.scope].Name
 	}
-	if r.id == "targetPools.addHealthCheck" {
+	if r.id == "targetPools.addHealthCheck" || r.verb == http.MethodDelete && r.collection != "instanceGroupManagers" {
 		name = "unused"
 	}
 	location := map[scope]string{zonal: zoneA, regional: region}[r.scope]

@@ -7,14 +7,20 @@ import (
 )
 
 func (e *Emulator) serveDisks() {
-	e.Disks = newCollection(e, kind[compute.Disk]{api: "disks", name: "compute#disk", scope: zonal, complete: completeDisk})
+	e.Disks = newCollection(e, kind[compute.Disk]{
+		api: "disks", name: "compute#disk", scope: zonal, complete: completeDisk,
+		insertTakes: []string{"sourceImage"},
+		inUse: func(k key) error {
+			disk, _ := e.Disks.store.get(k)
+			return inUseByAny(k, disk.Users)
+		},
+	})
 	e.RegionDisks = newCollection(e, kind[compute.Disk]{
 		api: "regionDisks", collection: "disks", name: "compute#disk", scope: regional, complete: completeDisk,
 	})
-	for _, s := range []*store[compute.Disk]{e.Disks.store, e.RegionDisks.store} {
-		s.serveGet()
-		s.serveList()
-	}
+	e.Disks.store.serveLifecycle()
+	e.RegionDisks.store.serveGet()
+	e.RegionDisks.store.serveList()
 }
 
 func completeDisk(k key, disk, _ *compute.Disk) {

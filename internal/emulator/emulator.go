@@ -34,6 +34,7 @@ type Emulator struct {
 	RegionHealthChecks Collection[compute.HealthCheck]
 	EndpointGroups     Collection[compute.NetworkEndpointGroup]
 
+	InstanceTemplates           Collection[compute.InstanceTemplate]
 	InstanceGroupManagers       Collection[compute.InstanceGroupManager]
 	RegionInstanceGroupManagers Collection[compute.InstanceGroupManager]
 
@@ -109,6 +110,7 @@ func New(cfg Config) *Emulator {
 	e.serveDisks()
 	e.serveTargetPools()
 	e.serveInstanceGroups()
+	e.serveTemplates()
 	e.serveManagedGroups()
 	e.serveEndpointGroups()
 	e.serveFirewalls()

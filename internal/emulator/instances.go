@@ -3,6 +3,8 @@ package emulator
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	compute "google.golang.org/api/compute/v1"
 )
@@ -10,15 +12,56 @@ import (
 func (e *Emulator) serveInstances() {
 	e.Instances = newCollection(e, kind[compute.Instance]{
 		api: "instances", name: "compute#instance", scope: zonal,
-		complete: e.completeInstance,
-		removed:  e.forgetVM,
+		insertTakes: []string{"sourceInstanceTemplate", "sourceMachineImage"}, deleteTakes: []string{"noGracefulShutdown"},
+		validate: e.validateInstance, complete: e.completeInstance, completeUnready: e.completeUnreadyInstance,
+		removed: e.forgetVM,
 		changed: func(vm *compute.Instance) {
 			e.refreshAddresses(ipsOf(vm)...)
 			e.followVM(vm)
 		},
 	})
-	e.Instances.store.serveGet()
-	e.Instances.store.serveList()
+	e.Instances.store.serveLifecycle()
+}
+
+func (e *Emulator) validateInstance(k key, vm, _ *compute.Instance) error {
+	vm.Status = ""
+	if !strings.Contains(vm.MachineType, "/machineTypes/") {
+		return invalid("resource.machineType", vm.MachineType, "The URL is malformed.")
+	}
+	if err := checkMachine(vm.Disks, vm.NetworkInterfaces); err != nil {
+		return err
+	}
+	for _, nic := range vm.NetworkInterfaces {
+		subnet, err := e.findSubnetwork(place{k.project, regional, k.region()}.key(k.collection, k.name), nic.Subnetwork)
+		if err != nil {
+			return err
+		}
+		// Unlike a VM that a test puts, this one does not follow its subnetwork's stack.
+		nic.Network, nic.Subnetwork, nic.StackType = subnet.Network, subnet.SelfLink, cmp.Or(nic.StackType, ipv4Only)
+		if nic.StackType != ipv4Only && subnet.Ipv6AccessType == "" {
+			return invalid("resource.networkInterfaces.stackType", nic.StackType, "The subnetwork has no IPv6 range.")
+		}
+		if nic.NetworkIP != "" && len(e.usersOf(nic.NetworkIP)) > 0 {
+			return ipInUse(nic.NetworkIP)
+		}
+	}
+	return nil
+}
+
+// checkMachine holds for a VM and for an instance template.
+func checkMachine(disks []*compute.AttachedDisk, nics []*compute.NetworkInterface) error {
+	switch {
+	case len(disks) == 0 || slices.Contains(disks, nil) || !disks[0].Boot:
+		return required("resource.disks")
+	case len(nics) == 0 || slices.Contains(nics, nil):
+		return required("resource.networkInterfaces")
+	}
+	return nil
+}
+
+func (e *Emulator) completeUnreadyInstance(k key, vm *compute.Instance) {
+	vm.Status = "PROVISIONING"
+	e.completeInstance(k, vm, nil)
 }
 
 // forgetVM updates what refers to a VM that has been deleted or replaced.
@@ -50,8 +93,12 @@ func (e *Emulator) SetStatus(zone, name, status string) error {
 // name, with a new id and new IPv4 addresses, and in no instance group.
 func (e *Emulator) ReplaceVM(zone, name string) error {
 	defer e.Instances.lock()()
-	e.logOutsideEdit(e.Instances.key(zone, name), "insert")
-	return e.Instances.store.edit(e.Instances.key(zone, name), func(vm *compute.Instance) {
+	return e.replaceVM(e.Instances.key(zone, name))
+}
+
+func (e *Emulator) replaceVM(k key) error {
+	e.logOutsideEdit(k, "insert")
+	return e.Instances.store.edit(k, func(vm *compute.Instance) {
 		vm.Id, vm.Status = e.nextID(), "RUNNING"
 		if !e.answers.RecreatedVMsKeepTimestamps {
 			vm.CreationTimestamp = ""

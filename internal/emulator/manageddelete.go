@@ -45,12 +45,28 @@ func (e *Emulator) planAbandonInstances(
 	c *call, _ *compute.InstanceGroupManager, request *compute.InstanceGroupManagersAbandonInstancesRequest,
 ) (func(), error) {
 	g := e.managedGroups[c.key]
-	vms, err := e.parseVictims(g, request.Instances)
+	members, err := e.membersByURL(g, request.Instances)
+	return func() { e.abandonMembers(g, members) }, err
+}
+
+func (e *Emulator) planRecreateInstances(
+	c *call, _ *compute.InstanceGroupManager, request *compute.InstanceGroupManagersRecreateInstancesRequest,
+) (func(), error) {
+	members, err := e.membersByURL(e.managedGroups[c.key], request.Instances)
+	return func() {
+		for _, m := range members {
+			_ = e.replaceVM(m.key) // A placeholder has no VM to replace.
+		}
+	}, err
+}
+
+func (e *Emulator) membersByURL(g *managedGroup, refs []string) ([]*member, error) {
+	vms, err := e.parseVictims(g, refs)
 	if err != nil {
 		return nil, err
 	}
-	if ref := request.Instances[0]; !strings.Contains(ref, "/") {
-		return nil, invalid("resource.instances", ref, "Must be a URL.")
+	if !strings.Contains(refs[0], "/") {
+		return nil, invalid("resource.instances", refs[0], "Must be a URL.")
 	}
 	members := make([]*member, len(vms))
 	for i, vm := range vms {
@@ -58,7 +74,7 @@ func (e *Emulator) planAbandonInstances(
 			return nil, err
 		}
 	}
-	return func() { e.abandonMembers(g, members) }, nil
+	return members, nil
 }
 
 // parseVictims reads URLs, or bare names, which it places where the group is.

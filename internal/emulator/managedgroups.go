@@ -3,6 +3,7 @@ package emulator
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	compute "google.golang.org/api/compute/v1"
 )
@@ -26,15 +27,18 @@ func (e *Emulator) serveManagedGroups() {
 func (e *Emulator) newManagedGroups(api string, in scope, listName string) Collection[compute.InstanceGroupManager] {
 	c := newCollection(e, kind[compute.InstanceGroupManager]{
 		api: api, collection: "instanceGroupManagers", name: "compute#instanceGroupManager", listName: listName, scope: in,
-		complete: e.completeManager, removed: e.dissolveGroup,
+		deleteTakes: []string{"noGracefulShutdown"},
+		validate:    e.validateManager, complete: e.completeManager, removed: e.dissolveGroup,
+		// The group and its twin come into being only when the insert ends.
+		completeUnready: func(key, *compute.InstanceGroupManager) {},
 	})
 	s := c.store
-	s.serveGet()
-	s.serveList()
+	s.serveLifecycle()
 	// The regional requests and replies have the same fields as the zonal ones.
 	serveAction(s, s.action("createInstances"), e.planCreateInstances)
 	serveAction(s, s.action("deleteInstances").takes("noGracefulShutdown"), e.planDeleteInstances)
 	serveAction(s, s.action("abandonInstances"), e.planAbandonInstances)
+	serveAction(s, s.action("recreateInstances").takes("noGracefulShutdown"), e.planRecreateInstances)
 	serveAction(s, s.action("resize").takes("size"), e.planResize)
 	e.serve(managedListRoute(s.action("listManagedInstances")), e.listManagedInstances)
 	return c
@@ -65,13 +69,25 @@ func (g *managedGroup) refresh() {
 	_ = g.store.edit(g.key, func(*compute.InstanceGroupManager) {})
 }
 
+func (e *Emulator) validateManager(k key, manager, _ *compute.InstanceGroupManager) error {
+	if manager.TargetSize != 0 {
+		return invalid("resource.targetSize", strconv.FormatInt(manager.TargetSize, 10), "The emulator inserts only empty groups.")
+	}
+	manager.UpdatePolicy = cmp.Or(manager.UpdatePolicy, &compute.InstanceGroupManagerUpdatePolicy{})
+	if k.scope == regional {
+		manager.UpdatePolicy.InstanceRedistributionType = cmp.Or(manager.UpdatePolicy.InstanceRedistributionType, "PROACTIVE")
+	}
+	_, err := e.InstanceTemplates.store.resolveBeside("resource.instanceTemplate", manager.InstanceTemplate, k)
+	return err
+}
+
 // completeManager's defaults meet the preconditions of createInstances.
 func (e *Emulator) completeManager(k key, manager, _ *compute.InstanceGroupManager) {
-	if e.managedGroups[k] == nil {
-		e.managedGroups[k] = &managedGroup{key: k, store: e.managers(k.location).store}
-	}
 	manager.BaseInstanceName = cmp.Or(manager.BaseInstanceName, k.name)
 	manager.InstanceTemplate = expandReference(cmp.Or(manager.InstanceTemplate, k.name), k.global(), "instanceTemplates")
+	if e.managedGroups[k] == nil {
+		e.managedGroups[k] = &managedGroup{key: k, store: e.managers(k.location).store, template: e.templateVM(manager.InstanceTemplate)}
+	}
 	manager.InstanceGroup = twinOf(k).link()
 	manager.ListManagedInstancesResults = cmp.Or(manager.ListManagedInstancesResults, "PAGELESS")
 	manager.UpdatePolicy = cmp.Or(manager.UpdatePolicy, &compute.InstanceGroupManagerUpdatePolicy{})

@@ -49,7 +49,7 @@ func (s *store[T]) serveList() {
 }
 
 func (s *store[T]) serveInsert() {
-	s.serveWrite(s.route("insert", http.MethodPost, ""), func(c *call) (func(), error) {
+	s.serveWrite(s.route("insert", http.MethodPost, "").takes(s.insertTakes...), func(c *call) (func(), error) {
 		v, err := decode[T](c.body)
 		if err != nil {
 			return nil, err
@@ -101,7 +101,8 @@ func (s *store[T]) checkStrictPatch(c *call, old *T) error {
 }
 
 func (s *store[T]) serveDelete() {
-	serveAction(s, s.route("delete", http.MethodDelete, "/{name}"), func(c *call, _ *T, _ *struct{}) (func(), error) {
+	r := s.route("delete", http.MethodDelete, "/{name}").takes(s.deleteTakes...)
+	serveAction(s, r, func(c *call, _ *T, _ *struct{}) (func(), error) {
 		var err error
 		if s.inUse != nil {
 			err = s.inUse(c.key)

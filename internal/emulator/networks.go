@@ -14,17 +14,59 @@ const defaultRange = "10.0.0.0/12"
 
 func (e *Emulator) serveNetworks() {
 	e.Networks = newCollection(e, kind[compute.Network]{
-		api: "networks", name: "compute#network", scope: global, complete: e.completeNetwork,
+		api: "networks", name: "compute#network", scope: global,
+		validate: validateNetwork, complete: e.completeNetwork, inUse: e.networkInUse,
 	})
 	e.Subnetworks = newCollection(e, kind[compute.Subnetwork]{
-		api: "subnetworks", name: "compute#subnetwork", scope: regional, fingerprinted: true, complete: e.completeSubnetwork,
+		api: "subnetworks", name: "compute#subnetwork", scope: regional, fingerprinted: true,
+		validate: e.validateSubnetwork, complete: e.completeSubnetwork, inUse: e.subnetworkInUse,
 		changed: func(subnet *compute.Subnetwork) { e.Networks.store.refresh(subnet.Network) },
 	})
-	e.Networks.store.serveGet()
-	e.Networks.store.serveList()
-	e.Subnetworks.store.serveGet()
-	e.Subnetworks.store.serveList()
+	e.Networks.store.serveLifecycle()
+	e.Subnetworks.store.serveLifecycle()
 	e.createNetwork()
+}
+
+func validateNetwork(_ key, network, _ *compute.Network) error {
+	if network.AutoCreateSubnetworks || network.IPv4Range != "" {
+		return invalid("resource.autoCreateSubnetworks", "true", "The emulator inserts only custom-mode networks.")
+	}
+	return nil
+}
+
+func (e *Emulator) validateSubnetwork(k key, subnet, _ *compute.Subnetwork) error {
+	network, err := e.Networks.store.resolveBeside("resource.network", subnet.Network, k)
+	if err != nil {
+		return err
+	}
+	subnet.Network = network.SelfLink
+	wanted, err := netip.ParsePrefix(subnet.IpCidrRange)
+	overlaps := func(text string) bool {
+		taken, _ := netip.ParsePrefix(text)
+		return taken.Overlaps(wanted)
+	}
+	if err != nil || slices.ContainsFunc(e.rangesOf(network), overlaps) {
+		return invalid("resource.ipCidrRange", subnet.IpCidrRange, "Must be a range that overlaps no other of the network.")
+	}
+	return nil
+}
+
+func (e *Emulator) networkInUse(k key) error {
+	link := k.link()
+	return inUseByAny(k, slices.Concat(
+		e.Subnetworks.store.links(func(subnet *compute.Subnetwork) bool { return subnet.Network == link }),
+		e.Firewalls.store.links(func(rule *compute.Firewall) bool { return rule.Network == link }),
+		e.Routes.store.links(func(route *compute.Route) bool { return route.Network == link }),
+		e.InstanceGroups.store.links(func(group *compute.InstanceGroup) bool { return group.Network == link })))
+}
+
+func (e *Emulator) subnetworkInUse(k key) error {
+	link := k.link()
+	return inUseByAny(k, slices.Concat(
+		e.Instances.store.links(func(vm *compute.Instance) bool { return primaryNIC(vm).Subnetwork == link }),
+		e.Addresses.store.links(func(address *compute.Address) bool { return address.Subnetwork == link }),
+		e.ForwardingRules.store.links(func(rule *compute.ForwardingRule) bool { return rule.Subnetwork == link }),
+		e.EndpointGroups.store.links(func(group *compute.NetworkEndpointGroup) bool { return group.Subnetwork == link })))
 }
 
 // createNetwork makes the configured network, with a subnetwork in each region.

@@ -29,7 +29,7 @@ var (
 		"insert": {"create"}, "patch": {"update", "get"}, "aggregatedList": {"list"}, "wait": {"get"}, "getHealth": {"get"},
 		"listNetworkEndpoints": {"get"}, "listInstances": {"get"}, "addInstances": {"update"}, "removeInstances": {"update"},
 		"listManagedInstances": {"get"}, "createInstances": {"update"}, "deleteInstances": {"update"},
-		"abandonInstances": {"update"}, "resize": {"update"},
+		"abandonInstances": {"update"}, "recreateInstances": {"update"}, "resize": {"update"},
 	}
 )
 

@@ -39,8 +39,8 @@ func (r route) writes() route {
 	return r.takes("requestId")
 }
 
-func (r route) takes(parameter string) route {
-	r.parameters = append(slices.Clone(r.parameters), parameter)
+func (r route) takes(parameters ...string) route {
+	r.parameters = slices.Concat(r.parameters, parameters)
 	slices.Sort(r.parameters)
 	return r
 }

@@ -5,8 +5,11 @@ import compute "google.golang.org/api/compute/v1"
 // putSamples makes an "x" of each kind, in use so that its output fields are
 // set, and an "unused" to delete. It returns an operation of each scope.
 func (w world) putSamples() map[scope]*compute.Operation {
-	w.addVMs(zoneA, "x", "y")
-	check(w.t, w.Disks.Put(&compute.Disk{Name: "x", Zone: zoneA}))
+	w.addVMs(zoneA, "x", "y", "unused")
+	check(w.t, w.Disks.Put(&compute.Disk{Name: "x", Zone: zoneA}, &compute.Disk{Name: "unused", Zone: zoneA}))
+	check(w.t, w.Networks.Put(&compute.Network{Name: "unused"}))
+	check(w.t, w.Subnetworks.Put(&compute.Subnetwork{Name: "unused"}))
+	check(w.t, w.InstanceTemplates.Put(&compute.InstanceTemplate{Name: "x"}, &compute.InstanceTemplate{Name: "unused"}))
 	check(w.t, w.RegionDisks.Put(&compute.Disk{Name: "x", ReplicaZones: []string{zoneA, zoneB}}))
 	check(w.t, w.InstanceGroups.Put(&compute.InstanceGroup{Name: "x", Zone: zoneA}))
 	check(w.t, w.TargetPools.Put(&compute.TargetPool{Name: "x", HealthChecks: []string{"x"}}))
@@ -45,9 +48,21 @@ func (w world) sampleBodies() map[string]string {
 		stranger     = `{"instances":["y"],"skipInstancesOnValidationError":true}`
 		pool         = `"target":"regions/us-central1/targetPools/x"}`
 	)
+	const (
+		machine = `"machineType":"zones/us-central1-a/machineTypes/e2-micro","disks":[{"boot":true}],` +
+			`"networkInterfaces":[{"subnetwork":"regions/us-central1/subnetworks/sub"}]}`
+		manager = `{"name":"y","instanceTemplate":"global/instanceTemplates/x"}`
+	)
 	members := func(vm string) string { return `{"instances":` + string(encode(refs(zoneA, vm))) + `}` }
 	storedService := string(encode(w.BackendServices.Get("", "x")))
 	return map[string]string{
+		"instances.insert": `{"name":"z",` + machine, "instanceTemplates.insert": `{"name":"y","properties":{` + machine + `}`,
+		"disks.insert": named, "networks.insert": named,
+		"subnetworks.insert":           `{"name":"y","network":"global/networks/net","ipCidrRange":"192.168.0.0/24"}`,
+		"instanceGroupManagers.insert": manager, "regionInstanceGroupManagers.insert": manager,
+		"instanceGroupManagers.recreateInstances":       `{"instances":["` + inZoneA + zoneA + `-1"]}`,
+		"regionInstanceGroupManagers.recreateInstances": `{"instances":["` + inZoneA + region + `-1"]}`,
+
 		"firewalls.insert": string(encode(firewall("y"))), "firewalls.update": string(encode(firewall("x"))), "firewalls.patch": `{}`,
 		"targetPools.insert": named, "targetPools.addInstance": members("y"), "targetPools.removeInstance": members("x"),
 		"targetPools.addHealthCheck": legacyChecks, "targetPools.removeHealthCheck": legacyChecks,

@@ -16,6 +16,8 @@ type kind[T any] struct {
 	scope      scope
 	// fingerprinted kinds need the current fingerprint in a patch or update.
 	fingerprinted bool
+	// insertTakes and deleteTakes are query parameters that GCE has for those methods. They have no effect here.
+	insertTakes, deleteTakes []string
 
 	// validate refuses what the API would. Outside edits skip it.
 	validate func(k key, v, old *T) error

@@ -11,6 +11,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	dynamicfake "k8s.io/client-go/dynamic/fake"
+	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/client-go/kubernetes/scheme"
 	clienttesting "k8s.io/client-go/testing"
 
@@ -62,4 +63,17 @@ func (s *Store) Serve(action clienttesting.Action) (bool, runtime.Object, error)
 func (s *Store) ServeWatch(action clienttesting.Action) (bool, watch.Interface, error) {
 	watcher, err := s.Watch(action.GetResource(), action.GetNamespace(), action.(clienttesting.WatchActionImpl).ListOptions)
 	return true, watcher, err
+}
+
+// Client returns a client of the Store, which makes one request at a time.
+func (s *Store) Client() *fake.Clientset {
+	var serving sync.Mutex
+	client := &fake.Clientset{}
+	client.AddReactor("*", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		serving.Lock()
+		defer serving.Unlock()
+		return s.Serve(action)
+	})
+	client.AddWatchReactor("*", s.ServeWatch)
+	return client
 }
