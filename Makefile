@@ -1,4 +1,6 @@
-IMAGE ?= localhost/gce-reconciler:dev
+# Where the image of make dist will be pushed, and the name that make image gives its own.
+REPOSITORY ?= localhost/gce-reconciler
+IMAGE ?= $(REPOSITORY):dev
 # Extra arguments for go test, such as TESTFLAGS='-run Failover'.
 TESTFLAGS ?=
 FUZZTIME ?= 30s
@@ -8,6 +10,9 @@ RELEASE := 338a03c
 # gRPC's debug pages use templates, which stop the linker from dropping unused
 # methods. Without them the binary is little over half the size.
 export GOFLAGS += -tags=grpcnotrace
+# A release is built like this. Building everything else the same way compiles the dependencies once.
+export GOFLAGS += -trimpath
+export CGO_ENABLED := 0
 
 # make lint runs the whole of go vet, and the part in go test costs minutes on a cold cache.
 GO_TEST := go test -vet=off
@@ -18,7 +23,7 @@ HELM := .tools/helm/bin/helm
 RENDER := { echo '\# Rendered from deploy/chart by `make manifest`.'; \
 	$(HELM) template gce-reconciler deploy/chart --namespace kube-system; }
 
-.PHONY: help build demo bench test test-unit test-e2e test-race soak chaos churn fuzz e2e-kind lint generate manifest check-manifest check-alerts check-compat dist image tools clean
+.PHONY: help build demo bench test test-unit test-e2e test-race soak chaos churn fuzz e2e-kubelet e2e-kind conformance lint generate manifest check-build check-manifest check-alerts check-compat dist image tools clean
 .NOTPARALLEL:
 
 help: ## List the targets.
@@ -38,13 +43,14 @@ bench: tool-control-plane ## Run the benchmarks. PEER=path runs another binary t
 test: test-unit test-e2e ## Run every test.
 
 test-unit: ## Run the tests that need no control plane.
-	$(GO_TEST) $(TESTFLAGS) $$(go list ./... | grep -v -e '/e2e$$' -e /e2e/chaos)
+	$(GO_TEST) $(TESTFLAGS) $$(go list ./... | grep -v -e '/e2e$$' -e '/e2e/install$$' -e /e2e/chaos)
 
 # The test cache cannot see the binaries that the suite builds, hence -count.
 test-e2e: tool-control-plane tool-helm ## Run the binary against kube-apiserver, etcd and the emulator.
 	$(GO_TEST) -count=1 -timeout=$(E2E_TIMEOUT) -v $(TESTFLAGS) ./e2e $(REALISTIC_FLAG)
 
 # The simulation runs every controller, so it stands in for their own tests here.
+test-race: CGO_ENABLED := 1
 test-race: ## Run the concurrent packages under the race detector.
 	$(GO_TEST) -race ./internal/testing/simulation -histories=40
 	$(GO_TEST) -race ./pkg/gce ./pkg/gcecache ./internal/kube/runner ./internal/node/attachguard
@@ -68,12 +74,24 @@ fuzz: ## Run each fuzz target in turn, for FUZZTIME.
 		go test -run='^$$' -fuzz="^$$target\$$" -fuzztime=$(FUZZTIME) $(TESTFLAGS) "./$${file%/*}" || exit; \
 	done
 
-e2e-kind: tool-kind ## Run the e2e suite on kind. Needs Docker.
-	hack/e2e-kind.sh $(TESTFLAGS)
+# KEEP=1 runs no test, but leaves the cluster up to be tried by hand.
+INSTALL_TESTS = RELEASE=$(RELEASE) e2e/install/run.sh
+INSTALL_FLAGS = $(if $(filter-out 0,$(KEEP)),-keep) $(if $(RUN),-test.run='$(RUN)')
 
-lint: tool-golangci-lint check-manifest ## Run go vet, golangci-lint and the chart's checks.
+e2e-kubelet: tool-control-plane tool-helm tool-node ## Install the release under two kubelets, and test it. Needs root. RUN=Upgrade picks tests.
+	$(INSTALL_TESTS) namespaces $(INSTALL_FLAGS)
+
+e2e-kind: tool-kind tool-helm ## Run the same tests on kind. Needs Docker.
+	$(INSTALL_TESTS) kind $(INSTALL_FLAGS)
+
+conformance: ## Ask a scratch PROJECT what the emulator guesses. It costs money, and asks first.
+	go build -o bin/ ./e2e/conformance
+	@bin/conformance -project="$$PROJECT" $${ZONE:+-zone="$$ZONE"} -only="$$ONLY" -clean="$$CLEAN" -api-endpoint="$$API_ENDPOINT"
+
+lint: tool-golangci-lint tool-actionlint check-manifest ## Run go vet, golangci-lint, actionlint and the chart's checks.
 	go vet ./...
 	.tools/golangci-lint/bin/golangci-lint run --allow-serial-runners ./...
+	PATH='$(CURDIR)/.tools/actionlint/bin':"$$PATH" actionlint .github/workflows/*.yaml
 
 # There is one API group, so the clientset that would gather the groups' clients is dropped.
 generate: tool-controller-gen tool-client-gen ## Generate deploy/crds, deep copies and a client from pkg/apis, and the IAM roles from pkg/gce.
@@ -89,6 +107,9 @@ manifest: tool-helm ## Copy the CRDs and alerts into the chart, and render deplo
 	cp deploy/monitoring/alerts.yaml deploy/chart/files/
 	$(RENDER) > .tools/manifest.yaml
 	mv .tools/manifest.yaml deploy/gce-reconciler.yaml
+
+check-build: ## Type-check every package.
+	go build ./...
 
 check-manifest: tool-helm ## Lint the chart, and check that its copies and the plain manifest are up to date.
 	@diff -ru deploy/crds deploy/chart/crds && diff -u deploy/monitoring/alerts.yaml deploy/chart/files/alerts.yaml || \
@@ -107,14 +128,14 @@ check-compat: tool-apidiff ## Check the Go API, flags, metrics, gce.conf keys an
 	$(GO_TEST) ./internal/app -run '^TestReferenceIsUpToDate$$'
 	go run ./hack/compat -release=$(RELEASE) -apidiff='$(CURDIR)/.tools/apidiff/bin/apidiff'
 
-dist: ## Build release archives and an OCI image into dist/. PLATFORMS='linux/amd64' builds fewer.
-	go run ./hack/dist $(if $(PLATFORMS),-platforms='$(PLATFORMS)')
+dist: ## Build the archives, image, chart and checksums of a release into dist/. PLATFORMS='linux/amd64' builds fewer.
+	go run ./hack/dist -repository='$(REPOSITORY)' $(if $(PLATFORMS),-platforms='$(PLATFORMS)')
 
 image: ## Build the image for this machine's architecture, and load it into Docker as IMAGE.
-	go run ./hack/dist -image='$(IMAGE)' $(if $(IMAGE_COMMAND),-command='$(IMAGE_COMMAND)')
+	go run ./hack/dist -image='$(IMAGE)' -output=bin/image.tar
 	docker load --input bin/image.tar
 
-tools: tool-control-plane tool-helm tool-golangci-lint tool-prometheus tool-promtool tool-apidiff ## Install the tools into .tools/.
+tools: tool-control-plane tool-helm tool-golangci-lint tool-actionlint tool-prometheus tool-promtool tool-apidiff ## Install the tools into .tools/.
 
 tool-%:
 	@hack/tools.sh $*

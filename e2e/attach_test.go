@@ -63,7 +63,7 @@ func TestWithoutTheGuardAttachesOvertakeDetaches(t *testing.T) {
 }
 
 func TestGuardAdmitsExactlyTheLimitOfABurst(t *testing.T) {
-	s := newLocalScenario(t)
+	s := newScenario(t)
 	vm := s.addNodes(1)[0]
 	s.installWithLimit(true)
 	s.must(s.CreateAttachment(s.ctx, "dry-run", vm.Name, metav1.DryRunAll))
@@ -84,7 +84,7 @@ func TestGuardAdmitsExactlyTheLimitOfABurst(t *testing.T) {
 }
 
 func TestUpgradeKeepsTheGuardsCertificate(t *testing.T) {
-	s := newLocalScenario(t)
+	s := newScenario(t)
 	installed, err := s.RenderChart(s.ctx, "attachGuard.enabled=true")
 	s.must(err)
 	secrets := s.Kube.CoreV1().Secrets(installed.Secret.Namespace)
@@ -96,17 +96,6 @@ func TestUpgradeKeepsTheGuardsCertificate(t *testing.T) {
 	s.must(err)
 	if len(installed.Secret.Data) == 0 || !maps.EqualFunc(installed.Secret.Data, upgraded.Secret.Data, bytes.Equal) {
 		t.Error("the certificate was not kept")
-	}
-}
-
-func newLocalScenario(t *testing.T) *scenario {
-	skipOnKind(t)
-	return newScenario(t)
-}
-
-func skipOnKind(t *testing.T) {
-	if harness.OnKind() {
-		t.Skip("this test needs files, servers or control-plane programs of its own, which Pods on kind cannot use")
 	}
 }
 
@@ -131,7 +120,7 @@ type fullNode struct {
 }
 
 func newFullNode(t *testing.T, guarded bool) *fullNode {
-	n := &fullNode{scenario: newLocalScenario(t)}
+	n := &fullNode{scenario: newScenario(t)}
 	n.vm = n.addNodes(1)[0]
 	n.must(n.RegisterDriver(n.ctx, n.vm, attachLimit))
 	n.must(n.StartScheduling())

@@ -16,7 +16,7 @@ import (
 )
 
 func TestChartToleratesEveryNoScheduleTaint(t *testing.T) {
-	s := newLocalScenario(t)
+	s := newScenario(t)
 	release, err := s.RenderChart(s.ctx, "extraTolerations[0].key=dedicated", "extraTolerations[0].operator=Exists")
 	s.must(err)
 	for _, c := range []struct {
@@ -46,7 +46,7 @@ func (s *scenario) template(args ...string) (string, error) {
 }
 
 func TestChartRendersTheSameTwice(t *testing.T) {
-	s := newLocalScenario(t)
+	s := newScenario(t)
 	for flag, want := range map[string]string{
 		"--values=deploy/chart/ci/every-value.yaml": "alert: GCEReconcilerLoadBalancerDown",
 		"--set=attachGuard.enabled=true,attachGuard.existingSecret=ours,attachGuard.caBundle=-----BEGIN CERTIFICATE-----": "secretName: ours",
@@ -63,7 +63,7 @@ func TestChartRendersTheSameTwice(t *testing.T) {
 }
 
 func TestChartRefusesTheCloudConfigThatTheBinaryDoes(t *testing.T) {
-	s := newLocalScenario(t)
+	s := newScenario(t)
 	for key, values := range map[string][]string{
 		"project-id":                      {"Example.com:my-project", "my project"},
 		"Network-Project-ID":              {"123456789012", "a/b"},
@@ -89,7 +89,7 @@ func TestChartRefusesTheCloudConfigThatTheBinaryDoes(t *testing.T) {
 }
 
 func TestChartRefusesTheFlagsThatTheBinaryDoes(t *testing.T) {
-	s := newLocalScenario(t)
+	s := newScenario(t)
 	const cut = "podNetwork.allocator=RangeAllocator,podNetwork.clusterCIDR="
 	for _, c := range []struct {
 		values, flags string
@@ -119,7 +119,6 @@ func TestChartRefusesTheFlagsThatTheBinaryDoes(t *testing.T) {
 }
 
 func TestTheGuardCanBeSwitchedOffAndRolledBack(t *testing.T) {
-	skipOnKind(t)
 	// Helm takes over the objects that every other scenario depends on.
 	own, err := harness.StartCluster(t.Context())
 	if err != nil {

@@ -21,7 +21,6 @@ import (
 func TestADistributionsClusterComesUpUnharmed(t *testing.T) {
 	for _, setUp := range setUps() {
 		t.Run(setUp.name, func(t *testing.T) {
-			skipOnKind(t)
 			s := newScenarioWith(t, harness.EnvOptions{Network: setUp.network})
 			s.hastenOperations()
 			s.forbidHarmToNodes(setUp.taints())

@@ -9,7 +9,7 @@ import (
 )
 
 func TestNewLeaderWithStalledWatchesUndoesNothing(t *testing.T) {
-	s := newLocalScenario(t)
+	s := newScenario(t)
 	s.hastenOperations()
 	args := []string{"--allocate-node-cidrs", "--configure-cloud-routes", "--cluster-cidr=10.244.0.0/16"}
 	vms, deleted := s.addNodes(2), s.addLoadBalancers(1, 0)

@@ -126,7 +126,7 @@ func (s *scenario) asUser(commandLine, stdin string, wantCode int, wantWords ...
 func TestTheToolsNeedOnlyAKubeconfig(t *testing.T) {
 	const from = " --from deployment/gce-reconciler"
 	const manifest = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 80}]}}"
-	s := newLocalScenario(t)
+	s := newScenario(t)
 	s.hastenOperations()
 	vms, disks := s.addNodes(3), s.addVolumes(1)
 	leader := s.startLeader()

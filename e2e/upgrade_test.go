@@ -17,7 +17,6 @@ import (
 
 func TestAClusterOfTheLastReleaseIsTakenOverUnderItsRights(t *testing.T) {
 	const clusterCIDR = "100.96.0.0/11"
-	skipOnKind(t)
 	s := newScenario(t)
 	s.hastenOperations()
 	released, err := s.InstallLastRelease(s.ctx)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs one tool under .tools/NAME/bin, unless this version is there already.
-# Usage: hack/tools.sh control-plane|helm|golangci-lint|prometheus|promtool|kind|controller-gen|client-gen|apidiff
+# Usage: hack/tools.sh NAME, where NAME is one of the cases at the end.
 set -euo pipefail
 
 kubernetes=1.34
@@ -8,13 +8,14 @@ setup_envtest=v0.25.3
 helm=4.2.0
 golangci_lint=2.12.2
 prometheus=2.34.0
-kind=v0.30.0
+actionlint=1.7.12
 controller_gen=v0.19.0
 client_gen=v0.37.2
 apidiff=v0.0.0-20261211212107-2c960c75c82f
 
 name=${1:-}
-dir=$(cd "$(dirname "$0")/.." && pwd)/.tools/$name
+root=$(cd "$(dirname "$0")/.." && pwd)
+dir=$root/.tools/$name
 
 from_conda() {
   local conda
@@ -46,13 +47,16 @@ from_setup_envtest() {
   done
 }
 
-# conda-forge's Prometheus lacks promtool. With package lists of its own, apt needs no root.
-promtool_from_debian() {
+# Unpacks packages under $dir/debian. With package lists of its own, apt needs no root.
+from_debian() {
   command -v apt-get >/dev/null || return 1
-  local apt=(apt-get -qq -o "Dir::State::Lists=$dir/lists" -o "Dir::Cache=$dir/cache" -o "APT::Sandbox::User=$(id -un)")
+  local package apt=(apt-get -qq -o "Dir::State::Lists=$dir/lists" -o "Dir::Cache=$dir/cache" -o "APT::Sandbox::User=$(id -un)")
   mkdir -p "$dir"/{bin,cache,lists/partial}
-  "${apt[@]}" update && (cd "$dir/cache" && "${apt[@]}" download prometheus) &&
-    dpkg-deb --fsys-tarfile "$dir"/cache/prometheus_*.deb | tar -x -C "$dir/bin" --strip-components=3 ./usr/bin/promtool
+  "${apt[@]}" update && (cd "$dir/cache" && "${apt[@]}" download "$@") || return
+  for package in "$dir"/cache/*.deb; do
+    dpkg-deb --extract "$package" "$dir/debian" || return
+  done
+  rm -rf "$dir"/{cache,lists}
 }
 
 from_prometheus_release() {
@@ -93,11 +97,23 @@ prometheus)
   ;;
 promtool)
   begin any
-  promtool_from_debian || from_prometheus_release
+  # conda-forge's Prometheus lacks promtool.
+  { from_debian prometheus && mv "$dir/debian/usr/bin/promtool" "$dir/bin/"; } || from_prometheus_release
+  ;;
+node)
+  begin any
+  from_debian containerd runc libseccomp2 nftables libnftables1 libnftnl11 libmnl0 libxtables12 libjansson4 libedit2 ||
+    { echo "containerd, runc and nftables come from Debian's packages, which apt-get could not supply." >&2; exit 1; }
   ;;
 kind)
-  begin $kind
+  # A test checks kind's configuration against the types of the version in go.mod.
+  kind=$(cd "$root" && go list -m -f '{{.Version}}' sigs.k8s.io/kind)
+  begin "$kind"
   from_go "sigs.k8s.io/kind@$kind"
+  ;;
+actionlint)
+  begin $actionlint
+  from_conda "actionlint=$actionlint" shellcheck || from_go "github.com/rhysd/actionlint/cmd/actionlint@v$actionlint"
   ;;
 controller-gen)
   begin $controller_gen
@@ -112,7 +128,7 @@ apidiff)
   from_go "golang.org/x/exp/cmd/apidiff@$apidiff"
   ;;
 *)
-  echo "usage: $0 control-plane|helm|golangci-lint|prometheus|promtool|kind|controller-gen|client-gen|apidiff" >&2
+  echo "$0 does not know the tool \"$name\"." >&2
   exit 2
   ;;
 esac

@@ -1,4 +1,4 @@
-# No image is published. Build and push your own (make image), and name it here.
+# A packaged chart names its release's image. In the source tree, name the one that you pushed.
 image:
   repository: localhost/gce-reconciler
   tag: "" # Defaults to the chart's appVersion.

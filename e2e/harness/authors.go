@@ -21,7 +21,7 @@ type AuthoredWrite struct {
 }
 
 // AuthoredWrites is like [Env.APIWrites], but includes the Lease's. It knows a
-// replica by its token, so it fails on kind and with --use-service-account-credentials.
+// replica by its token, so it fails with --use-service-account-credentials.
 func (e *Env) AuthoredWrites(ctx context.Context) ([]AuthoredWrite, error) {
 	authors := map[string]*Replica{}
 	for _, replica := range e.replicas {

@@ -30,21 +30,30 @@ type Cluster struct {
 	// Kubeconfig is the path of an administrator's kubeconfig.
 	Kubeconfig string
 
-	root     string // the repository
-	dir      string // removed by Stop
-	config   *rest.Config
-	manifest manifest
-	launcher launcher
-	auditLog string
-	stop     func() error
-	// apiServer is nil on kind.
+	root      string // the repository
+	dir       string // removed by Stop
+	config    *rest.Config
+	manifest  manifest
+	launcher  *launcher
+	auditLog  string
+	stop      func() error
 	apiServer *envtest.APIServer
 	boots     []boot
 }
 
-// StartCluster builds the binaries and starts etcd and kube-apiserver on
-// loopback. Under `make e2e-kind` it uses the kind cluster instead.
+// StartCluster builds the binaries and starts etcd and kube-apiserver on loopback.
 func StartCluster(ctx context.Context) (*Cluster, error) {
+	c, err := newCluster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.start(ctx); err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	return c, nil
+}
+
+func newCluster(ctx context.Context) (*Cluster, error) {
 	goMod, err := exec.CommandContext(ctx, "go", "env", "GOMOD").Output()
 	if err != nil {
 		return nil, fmt.Errorf("finding the repository: %w", err)
@@ -53,19 +62,11 @@ func StartCluster(ctx context.Context) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{root: filepath.Dir(strings.TrimSpace(string(goMod))), dir: dir, stop: func() error { return nil }}
-	if err := c.start(ctx); err != nil {
-		return nil, errors.Join(err, c.Stop())
-	}
-	return c, nil
+	return &Cluster{root: filepath.Dir(strings.TrimSpace(string(goMod))), dir: dir, stop: func() error { return nil }}, nil
 }
 
 func (c *Cluster) start(ctx context.Context) error {
-	start := c.startLocal
-	if os.Getenv(kindDirVariable) != "" {
-		start = c.useKind
-	}
-	if err := start(ctx); err != nil {
+	if err := c.startLocal(ctx); err != nil {
 		return err
 	}
 	if err := c.connect(); err != nil {

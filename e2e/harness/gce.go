@@ -50,19 +50,16 @@ func listenArg(host string, port int) string {
 }
 
 func (e *Env) startEmulator(ctx context.Context) error {
-	port, err := e.launcher.freePort()
+	port, err := freePort()
 	if err != nil {
 		return err
 	}
-	if e.emulator, err = e.launcher.startEmulator(ctx, e.logPath("emulator"), port, e.options.emulatorArgs()); err != nil {
+	if e.emulator, err = e.launcher.startEmulator(e.logPath("emulator"), port, e.options.emulatorArgs()); err != nil {
 		return err
 	}
 	e.emulatorHost = net.JoinHostPort(loopback, strconv.Itoa(port))
 	e.GCE = emulator.NewRemote("http://"+e.emulatorHost, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: parallelism}})
-	err = e.emulator.await(ctx, func(ctx context.Context) error {
-		_, err := e.GCE.Config(ctx)
-		return err
-	})
+	err = e.emulator.await(ctx, e.emulatorAnswers)
 	if err == nil && !e.options.Unrestricted {
 		err = e.GrantRole(ctx, ControllerRole)
 	}
@@ -70,6 +67,11 @@ func (e *Env) startEmulator(ctx context.Context) error {
 		return err
 	}
 	return e.createSubnets(ctx)
+}
+
+func (e *Env) emulatorAnswers(ctx context.Context) error {
+	_, err := e.GCE.Config(ctx)
+	return err
 }
 
 // VM is what a scenario knows of an instance, and so expects of its Node.

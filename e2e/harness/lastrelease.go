@@ -14,7 +14,7 @@ var releaseInMakefile = regexp.MustCompile(`(?m)^RELEASE := (\S+)$`)
 
 // InstallLastRelease builds the Makefile's RELEASE from the git history, and returns its binary.
 // Until the Env stops, every replica has that release's manifest and IAM role, as if an
-// operator upgraded nothing but the image. It cannot be used on kind.
+// operator upgraded nothing but the image.
 func (e *Env) InstallLastRelease(ctx context.Context) (binary string, err error) {
 	tree, err := e.buildLastRelease(ctx)
 	if err != nil {

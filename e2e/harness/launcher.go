@@ -17,14 +17,6 @@ const binaryVariable = "E2E_BINARY"
 
 const buildTags = "-tags=grpcnotrace"
 
-// A launcher runs the emulator and the replicas: as local processes, or as Pods on kind.
-type launcher interface {
-	// freePort returns a loopback port that is the same for the programs and for us.
-	freePort() (int, error)
-	startEmulator(ctx context.Context, log string, port int, args []string) (*Process, error)
-	startReplica(ctx context.Context, log string, spec replicaSpec) (*Process, error)
-}
-
 // replicaSpec is how a replica differs from the manifest's container.
 type replicaSpec struct {
 	binary       string
@@ -35,23 +27,24 @@ type replicaSpec struct {
 	env          []string
 }
 
-type localLauncher struct {
+// launcher runs the emulator and the replicas as local processes.
+type launcher struct {
 	cluster *Cluster
 	bin     string
 }
 
 // buildLocal builds into a lasting directory, so that an unchanged binary is not linked again.
-func buildLocal(ctx context.Context, c *Cluster) (*localLauncher, error) {
+func buildLocal(ctx context.Context, c *Cluster) (*launcher, error) {
 	bin := filepath.Join(c.root, "bin")
 	build := exec.CommandContext(ctx, "go", "build", buildTags, "-o", bin+string(filepath.Separator), "./cmd/reconciler", "./cmd/gce-emulator")
 	build.Dir = c.root
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building the binaries: %w\n%s", err, output)
 	}
-	return &localLauncher{cluster: c, bin: bin}, nil
+	return &launcher{cluster: c, bin: bin}, nil
 }
 
-func (*localLauncher) freePort() (int, error) {
+func freePort() (int, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(loopback)})
 	if err != nil {
 		return 0, err
@@ -60,13 +53,13 @@ func (*localLauncher) freePort() (int, error) {
 	return listener.Addr().(*net.TCPAddr).Port, nil
 }
 
-func (l *localLauncher) startEmulator(_ context.Context, log string, port int, args []string) (*Process, error) {
+func (l *launcher) startEmulator(log string, port int, args []string) (*Process, error) {
 	return startProcess(log, filepath.Join(l.bin, "gce-emulator"), append(args, listenArg(loopback, port)), nil)
 }
 
 // startReplica adds to the Deployment's arguments only what stands in for a
 // Pod's mounts and in-cluster credentials. Of a repeated flag, the last wins.
-func (l *localLauncher) startReplica(ctx context.Context, log string, spec replicaSpec) (*Process, error) {
+func (l *launcher) startReplica(ctx context.Context, log string, spec replicaSpec) (*Process, error) {
 	kubeconfig, cloudConfig := besideLog(log, ".kubeconfig"), besideLog(log, ".conf")
 	if err := l.cluster.writePodKubeconfig(ctx, spec.account, kubeconfig); err != nil {
 		return nil, err
@@ -81,7 +74,7 @@ func (l *localLauncher) startReplica(ctx context.Context, log string, spec repli
 	return startProcess(log, cmp.Or(spec.binary, l.binary()), args, append([]string{"GCE_METADATA_HOST=" + spec.metadataHost}, spec.env...))
 }
 
-func (l *localLauncher) binary() string {
+func (l *launcher) binary() string {
 	return cmp.Or(os.Getenv(binaryVariable), filepath.Join(l.bin, "reconciler"))
 }
 

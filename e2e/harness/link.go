@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// A Link is one replica's network path to the API server. It cannot be used on kind.
+// A Link is one replica's network path to the API server.
 type Link struct {
 	listener  net.Listener
 	apiServer string

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// ScenarioLabel tells a scenario's objects from those of a kind cluster.
+// ScenarioLabel tells a scenario's objects from the cluster's own.
 const ScenarioLabel = "e2e.gce-reconciler.dev/scenario"
 
 func scenarioMeta(name string) metav1.ObjectMeta {

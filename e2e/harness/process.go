@@ -14,23 +14,14 @@ import (
 type Process struct {
 	// Log is the path of the program's output.
 	Log string
-	// PID is zero for a Pod.
 	PID int
 
-	signal   func(syscall.Signal) error
 	done     chan struct{}
 	exitCode int // set before done is closed
 }
 
-// watchProcess wraps a started program. wait blocks until it ends, and gives its exit code.
-func watchProcess(log string, signal func(syscall.Signal) error, wait func() int) *Process {
-	p := &Process{Log: log, signal: signal, done: make(chan struct{})}
-	go func() {
-		defer close(p.done)
-		p.exitCode = wait()
-	}()
-	return p
-}
+// signal reaches the program's whole process group.
+func (p *Process) signal(signal syscall.Signal) error { return syscall.Kill(-p.PID, signal) }
 
 // Stop sends SIGTERM or SIGKILL, unless the program has ended, and returns its exit code.
 func (p *Process) Stop(ctx context.Context, signal syscall.Signal) (int, error) {
@@ -42,7 +33,7 @@ func (p *Process) Stop(ctx context.Context, signal syscall.Signal) (int, error) 
 	return p.Wait(ctx)
 }
 
-// Freeze stops a local program in its tracks, as a paused VM or a starved cgroup would.
+// Freeze stops the program in its tracks, as a paused VM or a starved cgroup would.
 func (p *Process) Freeze() error { return p.signal(syscall.SIGSTOP) }
 
 // Thaw lets a frozen program carry on.
@@ -103,12 +94,12 @@ func startProcess(log, path string, args, env []string) (*Process, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	signalGroup := func(s syscall.Signal) error { return syscall.Kill(-cmd.Process.Pid, s) }
-	process := watchProcess(log, signalGroup, func() int {
+	process := &Process{Log: log, PID: cmd.Process.Pid, done: make(chan struct{})}
+	go func() {
+		defer close(process.done)
 		_ = cmd.Wait() // The exit code says all.
-		return cmd.ProcessState.ExitCode()
-	})
-	process.PID = cmd.Process.Pid
+		process.exitCode = cmd.ProcessState.ExitCode()
+	}()
 	return process, nil
 }
 

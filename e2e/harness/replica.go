@@ -18,9 +18,9 @@ type ReplicaOptions struct {
 	Foreign bool
 	// Account replaces the Deployment's ServiceAccount.
 	Account string
-	// Env holds more variables, as NAME=value. It cannot be used on kind.
+	// Env holds more variables, as NAME=value.
 	Env []string
-	// Binary replaces the reconciler built from this tree. It cannot be used on kind.
+	// Binary replaces the reconciler built from this tree.
 	Binary string
 	// ComputeHost replaces the emulator's in api-endpoint. See [Env.TapCompute].
 	ComputeHost string
@@ -41,7 +41,7 @@ type Replica struct {
 func (e *Env) StartReplica(ctx context.Context, options ReplicaOptions) (_ *Replica, err error) {
 	replica := &Replica{}
 	if !slices.Contains(options.Args, NoPort) {
-		if replica.port, err = e.launcher.freePort(); err != nil {
+		if replica.port, err = freePort(); err != nil {
 			return nil, err
 		}
 	}

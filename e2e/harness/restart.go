@@ -12,7 +12,7 @@ import (
 type boot struct{ began, ended time.Time }
 
 // RestartAPIServer stops kube-apiserver, calls meanwhile, and returns once a
-// new one is ready at the same address. It cannot be used on kind.
+// new one is ready at the same address.
 func (c *Cluster) RestartAPIServer(ctx context.Context, meanwhile func() error) error {
 	if err := c.apiServer.Stop(); err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 var postsThatRead = []string{"wait", "listInstances", "listManagedInstances"}
 
 // TapCompute returns a host for [ReplicaOptions.ComputeHost], which calls
-// onWrite before it passes a write on to the emulator. It cannot be used on kind.
+// onWrite before it passes a write on to the emulator.
 func (e *Env) TapCompute(onWrite func(*http.Request)) string {
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: e.emulatorHost})
 	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: parallelism}

@@ -42,12 +42,8 @@ func (e *Env) RunTool(ctx context.Context, command string, options ReplicaOption
 }
 
 // RunAsUser runs the binary as somebody at a terminal would: outside the checkout, with the read-only
-// account in $KUBECONFIG, and with no other arguments than these. It cannot be used on kind.
+// account in $KUBECONFIG, and with no other arguments than these.
 func (e *Env) RunAsUser(ctx context.Context, stdin string, args ...string) (output string, exitCode int, err error) {
-	local, isLocal := e.launcher.(*localLauncher)
-	if !isLocal {
-		return "", 0, errors.New("the emulator on kind cannot be reached from a terminal")
-	}
 	kubeconfig := filepath.Join(e.dir, "user.kubeconfig")
 	if err := errors.Join(e.AddViewer(ctx), e.writePodKubeconfig(ctx, ViewerAccount, kubeconfig)); err != nil {
 		return "", 0, err
@@ -58,7 +54,7 @@ func (e *Env) RunAsUser(ctx context.Context, stdin string, args ...string) (outp
 	}
 	e.onStop(func(ctx context.Context) error { return e.installCloudConfig(ctx, e.manifest.cloudConfig) })
 
-	command := exec.CommandContext(ctx, local.binary(), args...)
+	command := exec.CommandContext(ctx, e.launcher.binary(), args...)
 	command.Dir, command.Stdin = e.dir, strings.NewReader(stdin)
 	command.Env = []string{"HOME=" + e.dir, "KUBECONFIG=" + kubeconfig, "GCE_METADATA_HOST=" + e.emulatorHost}
 	printed, err := command.CombinedOutput()

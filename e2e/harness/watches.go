@@ -17,7 +17,7 @@ import (
 )
 
 // A WatchProxy stands between a replica and the API server, and can stall its watches while its
-// other requests, those for the Lease among them, go on as usual. It cannot be used on kind.
+// other requests, those for the Lease among them, go on as usual.
 type WatchProxy struct {
 	server  *httptest.Server
 	stalled atomic.Bool

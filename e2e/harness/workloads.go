@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,9 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/volume"
 )
-
-// OnKind reports whether the cluster is kind's, which has a scheduler and controllers of its own.
-func OnKind() bool { return os.Getenv(kindDirVariable) != "" }
 
 // StartScheduling runs kube-scheduler, and kube-controller-manager with its
 // attach-detach controller alone, until the Env stops.

@@ -21,6 +21,8 @@ const (
 	entrypoint        = "/cloud-controller-manager"
 	versionLabel      = "org.opencontainers.image.version"
 	refNameAnnotation = "org.opencontainers.image.ref.name"
+	// containerd names an imported image after this annotation, and a Pod can use it only by name.
+	imageNameAnnotation = "io.containerd.image.name"
 )
 
 // image returns the image of one binary. It has no base image, so no registry is needed.
@@ -51,7 +53,7 @@ func image(b binary) (v1.Image, error) {
 }
 
 // ociArchive returns one image for all the binaries' platforms, as a tar file of an OCI layout.
-func ociArchive(binaries []binary) ([]byte, error) {
+func ociArchive(repository string, binaries []binary) ([]byte, error) {
 	var index v1.ImageIndex = empty.Index
 	for _, b := range binaries {
 		img, err := image(b)
@@ -66,7 +68,8 @@ func ociArchive(binaries []binary) ([]byte, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	tag := v1.Descriptor{Annotations: map[string]string{refNameAnnotation: binaries[0].version}}
+	version := binaries[0].version
+	tag := v1.Descriptor{Annotations: map[string]string{refNameAnnotation: version, imageNameAnnotation: repository + ":" + version}}
 	tagged := mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: index, Descriptor: tag})
 	if _, err := layout.Write(dir, tagged); err != nil {
 		return nil, err

@@ -70,8 +70,8 @@ func expectImageOf(t *testing.T, img v1.Image, b binary) {
 func TestOCIArchiveHasEachPlatformAndIsReproducible(t *testing.T) {
 	t.Chdir("../..")
 	binaries := []binary{standIn("amd64"), standIn("arm64")}
-	content := must(ociArchive(binaries))
-	if !bytes.Equal(content, must(ociArchive(binaries))) {
+	content := must(ociArchive("example.com/ccm", binaries))
+	if !bytes.Equal(content, must(ociArchive("example.com/ccm", binaries))) {
 		t.Error("two builds differ")
 	}
 	dir := layout.Path(t.TempDir())
@@ -87,6 +87,7 @@ func TestOCIArchiveHasEachPlatformAndIsReproducible(t *testing.T) {
 	}
 	tagged := must(root.IndexManifest()).Manifests[0]
 	expect(t, "tag", tagged.Annotations["org.opencontainers.image.ref.name"], "v1.2.3")
+	expect(t, "name", tagged.Annotations["io.containerd.image.name"], "example.com/ccm:v1.2.3")
 	index := must(root.ImageIndex(tagged.Digest))
 	manifests := must(index.IndexManifest()).Manifests
 	expect(t, "platforms", len(manifests), len(binaries))

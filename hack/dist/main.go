@@ -1,6 +1,6 @@
-// Command dist builds a release: an archive for each platform, and an OCI image
-// for those that are Linux. With -image it builds one image, for `docker load`.
-// It needs no container engine and no registry. Run it from the repository's root.
+// Command dist builds a release: an archive for each platform, an OCI image for those
+// that are Linux, the chart and their checksums. With -image it builds one image, for
+// `docker load`. It needs no container engine and no registry. Run it from the repository's root.
 package main
 
 import (
@@ -19,10 +19,9 @@ import (
 )
 
 const (
-	project = "gce-reconciler"
-	out     = "dist"
-	// dockerArchive is outside dist, since it is no part of a release.
-	dockerArchive = "bin/image.tar"
+	project          = "gce-reconciler"
+	out              = "dist"
+	reconcilerSource = "cmd/reconciler"
 )
 
 type binary struct {
@@ -32,14 +31,16 @@ type binary struct {
 
 func main() {
 	platforms := flag.String("platforms", "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64", "The platforms to build for.")
-	tag := flag.String("image", "", "Build no release, but write an image with this name to "+dockerArchive+".")
-	command := flag.String("command", "reconciler", "The directory of cmd whose program -image holds.")
+	repository := flag.String("repository", localRepository, "Where the image will be pushed, and so where the chart looks for it.")
+	tag := flag.String("image", "", "Build no release, but one image with this name.")
+	source := flag.String("source", reconcilerSource, "The directory of the program that -image holds.")
+	output := flag.String("output", "bin/image.tar", "The file that -image is written to.")
 	flag.Parse()
 	var err error
 	if *tag != "" {
-		err = localImage(*tag, *command)
+		err = localImage(*tag, *source, *output)
 	} else {
-		err = release(strings.Fields(*platforms))
+		err = release(strings.Fields(*platforms), *repository)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "dist:", err)
@@ -48,22 +49,25 @@ func main() {
 }
 
 // localImage builds for this machine's architecture, as `docker build` would.
-func localImage(reference, command string) error {
+func localImage(reference, source, output string) error {
 	tag, err := name.NewTag(reference)
 	if err != nil {
 		return fmt.Errorf("-image: %w", err)
 	}
-	b, err := build(command, "linux/"+runtime.GOARCH)
+	b, err := build(source, "linux/"+runtime.GOARCH)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(dockerArchive), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(output), 0o755); err != nil {
 		return err
 	}
-	return writeDockerArchive(dockerArchive, tag, b)
+	return writeDockerArchive(output, tag, b)
 }
 
-func release(platforms []string) error {
+func release(platforms []string, repository string) error {
+	if _, err := name.NewRepository(repository); err != nil {
+		return fmt.Errorf("-repository takes a name with no tag: %w", err)
+	}
 	if err := errors.Join(os.RemoveAll(out), os.Mkdir(out, 0o755)); err != nil {
 		return err
 	}
@@ -79,7 +83,7 @@ func release(platforms []string) error {
 
 	var linux []binary
 	for _, platform := range platforms {
-		b, err := build("reconciler", platform)
+		b, err := build(reconcilerSource, platform)
 		if err != nil {
 			return err
 		}
@@ -93,8 +97,13 @@ func release(platforms []string) error {
 		}
 	}
 	if len(linux) > 0 {
-		content, err := ociArchive(linux)
-		if err := publish(project+"_"+linux[0].version+"_oci.tar", content, err); err != nil {
+		version := linux[0].version
+		content, err := ociArchive(repository, linux)
+		if err := publish(project+"_"+version+"_oci.tar", content, err); err != nil {
+			return err
+		}
+		content, err = chartArchive(repository, version)
+		if err := publish(project+"-"+chartVersion(version)+".tgz", content, err); err != nil {
 			return err
 		}
 	}
@@ -102,7 +111,7 @@ func release(platforms []string) error {
 }
 
 // build takes the version that Go stamps from the checkout's tag or commit.
-func build(command, platform string) (b binary, err error) {
+func build(source, platform string) (b binary, err error) {
 	b.os, b.arch, _ = strings.Cut(platform, "/")
 	dir, err := os.MkdirTemp("", "dist-")
 	if err != nil {
@@ -110,7 +119,7 @@ func build(command, platform string) (b binary, err error) {
 	}
 	defer os.RemoveAll(dir)
 	path := filepath.Join(dir, "binary")
-	cmd := exec.Command("go", "build", "-tags=grpcnotrace", "-trimpath", "-ldflags=-s -w", "-o", path, "./cmd/"+command)
+	cmd := exec.Command("go", "build", "-C", source, "-tags=grpcnotrace", "-trimpath", "-ldflags=-s -w", "-o", path)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+b.os, "GOARCH="+b.arch), os.Stderr
 	if err := cmd.Run(); err != nil {
 		return b, fmt.Errorf("building for %s: %w", platform, err)
