@@ -6,7 +6,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Added to every object, and to the Pods.
+# Added to every object, and to the Pods. They cannot change app.kubernetes.io/name.
 commonLabels: {}
 
 serviceAccount:
@@ -18,6 +18,7 @@ replicas: 2
 
 # The [global] section of gce.conf. A list becomes a repeated key. The metadata
 # server supplies the project, zone and network when they are not given.
+# A change restarts the Pods. docs/reference.md lists the keys.
 cloudConfig:
   multizone: true
   # project-id: my-project
@@ -48,7 +49,7 @@ podNetwork:
 maxAttachedVolumes: ""
 
 # An admission webhook that holds each Node's limit while detaches are in
-# flight, and for Pods that bypass the scheduler. See docs/attach-guard.md.
+# flight, and for Pods that bypass the scheduler. See docs/volumes.md.
 attachGuard:
   enabled: false
   # While no replica can answer, Ignore lets disks attach and Fail lets none.
@@ -79,10 +80,13 @@ prometheusRule:
   enabled: false
   labels: {}
 
+# The start of the names of the cluster's routes.
 clusterName: kubernetes
+# 4 adds debug lines.
 logVerbosity: 0
 # The host port of /healthz, /readyz, /metrics and the attach guard.
 securePort: 10258
+# Added to the container, and not checked by the chart. Of a repeated single-valued flag, the last wins.
 extraArgs: []
 extraEnv: []
 extraVolumes: []
@@ -94,9 +98,10 @@ resources:
     cpu: 100m
     memory: 160Mi
 
-# Only the Nodes chosen here need the IAM role.
+# Only the Nodes chosen here need the IAM role. Helm merges maps, so set this key to null to drop it.
 nodeSelector:
   node-role.kubernetes.io/control-plane: ""
+# Every NoSchedule taint is tolerated already.
 extraTolerations: []
 # Added to the rule that keeps replicas on different Nodes.
 affinity: {}

@@ -39,7 +39,7 @@ func TestQueriesUseOnlyMetricsAndLabelsThatExist(t *testing.T) {
 
 func TestEveryAlertHasARunbookEntry(t *testing.T) {
 	alerts := matches(readFile(t, "deploy/monitoring/alerts.yaml"), `- alert: (\w+)`)
-	entries := matches(readFile(t, "docs/operating.md"), `### (GCEReconciler\w+)`)
+	entries := matches(readFile(t, "docs/troubleshoot.md"), `(?m)^\| .(GCEReconciler\w+)`)
 	if len(alerts) == 0 || !slices.Equal(alerts, entries) {
 		t.Errorf("the alerts are %v, and the runbook has %v", alerts, entries)
 	}

@@ -1,9 +1,3 @@
-// Package emulator is a strict, stateful Compute Engine v1 REST and metadata
-// server for the unmodified SDK to talk to.
-//
-// The exported methods edit and inspect it from outside, as another user of
-// the project would, and count as no call. [Remote] does the same over HTTP.
-// To use it in a testing/synctest bubble, call [New] and Close inside it.
 package emulator
 
 import (

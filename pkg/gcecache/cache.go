@@ -1,9 +1,3 @@
-// Package gcecache keeps the one copy of GCE that all controllers read.
-//
-// A controller reads through a View and never blocks: what the cache does not
-// know is Unknown, and the controller is woken when there is an answer or the
-// answer changes. Reading a name is also what gets it fetched and kept fresh,
-// so nothing is polled that no controller needs.
 package gcecache
 
 import (

@@ -1,4 +1,4 @@
-# docs/operating.md has a runbook entry under each alert's name.
+# docs/troubleshoot.md says what to do about each alert.
 groups:
   - name: gce-reconciler
     rules:

@@ -15,7 +15,6 @@ var standard = regexp.MustCompile(`^(authentication-|authorization-|requestheade
 
 func (p *page) flags(root *cobra.Command) {
 	p.paragraph("## Flags")
-	p.paragraph("[Configuration](configuration.md#flags) explains how they go together.")
 	p.command(root, func(f *pflag.Flag) bool { return !standard.MatchString(f.Name) })
 	for _, sub := range root.Commands() {
 		if sub.IsAvailableCommand() && sub.HasFlags() {
@@ -65,7 +64,7 @@ func (p *page) hiddenFlags(cmd *cobra.Command) {
 			byUsage[f.Usage] = append(byUsage[f.Usage], "--"+f.Name)
 		}
 	})
-	p.paragraph("### Flags that the help leaves out")
+	p.paragraph("### Flags of cloud-provider-gcp")
 	p.table("Flags", "Meaning")
 	for _, usage := range slices.Sorted(maps.Keys(byUsage)) {
 		p.row(code(byUsage[usage]...), plain(usage))

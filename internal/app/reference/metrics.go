@@ -105,7 +105,7 @@ func typeOf(collector prometheus.Collector, name string) string {
 
 func (p *page) metrics(metrics []Metric) {
 	p.paragraph("## Metrics")
-	p.paragraph("[Operating](operating.md#scraping) says how to scrape them. " +
+	p.paragraph("[Operate](operate.md#monitor-it) says how to scrape them. " +
 		"The Go client's `go_*` and `process_*` are served too. " +
 		"Calls, the cache, queues and attach limits are measured by the leader.")
 	p.table("Name", "Type", "Labels", "Meaning")

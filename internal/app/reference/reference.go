@@ -8,21 +8,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
-	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
 
 const preface = "# Reference\n\n" +
-	"Every [flag](#flags), [metric](#metrics) and [Event](#events), and the [state on a Service](#state-on-a-service). " +
-	"This page is generated from the code, by `go test ./internal/app -run Reference -update`.\n"
+	"This page lists every [annotation](#annotations), [`gce.conf` key](#gceconf), [flag](#flags), [metric](#metrics) " +
+	"and [Event](#events). It is generated from the code. [`values.yaml`](../deploy/chart/values.yaml) lists the chart's values.\n"
 
 // Page renders the reference of a command and of the metrics that it registers.
 func Page(root *cobra.Command, metrics []Metric) string {
 	var p page
 	p.WriteString(preface)
+	p.annotations()
+	p.configKeys()
 	p.flags(root)
 	p.metrics(metrics)
 	p.events()
-	p.serviceState()
 	return p.String()
 }
 
@@ -38,21 +38,6 @@ func (p *page) events() {
 			p.row(code(d.Reason), string(d.Type), d.Objects, d.Meaning)
 		}
 	}
-}
-
-func (p *page) serviceState() {
-	p.paragraph("## State on a Service")
-	p.paragraph("[Load balancers](load-balancers.md) has the annotations that you can set. These are ours to write.")
-	p.table("Annotation", "Meaning")
-	p.row(code(names.ResourcesAnnotation), "The load balancer's GCE resources, shared ones included, as `kind/name` "+
-		"with commas between. It is brought up to date when a change has ended.")
-	p.row(code(names.AppliedAnnotation), "For each resource and field, a hash of the last value on which GCE and the "+
-		"Service agreed, as JSON. It tells an edit of the Service from [drift](changes.md#drift).")
-	p.row(code(names.NotesAnnotation), "What stays true of a load balancer, as JSON: that its target pool may be converted, "+
-		"the settings that had no effect when we took it over, the labels and settings that we have set, "+
-		"and its endpoint groups for further subnets. Most Services have none.")
-	p.row(code(names.RecordAnnotation), "What the next leader must know, as JSON: above all, the forwarding rules to "+
-		"restore if their replacement fails, and a change that GCE has refused. It is removed once it has nothing to say.")
 }
 
 // page builds Markdown.

@@ -31,8 +31,7 @@ func Groups() []Group {
 	return []Group{
 		{
 			Title: "Node Events",
-			Note: "See [Nodes](nodes.md). A Node, or any other object, gets the Warning `ConflictingWriter` if " +
-				"[somebody else keeps undoing a write of ours](nodes.md#other-writers).",
+			Note:  "See [A Node stays tainted](troubleshoot.md#a-node-stays-tainted).",
 			Reasons: []Description{
 				{VMNotIdentified, Warning, "Node",
 					"Several VMs match and the kubelet's addresses single out none, or the providerID is malformed. The " +
@@ -64,7 +63,7 @@ func Groups() []Group {
 		},
 		{
 			Title: "Pod range Events",
-			Note:  "See [Pod ranges](pod-ranges.md#events), which says how to register a Node again.",
+			Note:  "To register a Node again, drain it, delete it and restart its kubelet.",
 			Reasons: []Description{
 				{CIDRNotAvailable, Warning, "Node",
 					"With `RangeAllocator`, the cluster range is full. Delete a Node or widen `--cluster-cidr`; a waiting " +
@@ -82,7 +81,7 @@ func Groups() []Group {
 		},
 		{
 			Title: "Route Events",
-			Note:  "See [Routes](routes.md#networkunavailable).",
+			Note:  "See [Manage Nodes](nodes.md#give-nodes-pod-ranges-and-routes).",
 			Reasons: []Description{
 				{FailedToCreateRoute, Warning, "Node",
 					"A route is missing. GCE refused it or gave no definite answer, the quota is full, the VM is missing " +
@@ -94,7 +93,7 @@ func Groups() []Group {
 		},
 		{
 			Title: "Volume Events",
-			Note:  "See [Volumes](volumes.md).",
+			Note:  "See [Manage volumes](volumes.md).",
 			Reasons: []Description{
 				{TopologyConflict, Warning, "PersistentVolume",
 					"A label or the affinity contradicts the disk's place. Correct the label, or recreate the volume."},
@@ -111,7 +110,7 @@ func Groups() []Group {
 		{
 			Title: "Load-balancer Events",
 			Note: "The condition `gce-reconciler.dev/Degraded` is on a Service only while [something is " +
-				"wrong](load-balancers.md#problems). Apart from the first nine, each reason here can be that " +
+				"wrong](troubleshoot.md#my-service-is-pending). Apart from the first nine, each reason here can be that " +
 				"condition's, and then also that of `gce-reconciler.dev/Ready`.",
 			Reasons: []Description{
 				{EnsuringLoadBalancer, Normal, "Service", "A creation or change has begun."},
@@ -162,23 +161,23 @@ func Groups() []Group {
 		},
 		{
 			Title: "Load-balancer readiness",
-			Note:  "These are the other reasons of the condition [`gce-reconciler.dev/Ready`](changes.md#waiting-for-a-load-balancer).",
+			Note:  "These are the other reasons of the condition [`gce-reconciler.dev/Ready`](services.md).",
 			Reasons: []Description{
 				{Serving, Condition, "Service", "The load balancer is as the Service asks."},
 				{Provisioning, Condition, "Service", "It is being created."},
 				{Updating, Condition, "Service", "It is being changed or repaired."},
 				{Deleting, Condition, "Service", "It is being deleted."},
 				{Paused, Normal, "Service",
-					"The Service is [paused](changes.md#pausing-a-service). The message says what is held back. It is a " +
+					"The Service is [paused](services.md#keep-a-hand-edit). The message says what is held back. It is a " +
 						"Warning if the Service has gone and left its load balancer."},
 				{Drifted, Warning, "Service",
-					"Somebody has edited a GCE resource, and [`--lb-drift=report`](changes.md#reporting-drift-without-" +
-						"repairing-it) leaves it so. The message gives the field and both values."},
+					"Somebody has edited a GCE resource, and `--lb-drift=report`" +
+						" leaves it so. The message gives the field and both values."},
 			},
 		},
 		{
 			Title: "Host Events",
-			Note:  "See [Hosts](load-balancers.md#hosts).",
+			Note:  "See [Expose a Service](services.md#choose-its-nodes).",
 			Reasons: []Description{
 				{UpdateLoadBalancerFailed, Warning, "Service",
 					"GCE refused a change of members or tags. For a shared resource, the Event goes to one of its " +
@@ -193,7 +192,7 @@ func Groups() []Group {
 		},
 		{
 			Title: "Attach limit Events",
-			Note:  "See [Attach limits](attach-limits.md).",
+			Note:  "See [Manage volumes](volumes.md#limit-the-disks-on-a-node).",
 			Reasons: []Description{
 				{InvalidAttachLimit, Warning, "Node", "The annotation is neither `auto` nor a number from 1 to 1,000."},
 				{CSIDriverRestartNeeded, Warning, "Node",
@@ -210,7 +209,7 @@ func Groups() []Group {
 		},
 		{
 			Title: "Node group Events",
-			Note:  "Each Warning is also a reason of the [`Ready` condition](node-groups.md#status).",
+			Note:  "Each Warning is also a reason of the NodeGroup's `Ready` condition.",
 			Reasons: []Description{
 				{CreatingInstances, Normal, "NodeGroup", "VMs were asked for. The message names some of them."},
 				{DeletingInstances, Normal, "NodeGroup", "VMs are being deleted. The message names some of them."},
@@ -242,7 +241,7 @@ func Groups() []Group {
 		},
 		{
 			Title: "Setting Events",
-			Note:  "See [Safeguards](safeguards.md#settings-that-the-cluster-contradicts).",
+			Note:  "See [Troubleshoot](troubleshoot.md#a-setting-is-contradicted).",
 			Reasons: []Description{
 				{SettingContradicted, Warning, "Node, Service, PersistentVolume, NodeGroup",
 					"The Nodes, their VMs or live resources contradict a setting, and the writes that depend on it are " +
@@ -251,7 +250,7 @@ func Groups() []Group {
 		},
 		{
 			Title: "Events about other writers",
-			Note:  "See [Safeguards](safeguards.md#other-writers).",
+			Note:  "See [Troubleshoot](troubleshoot.md#something-keeps-undoing-its-writes).",
 			Reasons: []Description{
 				{DriftRepaired, Warning, "Node, Service, NodeGroup",
 					"One of the object's GCE resources was edited or deleted by somebody else, and we have put it right. " +
@@ -263,7 +262,7 @@ func Groups() []Group {
 		},
 		{
 			Title: "Removal Events",
-			Note:  "See [Safeguards](safeguards.md#nodes-that-vanish).",
+			Note:  "See [Troubleshoot](troubleshoot.md#many-nodes-have-vanished).",
 			Reasons: []Description{
 				{RemovalsPaced, Warning, "Node, Service",
 					"Many Nodes have vanished while their VMs run, so their routes and load-balancer memberships are " +

@@ -1,9 +1,3 @@
-// Package model decides what a load balancer needs next. It takes and returns values, and does no I/O.
-//
-// Plan looks at one Service, and PlanShared at the parts that several Services share. Each
-// call is one pass: it works out the parts that should exist, compares them with those that do,
-// and returns the steps that can run now. The caller runs them and calls again with the outcomes,
-// until no step is left. A pass that lacks some knowledge asks for it in Reads.
 package model
 
 import (

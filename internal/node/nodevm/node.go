@@ -1,4 +1,15 @@
 // Package nodevm finds the VM behind a Node, the same way for every controller.
+//
+// The first of these rules that applies decides:
+//
+//  1. The providerID names the VM.
+//  2. A Node's name of the form INSTANCE.ZONE.c.PROJECT.internal names it.
+//  3. The Node's name up to its first dot is looked for in every zone of the region.
+//  4. The Node's name is looked for among the VMs' custom hostnames, which takes lists of whole zones.
+//
+// Under the last two, the kubelet's addresses choose among several VMs. An address from --node-ip is proof, but one
+// that the kubelet has guessed may be a VPN's, so it never rules the only VM out. A providerID cannot be changed,
+// so a search waits for every zone that could hold a namesake, unless that zone has been failing for minutes.
 package nodevm
 
 import (

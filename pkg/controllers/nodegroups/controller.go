@@ -1,6 +1,10 @@
 // Package nodegroups keeps managed instance groups at the size that their
 // NodeGroups ask for. It adds and removes VMs by name, and records the names in
 // the status before it acts, so that any step can be repeated by any leader.
+//
+// GCE refuses a call in which any name is a member's, so a repeated call cannot make the group overshoot. New names
+// are picked only when no earlier call can still add VMs. A placeholder whose name clashes is abandoned and not
+// deleted, since nobody knows whether a deletion would spare the outside VM or disk of that name.
 package nodegroups
 
 import (

@@ -4,6 +4,11 @@
 // One queue works on destinations, so that a range's old and new routes have one
 // writer. The other works on Nodes, so that no condition waits for an operation
 // that is not its own.
+//
+// A route serves a Node, whatever its name, if it is in the cluster's network and leads from one of the Node's
+// ranges to the Node's VM or that VM's IP. So routes are adopted without a write, and a new cluster name duplicates
+// none. On a Shared VPC the next hop is the IP, since GCE takes only a VM of the route's own project. A stale route
+// is deleted before its range's new one is made, so that traffic is not split.
 package routes
 
 import (

@@ -1,6 +1,9 @@
 // Package volumes gives PersistentVolumes on GCE disks their zone and region
 // labels and their node affinity. It runs after a volume is created, so creating
 // one never waits for GCE.
+//
+// An affinity cannot be corrected later. So a disk that must be looked up is found only on reads that began after
+// its volume was seen, and the search waits for every usable zone, however slow.
 package volumes
 
 import (
