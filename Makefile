@@ -81,17 +81,23 @@ INSTALL_FLAGS = $(if $(filter-out 0,$(KEEP)),-keep) $(if $(RUN),-test.run='$(RUN
 e2e-kubelet: tool-control-plane tool-helm tool-node ## Install the release under two kubelets, and test it. Needs root. RUN=Upgrade picks tests.
 	$(INSTALL_TESTS) namespaces $(INSTALL_FLAGS)
 
-e2e-kind: tool-kind tool-helm ## Run the same tests on kind. Needs Docker.
+e2e-kind: tool-control-plane tool-kind tool-helm ## Run the same tests on kind. Needs Docker.
 	$(INSTALL_TESTS) kind $(INSTALL_FLAGS)
+
+# A variable that merely happens to be in the environment must not choose the project, or where tokens go.
+given = $(if $(filter command line,$(origin $(1))),-$(2)="$$$(1)")
+CONFORMANCE_FLAGS = $(call given,PROJECT,project) $(call given,ZONE,zone) $(call given,ONLY,only) \
+	$(call given,CLEAN,clean) $(call given,API_ENDPOINT,api-endpoint)
 
 conformance: ## Ask a scratch PROJECT what the emulator guesses. It costs money, and asks first.
 	go build -o bin/ ./e2e/conformance
-	@bin/conformance -project="$$PROJECT" $${ZONE:+-zone="$$ZONE"} -only="$$ONLY" -clean="$$CLEAN" -api-endpoint="$$API_ENDPOINT"
+	@exec bin/conformance $(CONFORMANCE_FLAGS)
 
-lint: tool-golangci-lint tool-actionlint check-manifest ## Run go vet, golangci-lint, actionlint and the chart's checks.
+lint: tool-golangci-lint tool-actionlint check-manifest ## Run go vet, golangci-lint, actionlint, shellcheck and the chart's checks.
 	go vet ./...
 	.tools/golangci-lint/bin/golangci-lint run --allow-serial-runners ./...
 	PATH='$(CURDIR)/.tools/actionlint/bin':"$$PATH" actionlint .github/workflows/*.yaml
+	PATH='$(CURDIR)/.tools/actionlint/bin':"$$PATH" shellcheck --external-sources .ci/run $$(git ls-files '*.sh')
 
 # There is one API group, so the clientset that would gather the groups' clients is dropped.
 generate: tool-controller-gen tool-client-gen ## Generate deploy/crds, deep copies and a client from pkg/apis, and the IAM roles from pkg/gce.

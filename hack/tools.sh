@@ -113,6 +113,7 @@ kind)
   ;;
 actionlint)
   begin $actionlint
+  # Without conda-forge, make lint takes shellcheck from PATH.
   from_conda "actionlint=$actionlint" shellcheck || from_go "github.com/rhysd/actionlint/cmd/actionlint@v$actionlint"
   ;;
 controller-gen)

@@ -34,7 +34,7 @@ jobs:
       # The files are named after the stamped version, so these steps fail if that is not the tag.
       - name: Push the image
         run: >-
-          skopeo copy --all --preserve-digests
+          skopeo copy --all
           "oci-archive:dist/gce-reconciler_${GITHUB_REF_NAME}_oci.tar"
           "docker://$REGISTRY/${GITHUB_REPOSITORY,,}:$GITHUB_REF_NAME"
       - name: Push the chart

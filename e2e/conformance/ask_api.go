@@ -2,15 +2,18 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
+	compute "google.golang.org/api/compute/v1"
 	"google.golang.org/api/googleapi"
 )
 
@@ -19,17 +22,17 @@ import (
 func operationQuestions() []question {
 	return []question{{
 		text:  "Can a resource be read while its insert runs?",
-		guess: yes, under: answers{"HiddenUntilReady": no},
+		guess: yes, switched: answers{"HiddenUntilReady": no},
 		ask: func(s *scratch) string {
 			service := s.newService(external, "TCP")
-			insert := read(s, s.insertService(service))
+			insert := s.start(s.insertService(service))
 			seen := exists(s, s.RegionBackendServices.Get(s.id, s.region, service.Name))
 			s.stillRuns(insert)
 			return yesOrNo(seen)
 		},
 	}, {
 		text:  "Where is the deletion of a resource in use refused?",
-		guess: "in the reply", under: answers{"RefusalsInOperation": "in the operation"},
+		guess: "in the reply", switched: answers{"RefusalsInOperation": "in the operation"},
 		ask: func(s *scratch) string {
 			s.service(external, "TCP")
 			switch o := s.try(s.RegionHealthChecks.Delete(s.id, s.region, s.name("check"))); {
@@ -42,11 +45,11 @@ func operationQuestions() []question {
 		},
 	}, {
 		text:  "Can the reply to a quick write already say DONE?",
-		guess: no, under: answers{"QuickWritesReplyDone": yes},
+		guess: no, switched: answers{"QuickWritesReplyDone": yes},
 		ask: func(s *scratch) string {
 			done := false
 			for i := range 5 {
-				insert := read(s, s.HealthChecks.Insert(s.id, s.newCheck(fmt.Sprint("check-", i))))
+				insert := s.start(s.HealthChecks.Insert(s.id, s.newCheck(fmt.Sprint("check-", i))))
 				done = done || insert.Status == "DONE"
 				s.finish(insert).mustBeAccepted()
 			}
@@ -54,7 +57,7 @@ func operationQuestions() []question {
 		},
 	}, {
 		text:  "Is a requestId recognised after its operation has ended?",
-		guess: yes, under: answers{"RequestIDsForgotten": no},
+		guess: yes, switched: answers{"RequestIDsForgotten": no},
 		ask: func(s *scratch) string {
 			insert := s.HealthChecks.Insert(s.id, s.newCheck("check")).RequestId(uuid.NewString())
 			first := s.try(insert)
@@ -63,11 +66,22 @@ func operationQuestions() []question {
 			return yesOrNo(again.operation != nil && again.operation.Name == first.operation.Name)
 		},
 	}, {
+		text:  "Is a requestId recognised on another request?",
+		guess: yes, switched: answers{"RequestIDsForgotten": no},
+		ask: func(s *scratch) string {
+			id := uuid.NewString()
+			s.do(s.HealthChecks.Insert(s.id, s.newCheck("first")).RequestId(id))
+			if o := s.try(s.HealthChecks.Insert(s.id, s.newCheck("second")).RequestId(id)); o.reason != "" {
+				return o.String()
+			}
+			return yesOrNo(!exists(s, s.HealthChecks.Get(s.id, s.name("second"))))
+		},
+	}, {
 		text:  "What happens to a write while another to the same resource runs?",
-		guess: accepted, under: answers{"ConcurrentWritesConflict": refused("resourceNotReady")},
+		guess: accepted, switched: answers{"ConcurrentWritesConflict": refused("resourceNotReady")},
 		ask: func(s *scratch) string {
 			pool, one, two := s.pool(), s.vm("one"), s.vm("two")
-			first := read(s, s.addToPool(pool, one))
+			first := s.start(s.addToPool(pool, one))
 			second, o := send(s, s.addToPool(pool, two))
 			if o.reason == "" {
 				s.stillRuns(first)
@@ -102,11 +116,15 @@ func listQuestions() []question {
 			s.check(role)
 		}
 		filter = "name eq " + s.prefix + "-.*"
-		return filter, read(s, s.RegionHealthChecks.List(s.id, s.region).Filter(filter).MaxResults(1)).NextPageToken
+		page := read(s, s.RegionHealthChecks.List(s.id, s.region).Filter(filter).MaxResults(1))
+		if page.NextPageToken == "" {
+			giveUp("the list has only one page")
+		}
+		return filter, page.NextPageToken
 	}
 	return []question{{
 		text:  "Does a complete list carry a warning?",
-		guess: no, under: answers{"HarmlessListWarnings": yes},
+		guess: no, switched: answers{"HarmlessListWarnings": yes},
 		ask: func(s *scratch) string { return yesOrNo(read(s, s.Subnetworks.List(s.id, s.region)).Warning != nil) },
 	}, {
 		text:  "How many bytes can a filter have?",
@@ -131,7 +149,8 @@ func listQuestions() []question {
 		ask: func(s *scratch) string {
 			filter, token := firstPage(s)
 			s.do(s.RegionHealthChecks.Delete(s.id, s.region, s.name("c")))
-			return yesOrNo(len(read(s, s.RegionHealthChecks.List(s.id, s.region).Filter(filter).PageToken(token)).Items) == 2)
+			rest := read(s, s.RegionHealthChecks.List(s.id, s.region).Filter(filter).PageToken(token)).Items
+			return yesOrNo(slices.ContainsFunc(rest, func(check *compute.HealthCheck) bool { return check.Name == s.name("c") }))
 		},
 	}, {
 		text:  "What happens to a page token that comes with another filter?",
@@ -163,8 +182,11 @@ func quotaQuestions() []question {
 		guess: "compute.googleapis.com/reads_per_region",
 		alone: true,
 		ask: func(s *scratch) string {
-			insert := read(s, s.RegionHealthChecks.Insert(s.id, s.region, s.newCheck("check")))
+			insert := s.start(s.RegionHealthChecks.Insert(s.id, s.region, s.newCheck("check")))
 			_, metric := s.useUpQuota(func() error { return errorOf(s.RegionOperations.Wait(s.id, s.region, insert.Name).Do()) })
+			if metric == "" {
+				giveUp("the refusal names no quota")
+			}
 			return metric
 		},
 	}}
@@ -174,26 +196,29 @@ func errorOf[T any](_ T, err error) error { return err }
 
 // useUpQuota repeats a call from the start of a minute until it is refused, since only a refusal names the quota.
 func (s *scratch) useUpQuota(call func() error) (calls int64, metric string) {
-	// The default quota is far below this many calls a minute.
-	const callers, callsEach = 20, 500
+	const callers = 20
 	s.sleep(time.Until(time.Now().Truncate(time.Minute).Add(time.Minute)))
+	// GCE refills the quota when the minute ends.
+	minute, cancel := context.WithTimeoutCause(s.ctx, 55*time.Second,
+		errors.New("the quota outlasted the minute; lower the region's quota of reads, and ask again"))
+	defer cancel()
 	var made atomic.Int64
-	calling, ctx := errgroup.WithContext(s.ctx)
+	calling, ctx := errgroup.WithContext(minute)
 	for range callers {
 		calling.Go(func() error {
-			for range callsEach {
-				if err := cmp.Or(ctx.Err(), call()); err != nil {
+			for ctx.Err() == nil {
+				if err := call(); err != nil {
 					return err
 				}
 				made.Add(1)
 			}
-			return nil
+			return context.Cause(ctx)
 		})
 	}
 	err := calling.Wait()
 	refusal, ok := errors.AsType[*googleapi.Error](err)
 	if !ok || !isRateLimit(err) {
-		must(cmp.Or(err, errors.New("no rate limit was met")))
+		must(err)
 	}
 	var body struct {
 		Error struct {

@@ -34,7 +34,7 @@ func backendQuestions() []question {
 		},
 	}, {
 		text:  "What happens to an internal backend service that is weighted?",
-		guess: accepted, under: answers{"InternalWeightsRefused": refused("invalid")},
+		guess: accepted, switched: answers{"InternalWeightsRefused": refused("invalid")},
 		ask: func(s *scratch) string {
 			// Weights come in the headers of an HTTP probe's reply.
 			check := &compute.HealthCheck{Name: s.name("http"), Type: "HTTP", HttpHealthCheck: &compute.HTTPHealthCheck{Port: 80}}
@@ -45,7 +45,7 @@ func backendQuestions() []question {
 	}, {
 		// Google documents UNSPECIFIED under a TCP rule, but not the change. ingress-gce deletes the rules first.
 		text:  "What happens when a backend service's protocol changes under a rule that fits the new one?",
-		guess: accepted, under: answers{"ProtocolFixedUnderRules": refused("invalid")},
+		guess: accepted, switched: answers{"ProtocolFixedUnderRules": refused("invalid")},
 		ask: func(s *scratch) string {
 			s.rule(s.newInternalRule(s.service(internal, "TCP"), "80"))
 			service := read(s, s.RegionBackendServices.Get(s.id, s.region, s.name("service")))
@@ -54,7 +54,7 @@ func backendQuestions() []question {
 		},
 	}, {
 		text:  "What happens to a patch that changes a health check's type?",
-		guess: accepted, under: answers{"StrictPatches": refused("invalid")},
+		guess: accepted, switched: answers{"StrictPatches": refused("invalid")},
 		ask: func(s *scratch) string {
 			return s.try(s.RegionHealthChecks.Patch(s.id, s.region, base(s.check("check")), &compute.HealthCheck{
 				Type: "HTTP", HttpHealthCheck: &compute.HTTPHealthCheck{Port: 80}, NullFields: []string{"TcpHealthCheck"},

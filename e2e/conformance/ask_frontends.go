@@ -17,13 +17,20 @@ func addressQuestions() []question {
 			return s.try(s.Addresses.Delete(s.id, s.region, address.Name)).String()
 		}
 	}
+	// The IP is in a subnet of its own, where no other question can take it.
+	freeAnIP := func(s *scratch, cidr string) (subnet, ip string) {
+		subnet = s.do(s.Subnetworks.Insert(s.id, s.region, &compute.Subnetwork{Name: s.name("subnet"), Network: s.network, IpCidrRange: cidr}))
+		address := s.address(&compute.Address{AddressType: internal, Subnetwork: subnet})
+		s.do(s.Addresses.Delete(s.id, s.region, address.Name))
+		return subnet, address.Address
+	}
 	return []question{{
 		text:  "What happens when an address is deleted that one rule holds?",
-		guess: accepted, under: answers{"HeldAddressesStay": inUse},
+		guess: accepted, switched: answers{"HeldAddressesStay": inUse},
 		ask: deleteHeldBy("80"),
 	}, {
 		text:  "What happens when an address is deleted that two rules hold?",
-		guess: inUse, under: answers{"SharedAddressesGo": accepted},
+		guess: inUse, switched: answers{"SharedAddressesGo": accepted},
 		ask: deleteHeldBy("80", "81"),
 	}, {
 		text:  "What happens when an address is deleted that a VM holds?",
@@ -36,15 +43,18 @@ func addressQuestions() []question {
 		},
 	}, {
 		text:  "Does a freed internal IP go to whoever asks next?",
-		guess: no, under: answers{"FreedIPsReused": yes},
+		guess: no, switched: answers{"FreedIPsReused": yes},
 		ask: func(s *scratch) string {
-			// In the common subnet, another question could take the IP.
-			subnet := s.do(s.Subnetworks.Insert(s.id, s.region, &compute.Subnetwork{
-				Name: s.name("subnet"), Network: s.network, IpCidrRange: "10.200.1.0/24",
-			}))
-			first := s.address(&compute.Address{AddressType: internal, Subnetwork: subnet})
-			s.do(s.Addresses.Delete(s.id, s.region, first.Name))
-			return yesOrNo(s.address(&compute.Address{AddressType: internal, Subnetwork: subnet}).Address == first.Address)
+			subnet, ip := freeAnIP(s, "10.200.1.0/24")
+			return yesOrNo(s.address(&compute.Address{AddressType: internal, Subnetwork: subnet}).Address == ip)
+		},
+	}, {
+		text:  "What happens when a freed internal IP is asked for at once?",
+		guess: accepted,
+		ask: func(s *scratch) string {
+			subnet, ip := freeAnIP(s, "10.200.2.0/24")
+			address := &compute.Address{Name: s.name("again"), AddressType: internal, Subnetwork: subnet, Address: ip}
+			return s.try(s.Addresses.Insert(s.id, s.region, address)).String()
 		},
 	}}
 }
@@ -116,7 +126,7 @@ func ruleQuestions() []question {
 		},
 	}, {
 		text:  "What happens when setTarget moves a rule from a pool to a backend service?",
-		guess: accepted, under: answers{"SetTargetTakesOnlyPools": refused("invalid")},
+		guess: accepted, switched: answers{"SetTargetTakesOnlyPools": refused("invalid")},
 		ask: func(s *scratch) string {
 			return setTarget(s, s.rule(s.newPoolRule(s.pool(), "80")), s.service(external, "TCP"))
 		},

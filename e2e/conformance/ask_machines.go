@@ -9,19 +9,17 @@ import (
 )
 
 // Questions about managed instance groups and machine types.
+// A placeholder is a member of a group whose VM has yet to be created.
 
 func managedGroupQuestions() []question {
 	return []question{{
 		text:  "Does a VM that its group makes again get a new creation time?",
-		guess: yes, under: answers{"RecreatedVMsKeepTimestamps": no},
+		guess: yes, switched: answers{"RecreatedVMsKeepTimestamps": no},
 		ask: func(s *scratch) string {
 			s.managedGroup("vm")
 			s.awaitStableGroup()
-			before := read(s, s.Instances.Get(s.id, s.zone, s.name("vm")))
-			request := &compute.InstanceGroupManagersRecreateInstancesRequest{Instances: []string{before.SelfLink}}
-			s.do(s.InstanceGroupManagers.RecreateInstances(s.id, s.zone, s.name("group"), request))
-			s.awaitStableGroup()
-			return yesOrNo(read(s, s.Instances.Get(s.id, s.zone, before.Name)).CreationTimestamp != before.CreationTimestamp)
+			before, after := s.recreate("vm")
+			return yesOrNo(after.CreationTimestamp != before.CreationTimestamp)
 		},
 	}, {
 		text:  "What happens when createInstances names a member of the group?",
@@ -79,8 +77,8 @@ func managedGroupQuestions() []question {
 			return o.operation.Warnings[0].Code
 		},
 	}, {
-		text:  "Does a regional group's placeholder have a URL?",
-		guess: yes, under: answers{"PlaceholdersLackURLs": no},
+		text:  "Does a regional group's member have a URL before its VM exists?",
+		guess: yes, switched: answers{"PlaceholdersLackURLs": no},
 		ask: func(s *scratch) string {
 			group := s.newManagedGroup()
 			group.UpdatePolicy.InstanceRedistributionType = "NONE"
@@ -91,23 +89,33 @@ func managedGroupQuestions() []question {
 			s.blockWithDisk("vm")
 			request := &compute.RegionInstanceGroupManagersCreateInstancesRequest{Instances: s.instanceConfigs("vm")}
 			s.do(s.RegionInstanceGroupManagers.CreateInstances(s.id, s.region, group.Name, request))
-			members := read(s, s.RegionInstanceGroupManagers.ListManagedInstances(s.id, s.region, group.Name)).ManagedInstances
-			return yesOrNo(onlyPlaceholder(members).Instance != "")
+			list := s.RegionInstanceGroupManagers.ListManagedInstances(s.id, s.region, group.Name)
+			return yesOrNo(s.awaitPlaceholder(func() []*compute.ManagedInstance { return read(s, list).ManagedInstances }).Instance != "")
 		},
 	}, {
-		text:  "Does deleting a placeholder delete an outside VM of the same name?",
+		text:  "Does deleting a member that has no VM delete an outside VM of the same name?",
 		guess: yes,
-		ask:   func(s *scratch) string { return s.takesNamesake(s.deleteInstance("vm", false)) },
+		ask:   func(s *scratch) string { return s.removalDeletesOutsideVM(s.deleteInstance("vm", false)) },
 	}, {
-		text:  "Does abandoning a placeholder delete an outside VM of the same name?",
+		text:  "Does abandoning a member that has no VM delete an outside VM of the same name?",
 		guess: no,
 		ask: func(s *scratch) string {
 			request := &compute.InstanceGroupManagersAbandonInstancesRequest{Instances: []string{s.vmLink("vm")}}
-			return s.takesNamesake(s.InstanceGroupManagers.AbandonInstances(s.id, s.zone, s.name("group"), request))
+			return s.removalDeletesOutsideVM(s.InstanceGroupManagers.AbandonInstances(s.id, s.zone, s.name("group"), request))
+		},
+	}, {
+		text:  "What happens when a member that has no VM is deleted by its bare name?",
+		guess: accepted,
+		ask: func(s *scratch) string {
+			s.blockWithDisk("vm")
+			s.managedGroup("vm")
+			s.awaitPlaceholder(s.members)
+			request := &compute.InstanceGroupManagersDeleteInstancesRequest{Instances: []string{s.name("vm")}}
+			return s.try(s.InstanceGroupManagers.DeleteInstances(s.id, s.zone, s.name("group"), request)).String()
 		},
 	}, {
 		text:  "Does a resize delete the VM that is last by name?",
-		guess: yes,
+		guess: yes, byChance: true,
 		ask: func(s *scratch) string {
 			s.managedGroup("a", "b")
 			s.awaitStableGroup()
@@ -188,18 +196,40 @@ func (s *scratch) blockWithDisk(role string) {
 	s.do(s.Disks.Insert(s.id, s.zone, &compute.Disk{Name: s.name(role), SizeGb: 10}))
 }
 
-func onlyPlaceholder(members []*compute.ManagedInstance) *compute.ManagedInstance {
-	if len(members) != 1 || members[0].InstanceStatus == "RUNNING" {
-		giveUp("a disk with its name did not keep the member a placeholder")
-	}
-	return members[0]
+// awaitPlaceholder returns a group's only member, once the group has failed to create its VM.
+func (s *scratch) awaitPlaceholder(members func() []*compute.ManagedInstance) (member *compute.ManagedInstance) {
+	s.await("the creation of a VM to fail", func() bool {
+		listed := members()
+		if len(listed) == 0 {
+			return false
+		}
+		if member = listed[0]; member.InstanceStatus == "RUNNING" {
+			giveUp("a disk with its name did not keep the VM from being created")
+		}
+		return member.InstanceStatus == "" && member.LastAttempt != nil && member.LastAttempt.Errors != nil
+	})
+	return member
 }
 
-// takesNamesake says whether removing a placeholder deletes a VM that has since been made with its name.
-func (s *scratch) takesNamesake(remove write) string {
+// recreate has the group make a running VM again.
+func (s *scratch) recreate(role string) (before, after *compute.Instance) {
+	get := s.Instances.Get(s.id, s.zone, s.name(role))
+	before = read(s, get)
+	request := &compute.InstanceGroupManagersRecreateInstancesRequest{Instances: []string{before.SelfLink}}
+	s.do(s.InstanceGroupManagers.RecreateInstances(s.id, s.zone, s.name("group"), request))
+	// The operation ends when the work has been scheduled.
+	s.await("the VM to be made again", func() bool {
+		after, _ = send(s, get)
+		return after != nil && after.Status == "RUNNING" && (after.Id != before.Id || after.LastStartTimestamp != before.LastStartTimestamp)
+	})
+	return before, after
+}
+
+// removalDeletesOutsideVM says whether removing a placeholder deletes a VM that has since been made with its name.
+func (s *scratch) removalDeletesOutsideVM(remove write) string {
 	s.blockWithDisk("vm")
 	s.managedGroup("vm")
-	onlyPlaceholder(s.members())
+	s.awaitPlaceholder(s.members)
 	vm := s.vm("vm")
 	if o := s.try(remove); o.reason != "" {
 		return o.String()

@@ -14,7 +14,7 @@ func networkQuestions() []question {
 	return []question{{
 		// The reference asks for CIDRs, but cloud-provider-gcp sends bare destinations.
 		text:  "How does a bare IP in a firewall rule read back?",
-		guess: "192.0.2.1", under: answers{"BareIPsReadBackAsCIDRs": "192.0.2.1/32"},
+		guess: "192.0.2.1", switched: answers{"BareIPsReadBackAsCIDRs": "192.0.2.1/32"},
 		ask: func(s *scratch) string {
 			rule := s.newFirewall("rule")
 			rule.DestinationRanges = []string{"192.0.2.1"}
@@ -24,20 +24,22 @@ func networkQuestions() []question {
 			return strings.Join(read(s, s.Firewalls.Get(s.id, rule.Name)).DestinationRanges, " ")
 		},
 	}, {
-		text:  "How many ports can a firewall rule list?",
+		text:  "How many ports can a firewall rule list, over all its protocols?",
 		guess: "100",
 		ask: func(s *scratch) string {
 			return limitAround(100, func(size int) outcome {
 				rule := s.newFirewall(fmt.Sprint("rule-", size))
+				udp := &compute.FirewallAllowed{IPProtocol: "udp"}
 				for i := 1; i < size; i++ {
-					rule.Allowed[0].Ports = append(rule.Allowed[0].Ports, strconv.Itoa(1000+2*i))
+					udp.Ports = append(udp.Ports, strconv.Itoa(1000+2*i))
 				}
+				rule.Allowed = append(rule.Allowed, udp)
 				return s.try(s.Firewalls.Insert(s.id, rule))
 			})
 		},
 	}, {
 		text:  "What happens to a firewall rule's patch with an empty list of service accounts beside its tags?",
-		guess: accepted, under: answers{"StrictPatches": refused("invalid")},
+		guess: accepted, switched: answers{"StrictPatches": refused("invalid")},
 		ask: func(s *scratch) string {
 			rule := s.newFirewall("rule")
 			s.do(s.Firewalls.Insert(s.id, rule))
@@ -63,23 +65,23 @@ func ipv6Questions() []question {
 		ask:   func(s *scratch) string { return s.try(s.insertRoute("2001:db8:ffff::/64", s.vm("vm"))).String() },
 	}, {
 		text:  "What happens to an external backend service with an IPv6-only VM behind it?",
-		guess: accepted, under: answers{"IPv6OnlyVMsOnlyInternal": refused("invalid")},
+		guess: accepted, switched: answers{"IPv6OnlyVMsOnlyInternal": refused("invalid")},
 		ask: func(s *scratch) string {
 			group := s.endpointGroup(s.vmWith("vm", ipv6Only))
 			return s.try(s.insertService(s.newService(external, "TCP", group))).String()
 		},
 	}, {
 		text:  "What happens to an IPv6 rule that leads to a VM that lacks IPv6?",
-		guess: accepted, under: answers{"IPv4OnlyVMsBlockIPv6": refused("invalid")},
+		guess: accepted, switched: answers{"IPv4OnlyVMsBlockIPv6": refused("invalid")},
 		ask: func(s *scratch) string {
 			return s.try(s.insertRule(newIPv6Rule(s, s.service(external, "TCP", s.endpointGroup(s.vm("vm")))))).String()
 		},
 	}, {
 		text:  "Does an external IPv6 address that is reserved from a live rule show its subnetwork?",
-		guess: yes, under: answers{"PromotedIPv6LacksSubnet": no},
+		guess: yes, switched: answers{"PromotedIPv6LacksSubnet": no},
 		ask: func(s *scratch) string {
 			ip, _, _ := strings.Cut(s.rule(newIPv6Rule(s, s.service(external, "TCP"))).IPAddress, "/")
-			return yesOrNo(s.address(&compute.Address{Address: ip, PrefixLength: 96, Ipv6EndpointType: "NETLB"}).Subnetwork != "")
+			return yesOrNo(s.address(&compute.Address{Address: ip, PrefixLength: 96}).Subnetwork != "")
 		},
 	}}
 }

@@ -28,6 +28,8 @@ type project struct {
 	*compute.Service
 	client           *http.Client
 	id, region, zone string
+	// endpoint is empty for Google's.
+	endpoint string
 }
 
 func newProject(client *http.Client, o options) (*project, error) {
@@ -39,7 +41,8 @@ func newProject(client *http.Client, o options) (*project, error) {
 	if o.endpoint != "" {
 		sdk.BasePath = strings.TrimRight(o.endpoint, "/") + "/"
 	}
-	return &project{Service: sdk, client: client, id: o.project, region: o.zone[:strings.LastIndex(o.zone, "-")], zone: o.zone}, nil
+	region := o.zone[:strings.LastIndex(o.zone, "-")]
+	return &project{Service: sdk, client: client, id: o.project, region: region, zone: o.zone, endpoint: o.endpoint}, nil
 }
 
 // scratch is the part of the project that one question uses. Its methods give up on
@@ -49,6 +52,8 @@ type scratch struct {
 	ctx             context.Context
 	prefix          string
 	network, subnet string
+	// lastRefusal is GCE's message. Only it can show that a call was refused for another cause than the one asked about.
+	lastRefusal string
 }
 
 // givingUp is the panic that attempt recovers.
@@ -147,17 +152,33 @@ func send[T any](s *scratch, c call[T], options ...googleapi.CallOption) (reply 
 		return !isRateLimit(err)
 	})
 	if refusal, ok := errors.AsType[*googleapi.Error](err); ok && len(refusal.Errors) > 0 && isAnswer(refusal.Code, refusal.Message) {
+		s.lastRefusal = refusal.Message
 		return reply, outcome{reason: refusal.Errors[0].Reason, message: refusal.Message}
 	}
 	must(err)
 	return reply, outcome{}
 }
 
-// read makes a call that must succeed.
-func read[T any](s *scratch, c call[T]) T {
-	reply, o := send(s, c)
+// read makes a call that must succeed, and that can be repeated after a passing failure.
+func read[T any](s *scratch, c call[T], options ...googleapi.CallOption) (reply T) {
+	const attempts = 3
+	for i := 1; ; i++ {
+		var o outcome
+		err := attempt(func() { reply, o = send(s, c, options...) })
+		if err == nil || i == attempts {
+			must(err)
+			o.mustBeAccepted()
+			return reply
+		}
+		s.sleep(pollPeriod)
+	}
+}
+
+// start makes a write that must be accepted, and does not wait for it.
+func (s *scratch) start(w write) *compute.Operation {
+	operation, o := send(s, w)
 	o.mustBeAccepted()
-	return reply
+	return operation
 }
 
 // exists makes a get.
@@ -171,22 +192,21 @@ func exists[T any](s *scratch, c call[T]) bool {
 }
 
 // try makes a write, and follows its operation to the end.
-func (s *scratch) try(w write) outcome {
-	operation, o := send(s, w)
-	if o.reason != "" {
-		return o
-	}
-	return s.finish(operation)
+func (s *scratch) try(w write) (o outcome) {
+	// A network is not ready while another question changes it.
+	s.await("a resource to be ready", func() bool {
+		var operation *compute.Operation
+		if operation, o = send(s, w); o.reason == "" {
+			o = s.finish(operation)
+		}
+		return o.reason != "resourceNotReady"
+	})
+	return o
 }
 
 // do makes a write that prepares a question, and returns the link of its target.
 func (s *scratch) do(w write) string {
-	var o outcome
-	// A network is not ready while another question changes it.
-	s.await("a resource to be ready", func() bool {
-		o = s.try(w)
-		return o.reason != "resourceNotReady"
-	})
+	o := s.try(w)
 	o.mustBeAccepted()
 	return o.operation.TargetLink
 }
@@ -209,6 +229,7 @@ func (s *scratch) finish(operation *compute.Operation) outcome {
 	if !isAnswer(int(operation.HttpErrorStatusCode), failure.Message) {
 		giveUp(failure.Code + ": " + failure.Message)
 	}
+	s.lastRefusal = failure.Message
 	return outcome{reason: reasonOf(failure.Code), message: failure.Message, inOperation: true, operation: operation}
 }
 
@@ -246,8 +267,10 @@ func limitAround(n int, try func(size int) outcome) string {
 	switch small := try(1).reason; {
 	case try(n).reason != small:
 		return fmt.Sprint("fewer than ", n)
-	case try(n+1).reason == small:
-		return fmt.Sprint("more than ", n)
+	case try(n+1).reason != small:
+		return fmt.Sprint(n)
+	case small != "":
+		giveUp("every size is refused for the same reason, so the limit does not show")
 	}
-	return fmt.Sprint(n)
+	return fmt.Sprint("more than ", n)
 }

@@ -45,8 +45,8 @@ func (s *scratch) newCluster() *cluster {
 	return c
 }
 
-func (c *cluster) addNode(role string) {
-	name := base(c.vmWith(role, dualStack))
+func (c *cluster) addNode(role, stack string) {
+	name := base(c.vmWith(role, stack))
 	_, err := c.kube.CoreV1().Nodes().Create(c.ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelTopologyZone: c.zone}},
 		Spec:       corev1.NodeSpec{ProviderID: fmt.Sprintf("gce://%s/%s/%s", c.id, c.zone, name)},

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	compute "google.golang.org/api/compute/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/emulator"
 )
@@ -115,7 +116,7 @@ func TestEveryQuestionUnderBothAnswers(t *testing.T) {
 func TestEachSwitchAloneChangesItsQuestions(t *testing.T) {
 	for _, name := range emulator.AnswerNames() {
 		t.Run(name, func(t *testing.T) {
-			questions := slices.DeleteFunc(allQuestions(), func(q question) bool { return q.under[name] == "" })
+			questions := slices.DeleteFunc(allQuestions(), func(q question) bool { return q.switched[name] == "" })
 			if len(questions) == 0 {
 				t.Fatal("no question asks about this switch")
 			}
@@ -131,6 +132,11 @@ func (w *world) expectAnswers(questions []question, switches []string) {
 		if !ours(base(write.Path)) {
 			w.t.Errorf("%s of %s, which is not named after %s", write.Method, write.Path, prefix)
 		}
+		for _, rule := range w.Firewalls.List("") {
+			if slices.Contains(rule.SourceRanges, "0.0.0.0/0") || slices.Contains(rule.SourceRanges, "::/0") {
+				w.t.Errorf("the firewall rule %s is open to the internet", rule.Name)
+			}
+		}
 	})
 	results, err := askAll(w.t.Context(), w.project, prefix, questions, func(result) {})
 	w.must(errors.Join(err, cleanUp(w.t.Context(), w.project, prefix, io.Discard)))
@@ -139,7 +145,7 @@ func (w *world) expectAnswers(questions []question, switches []string) {
 	}
 	for _, r := range results {
 		want := r.guess
-		for name, answer := range r.under {
+		for name, answer := range r.switched {
 			if slices.Contains(switches, name) {
 				want = answer
 			}
@@ -171,6 +177,11 @@ func TestTheReportSaysWhatDiffers(t *testing.T) {
 		expectWords(w.t, output, "Does a route go with its deleted VM?\n  GCE:      yes\n  emulator: no\n",
 			"--answers=DeletedVMsTakeRoutes", "2 as guessed, 1 as under a switch, 0 that", "Nothing is left.")
 
+		w.options.only = "member is added again"
+		output, err = w.run(w.t.Context(), testProject)
+		w.must(err)
+		expectWords(w.t, output, "refused (memberAlreadyExists)\n             GCE said: Resource ")
+
 		w.SetMaxDisks("c3-standard-4", 16)
 		w.options.only = "maximumPersistentDisks"
 		output, err = w.run(w.t.Context(), testProject)
@@ -178,6 +189,23 @@ func TestTheReportSaysWhatDiffers(t *testing.T) {
 		if err == nil {
 			w.t.Error("an answer that the emulator cannot give is no failure")
 		}
+	})
+}
+
+func TestALoadBalancerThatReadsBackChangedFailsItsLife(t *testing.T) {
+	inWorld(t, nil, func(w *world) {
+		ctx, stop := context.WithCancel(w.t.Context())
+		defer stop()
+		// This plays a GCE that stores another port than it was sent.
+		go wait.UntilWithContext(ctx, func(context.Context) {
+			for _, check := range w.HTTPHealthChecks.List("") {
+				check.Port = 1
+				_ = w.HTTPHealthChecks.Put(check) // Its name is valid.
+			}
+		}, 40*time.Millisecond)
+		w.options.only = "on a target pool"
+		output, _ := w.run(ctx, testProject)
+		expectWords(w.t, output, "GCE:      no: a restart wrote")
 	})
 }
 
@@ -196,7 +224,7 @@ func TestARefusalForAnotherReasonIsNoAnswer(t *testing.T) {
 }
 
 func TestAnInterruptAtAnyWriteLeavesNothing(t *testing.T) {
-	for _, only := range []string{"dual-stack load balancer", "deleting a placeholder"} {
+	for _, only := range []string{"dual-stack load balancer", "deleting a member that has no VM"} {
 		for at, finished := int64(1), false; !finished; at++ {
 			inWorld(t, []string{"HiddenUntilReady"}, func(w *world) {
 				// An insert is still running, and unseen, long after the rest could have been deleted.
@@ -246,6 +274,7 @@ func TestBadOptionsAreExplained(t *testing.T) {
 		{zone: zone}:                                     "name a scratch project",
 		{project: "a b", zone: zone}:                     "name a scratch project",
 		{project: "p", zone: "us-central1"}:              "not a zone",
+		{project: "p", zone: zone, endpoint: "x; y"}:     "must be a plain URL",
 		{project: "p", zone: zone, clean: "a"}:           "not the prefix of a run",
 		{project: "p", zone: zone, only: "no such text"}: "no question contains",
 	} {

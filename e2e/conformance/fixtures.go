@@ -16,7 +16,7 @@ const (
 	ipv4Only, dualStack, ipv6Only = "IPV4_ONLY", "IPV4_IPV6", "IPV6_ONLY"
 	machineType                   = "e2-micro"
 	// These ranges are set aside for documentation, so no client has an address in them.
-	nobody, nobodyIPv6 = "192.0.2.0/24", "2001:db8::/32"
+	noClients, noClientsIPv6 = "192.0.2.0/24", "2001:db8::/32"
 )
 
 func (s *scratch) name(role string) string { return s.prefix + "-" + role }
@@ -183,7 +183,7 @@ func (s *scratch) address(address *compute.Address) *compute.Address {
 
 func (s *scratch) newFirewall(role string) *compute.Firewall {
 	return &compute.Firewall{
-		Name: s.name(role), Network: s.network, SourceRanges: []string{nobody}, TargetTags: []string{s.prefix},
+		Name: s.name(role), Network: s.network, SourceRanges: []string{noClients}, TargetTags: []string{s.prefix},
 		Allowed: []*compute.FirewallAllowed{{IPProtocol: "tcp", Ports: []string{"80"}}},
 	}
 }

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/model"
 )
 
 // A life runs the reconciler itself on one Service. It sends no traffic.
@@ -18,12 +20,12 @@ import (
 // restTime is long enough for a new leader to read everything, and to act on what it finds.
 const restTime = time.Minute
 
-func lives() []question {
+func lifeQuestions() []question {
 	life := func(kind, class string, families ...corev1.IPFamily) question {
 		return question{
 			text:  "Is " + kind + " made, changed, left alone after a restart, and deleted?",
 			guess: yes,
-			ask:   func(s *scratch) string { return s.live("networking.gke.io/l4-regional-"+class, families) },
+			ask:   func(s *scratch) string { return s.runThroughLife("networking.gke.io/l4-regional-"+class, families) },
 		}
 	}
 	return []question{
@@ -34,9 +36,13 @@ func lives() []question {
 	}
 }
 
-func (s *scratch) live(class string, families []corev1.IPFamily) string {
+func (s *scratch) runThroughLife(class string, families []corev1.IPFamily) string {
 	c := s.newCluster()
-	c.addNode("node-1")
+	stack := ipv4Only
+	if len(families) > 1 {
+		stack = dualStack
+	}
+	c.addNode("node-1", stack)
 	service := s.newKubeService(class, families)
 	_, err := c.kube.CoreV1().Services(service.Namespace).Create(s.ctx, service, metav1.CreateOptions{})
 	must(err)
@@ -44,11 +50,12 @@ func (s *scratch) live(class string, families []corev1.IPFamily) string {
 	defer func() { stop() }()
 	ips := c.awaitServing(service)
 
-	c.addNode("node-2")
+	c.addNode("node-2", stack)
 	c.editService(service, func(service *corev1.Service) { service.Spec.Ports[0].Port = 443 })
 	if now := c.awaitServing(service); !slices.Equal(now, ips) {
 		return fmt.Sprintf("no: a change of port moved it from %v to %v", ips, now)
 	}
+	c.await("the second Node to be behind the load balancer", func() bool { return s.vmsBehind() == 2 })
 	s.sleep(restTime)
 
 	// A new leader that writes has found GCE's copy different from what was sent.
@@ -56,7 +63,8 @@ func (s *scratch) live(class string, families []corev1.IPFamily) string {
 	c.logs.TakeAll()
 	stop = c.startReconciler()
 	s.sleep(restTime)
-	if writes := c.logs.FilterMessage("Wrote to GCE").All(); len(writes) > 0 {
+	// The line of every write has an action, whether GCE accepted it or not.
+	if writes := c.logs.FilterFieldKey("action").All(); len(writes) > 0 {
 		return fmt.Sprint("no: a restart wrote ", writes[0].ContextMap())
 	}
 
@@ -82,7 +90,7 @@ func (s *scratch) newKubeService(class string, families []corev1.IPFamily) *core
 		Spec: corev1.ServiceSpec{
 			Type: corev1.ServiceTypeLoadBalancer, LoadBalancerClass: &class, IPFamilies: families,
 			Ports:                    []corev1.ServicePort{{Protocol: corev1.ProtocolTCP, Port: 80}},
-			LoadBalancerSourceRanges: []string{nobody, nobodyIPv6}[:len(families)],
+			LoadBalancerSourceRanges: []string{noClients, noClientsIPv6}[:len(families)],
 			ExternalTrafficPolicy:    corev1.ServiceExternalTrafficPolicyCluster,
 			SessionAffinity:          corev1.ServiceAffinityNone,
 		},
@@ -97,7 +105,7 @@ func (c *cluster) awaitServing(service *corev1.Service) (ips []string) {
 		for _, ingress := range now.Status.LoadBalancer.Ingress {
 			ips = append(ips, ingress.IP)
 		}
-		ready := meta.IsStatusConditionTrue(now.Status.Conditions, "gce-reconciler.dev/Ready")
+		ready := meta.IsStatusConditionTrue(now.Status.Conditions, model.ReadyCondition)
 		return ready && len(ips) == len(now.Spec.IPFamilies) && c.forwards(now.Spec.Ports[0].Port, len(ips))
 	})
 	return ips
@@ -116,6 +124,26 @@ func (s *scratch) forwards(port int32, rules int) bool {
 		found++
 	}
 	return found == rules
+}
+
+// vmsBehind counts the members of the load balancer's pool, instance group or endpoint group.
+func (s *scratch) vmsBehind() (n int64) {
+	ours := namedAfter(s.prefix)
+	add := func(name string, members int64) {
+		if ours(name) {
+			n += members
+		}
+	}
+	for _, pool := range read(s, s.TargetPools.List(s.id, s.region)).Items {
+		add(pool.Name, int64(len(pool.Instances)))
+	}
+	for _, group := range read(s, s.InstanceGroups.List(s.id, s.zone)).Items {
+		add(group.Name, group.Size)
+	}
+	for _, group := range read(s, s.NetworkEndpointGroups.List(s.id, s.zone)).Items {
+		add(group.Name, group.Size)
+	}
+	return n
 }
 
 func (c *cluster) editService(service *corev1.Service, edit func(*corev1.Service)) {

@@ -44,8 +44,12 @@ func main() {
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	// The first signal starts the clean-up. A second one then ends the process.
-	context.AfterFunc(ctx, stop)
+	// The first signal starts the clean-up. A second one ends the process, unless it is from a closing terminal.
+	context.AfterFunc(ctx, func() {
+		signal.Ignore(syscall.SIGHUP)
+		stop()
+		fmt.Fprintln(os.Stderr, "\nStopping. Wait for the clean-up, which can take several minutes.")
+	})
 	// An interrupt also ends a program that reads our output, and the clean-up must outlive it.
 	signal.Ignore(syscall.SIGPIPE)
 	if err := connectAndRun(ctx, o); err != nil {
@@ -79,6 +83,8 @@ func (o options) validate() error {
 		return errors.New("name a scratch project by its ID, as in: make conformance PROJECT=my-scratch-project")
 	case !regexp.MustCompile(`^[a-z]+-[a-z]+[0-9]+-[a-z]$`).MatchString(o.zone):
 		return fmt.Errorf("%q is not a zone such as us-central1-a", o.zone)
+	case o.endpoint != "" && !regexp.MustCompile(`^https?://[-\w.:/]+/compute/v1/?$`).MatchString(o.endpoint):
+		return errors.New("the API's endpoint must be a plain URL that ends in /compute/v1/")
 	case o.clean != "" && !validPrefix.MatchString(o.clean):
 		return fmt.Errorf("%q is not the prefix of a run, which is \"ace\" and ten hexadecimal digits", o.clean)
 	case len(selectQuestions(o.only)) == 0:
@@ -87,15 +93,16 @@ func (o options) validate() error {
 	return nil
 }
 
-const notice = `This asks %d questions of the project %s, in %s. Allow two hours for all of them.
+const notice = `This asks questions of the project %[2]s, in %[3]s, at %[4]s.
+You have chosen %[1]d of them. Allow two hours for the whole suite.
 
 It makes a VPC network of its own, and in it a few e2-micro VMs, disks, addresses
 and load balancers at a time. No port is opened to the internet.
 By list prices that should cost less than 1 US dollar.
 The last questions use up the region's read quota for three minutes, so use a scratch project.
 
-Every name is made from the prefix %s. All of it is deleted at the end, or after Ctrl-C.
-If this process is killed, clean up with: %s
+Every name is made from the prefix %[5]s. All of it is deleted at the end, or after Ctrl-C.
+If this process is killed, clean up with: %[6]s
 
 Type the project's ID to go on: `
 
@@ -104,7 +111,7 @@ func run(ctx context.Context, p *project, o options, in io.Reader, out io.Writer
 		return cleanUp(ctx, p, o.clean, out)
 	}
 	prefix, selected := newPrefix(), selectQuestions(o.only)
-	fmt.Fprintf(out, notice, len(selected), p.id, p.zone, prefix, cleanCommand(p, prefix))
+	fmt.Fprintf(out, notice, len(selected), p.id, p.zone, p.BasePath, prefix, cleanCommand(p, prefix))
 	if typed := readLine(ctx, in); strings.TrimSpace(typed) != p.id {
 		return errors.New("that is not the project's ID, so nothing was made")
 	}
@@ -138,5 +145,9 @@ func cleanUp(ctx context.Context, p *project, prefix string, out io.Writer) erro
 }
 
 func cleanCommand(p *project, prefix string) string {
-	return fmt.Sprintf("make conformance PROJECT=%s ZONE=%s CLEAN=%s", p.id, p.zone, prefix)
+	command := fmt.Sprintf("make conformance PROJECT=%s ZONE=%s", p.id, p.zone)
+	if p.endpoint != "" {
+		command += " API_ENDPOINT=" + p.endpoint
+	}
+	return command + " CLEAN=" + prefix
 }

@@ -19,9 +19,11 @@ type question struct {
 	text string
 	// guess is what ask returns on the emulator.
 	guess string
-	// under holds what it returns with one of the emulator's switches on. A question that no switch
+	// switched holds what it returns with one of the emulator's switches on. A question that no switch
 	// changes is about a limit that the product stays within, or about something that it never does.
-	under answers
+	switched answers
+	// byChance is for a question that GCE may answer differently each time.
+	byChance bool
 	// alone is for a question that would disturb the others.
 	alone bool
 	ask   func(*scratch) string
@@ -30,10 +32,18 @@ type question struct {
 // answers is keyed by the name of a field of emulator.Answers.
 type answers map[string]string
 
+// allQuestions leaves out these guesses, on which the product does not depend:
+//   - GCE refuses an unknown field in a body, and a body of over 4 MiB. The SDK sends neither.
+//   - A page has at most 500 items, and a filter is charged for what it discards. That takes thousands of resources to see.
+//   - A failed operation's requestId is recognised too. No write is known to fail only in its operation.
+//   - A global operation's wait draws on global reads. Asking would use up the quota of the whole project.
+//   - One patch can swap a firewall rule's service accounts for tags. The suite has no service account.
+//
+// It also reads maximumPersistentDisks without attaching that many disks, to see if the boot disk counts.
 func allQuestions() []question {
 	return slices.Concat(
 		operationQuestions(), listQuestions(), memberQuestions(), deletedVMQuestions(), addressQuestions(), ruleQuestions(),
-		backendQuestions(), networkQuestions(), ipv6Questions(), managedGroupQuestions(), lives(), quotaQuestions())
+		backendQuestions(), networkQuestions(), ipv6Questions(), managedGroupQuestions(), lifeQuestions(), quotaQuestions())
 }
 
 func selectQuestions(words string) []question {
@@ -53,7 +63,9 @@ const maxQuestions = 256
 type result struct {
 	question
 	answer string
-	err    error
+	// refusal is the message of GCE's last refusal, if there was one.
+	refusal string
+	err     error
 }
 
 // askAll returns the results of the questions that it began. It leaves the run's network for the caller to delete.
@@ -78,6 +90,7 @@ func askAll(ctx context.Context, p *project, prefix string, questions []question
 		s.prefix = questionPrefix(prefix, i)
 		asking.Go(func() error {
 			r.err = attempt(func() { r.answer = q.ask(&s) })
+			r.refusal = s.lastRefusal
 			_ = s.sweep() // This only frees quota. The sweep of the whole run reports what is left.
 			printing.Lock()
 			defer printing.Unlock()
@@ -89,26 +102,34 @@ func askAll(ctx context.Context, p *project, prefix string, questions []question
 	return results, context.Cause(ctx)
 }
 
-func (r result) differs() bool { return r.err == nil && r.answer != r.guess }
+func (r result) differs() bool { return r.err == nil && r.answer != r.guess && !r.byChance }
 
 func (r result) progress() string {
-	switch {
-	case r.err != nil:
+	if r.err != nil {
 		return "no answer  " + r.text
-	case r.differs():
-		return "DIFFERS    " + r.text + " " + r.answer
 	}
-	return "as guessed " + r.text + " " + r.answer
+	line := "as guessed " + r.text + " " + r.answer
+	if r.answer != r.guess {
+		line = "DIFFERS    " + r.text + " " + r.answer
+	}
+	if r.refusal != "" {
+		line += "\n             GCE said: " + r.refusal
+	}
+	return line
 }
 
 // switchFor returns the switch under which the emulator gives this answer, or "".
 func (r result) switchFor() string {
-	for name, answer := range r.under {
+	for name, answer := range r.switched {
 		if answer == r.answer {
 			return name
 		}
 	}
 	return ""
+}
+
+func (r result) bothAnswers() string {
+	return fmt.Sprintf("\n%s\n  GCE:      %s\n  emulator: %s\n", r.text, r.answer, r.guess)
 }
 
 // report fails unless every answer is one that the product is tested under.
@@ -123,10 +144,10 @@ func report(out io.Writer, results []result) error {
 			same++
 		case r.switchFor() != "":
 			modelled++
-			fmt.Fprintf(out, "\n%s\n  GCE:      %s\n  emulator: %s\n  The emulator agrees with --answers=%s.\n", r.text, r.answer, r.guess, r.switchFor())
+			fmt.Fprintf(out, "%s  The emulator agrees with --answers=%s.\n", r.bothAnswers(), r.switchFor())
 		default:
 			unmodelled++
-			fmt.Fprintf(out, "\n%s\n  GCE:      %s\n  emulator: %s\n  No switch gives GCE's answer.\n", r.text, r.answer, r.guess)
+			fmt.Fprintf(out, "%s  No switch gives GCE's answer.\n", r.bothAnswers())
 		}
 	}
 	fmt.Fprintf(out, "\n%d as guessed, %d as under a switch, %d that the emulator cannot give, and %d with no answer.\n",

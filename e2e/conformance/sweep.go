@@ -139,13 +139,11 @@ func lister[Page json.Marshaler](s *scratch, list call[Page]) func() []string {
 	return func() (names []string) {
 		var options []googleapi.CallOption
 		for {
-			reply, o := send(s, list, options...)
-			o.mustBeAccepted()
 			var page struct {
 				Items         []struct{ Name string }
 				NextPageToken string
 			}
-			encoded, err := reply.MarshalJSON()
+			encoded, err := read(s, list, options...).MarshalJSON()
 			must(errors.Join(err, json.Unmarshal(encoded, &page)))
 			for _, item := range page.Items {
 				names = append(names, item.Name)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -60,7 +61,9 @@ func (c *Cluster) NewPodEnv(ctx context.Context) (*PodEnv, error) {
 		if !hasTaint(&node, cloudproviderapi.TaintExternalCloudProvider) {
 			return nil, fmt.Errorf("the Node %s is initialised already", node.Name)
 		}
-		e.VMs[i].Name, e.VMs[i].InternalIP = node.Name, node.Annotations[cloudproviderapi.AnnotationAlphaProvidedIPAddr]
+		vm := &e.VMs[i]
+		vm.Name, vm.InternalIP = node.Name, node.Annotations[cloudproviderapi.AnnotationAlphaProvidedIPAddr]
+		vm.Tag, _, _ = strings.Cut(node.Name, "-")
 	}
 	err = e.editNodes(ctx, func(node *corev1.Node) {
 		// The chart's two replicas each need a control-plane Node.

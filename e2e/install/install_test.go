@@ -13,6 +13,7 @@ import (
 	"github.com/gce-reconciler/gce-reconciler/e2e/harness"
 )
 
+// This test comes first, so it meets the Nodes just as their kubelets registered them.
 // The Pods have only what the kubelet gives them: a token, a CA and the address of the kubernetes Service.
 func TestInstallOnUninitialisedNodesAndUninstall(t *testing.T) {
 	s := newScenario(t)
@@ -35,9 +36,10 @@ func TestInstallOnUninitialisedNodesAndUninstall(t *testing.T) {
 	s.eventually(s.Quiet())
 	s.must(s.ResetCalls(s.ctx))
 	s.uninstall()
-	roles, err := s.Kube.RbacV1().ClusterRoles().List(s.ctx, chartObjects)
-	if err != nil || len(roles.Items) > 0 {
-		t.Errorf("ClusterRoles are left: %v, %v", roles, err)
+	const kinds = "deployments,configmaps,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,poddisruptionbudgets"
+	left, err := s.Kubectl(s.ctx, "", "get", kinds, "--all-namespaces", "--selector="+chartObjects.LabelSelector, "--output=name")
+	if err != nil || left != "" {
+		t.Errorf("these objects are left: %s%v", left, err)
 	}
 	s.must(s.LoadBalancersServe(balancers, s.VMs)(s.ctx))
 	s.expectNoGCEWrites()
@@ -66,11 +68,11 @@ func TestUpgradeFromTheLastReleaseAndRollBack(t *testing.T) {
 	for _, lb := range balancers {
 		s.eventually(s.ServiceReady(lb, "Serving", lb.IP))
 	}
-	s.eventually(s.NodesMatch(s.VMs), s.LoadBalancersServe(balancers, s.VMs), s.guardAdmits("disk-2"), s.guardRefuses("disk-3"), s.Quiet())
+	s.eventually(s.NodesMatch(s.VMs), s.LoadBalancersServe(balancers, s.VMs), s.guardAdmits("disk-2"), s.guardRefusesMore(), s.Quiet())
 	s.expectNoGCEWrites()
 
 	s.helm("rollback", release, "1", "--wait")
-	s.eventually(s.replicasReady(len(s.VMs)), s.replicasRun("localhost/last-release:"), s.guardRefuses("disk-3"))
+	s.eventually(s.replicasReady(len(s.VMs)), s.replicasRun("localhost/last-release:"), s.guardRefusesMore())
 	s.must(harness.Each(s.ctx, balancers, s.DeleteService))
 	s.eventually(s.NothingLeft())
 }

@@ -91,11 +91,10 @@ func (s *scenario) eventually(checks ...harness.Check) {
 	s.must(harness.Eventually(s.ctx, checks...))
 }
 
-func (s *scenario) helm(args ...string) string {
+func (s *scenario) helm(args ...string) {
 	s.t.Helper()
-	output, err := s.Helm(s.ctx, args...)
+	_, err := s.Helm(s.ctx, args...)
 	s.must(err)
-	return output
 }
 
 // emulatorValues are all that the chart needs here beyond its defaults.

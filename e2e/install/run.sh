@@ -35,4 +35,4 @@ image freeze -source=e2e/install/freeze
 image pause -source=e2e/install/namespaces/pause
 go test -vet=off -c -o "$E2E_DIR/install.test" ./e2e/install
 
-"$cluster" "$E2E_DIR/install.test" -test.v -test.timeout=20m "$@"
+"$cluster" env TMPDIR="$E2E_DIR" "$E2E_DIR/install.test" -test.v -test.timeout=20m "$@"

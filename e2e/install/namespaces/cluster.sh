@@ -32,7 +32,8 @@ done < <(hierarchies)
 # Namespaces end with their processes. Cgroups do not, and cannot be removed until those have ended.
 clean_up() {
   local status=$?
-  jobs -p | xargs -r kill -KILL
+  trap '' INT TERM HUP
+  jobs -p | xargs -r kill -KILL 2>/dev/null || true
   await "the cgroups to empty" remove_cgroups
   if ((status != 0 && status < 128)); then
     echo "The logs of the cluster's programs are in $(keep_logs)." >&2

@@ -5,9 +5,17 @@ root=$(cd "$here/../../.." && pwd)
 debian=$root/.tools/node/debian
 export PATH=${KUBEBUILDER_ASSETS:-$root/.tools/control-plane/bin}:$debian/usr/bin:$debian/usr/sbin:$PATH
 
-# These addresses exist only in our own network namespaces. The first Node also runs the control plane.
-export nodes=(node-1 node-2) gateway=172.30.0.254
-node_ip() { echo "172.30.0.${1#node-}"; }
+# The Nodes have kind's names. Their addresses exist only in our own network namespaces.
+export nodes=(gce-reconciler-e2e-control-plane gce-reconciler-e2e-worker) gateway=172.30.0.254
+node_number() { [[ $1 == "${nodes[0]}" ]] && echo 1 || echo 2; }
+node_ip() { echo "172.30.0.$(node_number "$1")"; }
+
+# only_in_namespace stops a script that would change the host if somebody ran it by hand.
+only_in_namespace() {
+  (($$ == 1)) && [[ -n ${E2E_DIR:-} ]] && return
+  echo "$0 is a part of \"make e2e-kubelet\", and cannot be run by itself." >&2
+  exit 1
+}
 
 # start runs a program in the background, with a log of its own.
 start() {

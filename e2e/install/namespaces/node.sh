@@ -3,6 +3,7 @@
 set -euo pipefail
 # shellcheck source=e2e/install/namespaces/common.sh
 source "$(dirname "$0")/common.sh"
+only_in_namespace
 node=$1
 address=$(node_ip "$node")
 

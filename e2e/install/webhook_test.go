@@ -18,7 +18,7 @@ const guardValues = "maxAttachedVolumes=2,attachGuard.enabled=true,attachGuard.f
 func TestAttachGuardThatFailsClosed(t *testing.T) {
 	s := newScenario(t)
 	s.install(chart, guardValues)
-	s.eventually(s.guardAdmits("disk-1"), s.guardAdmits("disk-2"), s.guardRefuses("disk-3"))
+	s.eventually(s.guardAdmits("disk-1"), s.guardAdmits("disk-2"), s.guardRefusesMore())
 
 	t.Log("with no replica, no persistent disk is attached, but another driver's volume is")
 	s.helm("upgrade", release, chart, "--reuse-values", "--set=replicas=0")
@@ -34,7 +34,7 @@ func TestAttachGuardThatFailsClosed(t *testing.T) {
 
 	t.Log("the closed webhook does not keep its own replicas from starting")
 	s.helm("upgrade", release, chart, "--wait", "--reuse-values", "--set=replicas=2")
-	s.eventually(s.guardRefuses("disk-3"))
+	s.eventually(s.guardRefusesMore())
 	s.eventually(func(ctx context.Context) error { return s.CreateAttachment(ctx, "disk-3", otherNode) })
 
 	t.Log("uninstalling takes the webhook away")
@@ -47,8 +47,8 @@ func (s *scenario) guardAdmits(disk string) harness.Check {
 	return func(ctx context.Context) error { return s.CreateAttachment(ctx, disk, s.VMs[0].Name) }
 }
 
-func (s *scenario) guardRefuses(disk string) harness.Check {
-	return s.attachFails(disk, s.VMs[0].Name, "is at its limit of 2")
+func (s *scenario) guardRefusesMore() harness.Check {
+	return s.attachFails("disk-3", s.VMs[0].Name, "is at its limit of 2")
 }
 
 func (s *scenario) attachFails(disk, node, words string) harness.Check {
