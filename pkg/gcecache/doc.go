@@ -7,9 +7,9 @@
 //
 // There is a shard for each kind, project and zone, region or global scope. Each has two loops, and holds no lock
 // during a call. The refresh loop lists the shard at an interval, with a filter made from the names that are read.
-// A list that fails, is partial or carries a warning changes no entry. The miss loop reads the names that have no
-// answer in batches, by whichever of a get, a list of names or a full list is cheapest. A name whose zone is
-// unknown is a miss in every zone, and is never probed with gets, which would mostly return 404.
+// A list that fails, is partial or warns of missing items changes no entry. The miss loop reads the names that
+// have no answer in batches, by whichever of a get, a list of names or a full list is cheapest. A name whose zone
+// is unknown is a miss in every zone, and is never probed with gets, which would mostly return 404.
 //
 // Writes go through the cache too. A shard numbers each read as it begins and each write as it ends, and an entry
 // ignores whatever is older than what it holds, so a slow list cannot undo a write. After a failed write the entry

@@ -19,15 +19,17 @@ var configKeys = []struct{ key, meaning string }{
 			"`accessToken` and `expireTime`."},
 	{"token-body", "What is posted to that URL, along with the VM's token."},
 	{"alpha-features",
-		"`ILBSubsets` leaves new internal Services to ingress-gce. `SkipIGsManagement` leaves instance " +
-			"groups unwritten."},
+		"Features, one to a line. `SkipIGsManagement` leaves instance groups unwritten. `ILBSubsets` " +
+			"leaves new internal Services to ingress-gce, unless `--lb-backend-services` is set."},
 }
 
 func (p *page) configKeys() {
 	p.paragraph("## gce.conf")
-	p.paragraph("These keys go in the `[global]` section, or under the chart's `cloudConfig`. The metadata server " +
-		"supplies the project, zone and network if they are left out. The file is read once, and may have up " +
-		"to 64 KiB. An unknown key is a warning, and a bad value stops start-up.")
+	p.paragraph("These keys go in the `[global]` section, or under the chart's `cloudConfig`. The syntax is Git's. " +
+		"The file is read once, and may have up to 64 KiB. An unknown key is a warning, and most bad values " +
+		"stop start-up.")
+	p.paragraph("The metadata server supplies the project, zone and network if they are left out. It is never called " +
+		"if you give all three, and set `token-url = nil` with a credentials file.")
 	p.table("Key", "Meaning")
 	for _, k := range configKeys {
 		p.row(code(k.key), k.meaning)

@@ -9,6 +9,7 @@
 // ranges to the Node's VM or that VM's IP. So routes are adopted without a write, and a new cluster name duplicates
 // none. On a Shared VPC the next hop is the IP, since GCE takes only a VM of the route's own project. A stale route
 // is deleted before its range's new one is made, so that traffic is not split.
+// Somebody else's route does not count if it has tags, since it may not apply to the Nodes.
 package routes
 
 import (
