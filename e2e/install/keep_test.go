@@ -30,7 +30,7 @@ func keepCluster() error {
 Open a shell in it:  %s KUBECONFIG=%s GCE_METADATA_HOST=%s bash
 Install this chart:  %s
 With these values:   --set '%s'
-Give doctor, plan and explain:  --cloud-config=%s
+Give doctor, plan and explain:  --from=deployment/gce-reconciler --cloud-config=%s
 `, enter, cluster.Kubeconfig, env.EmulatorHost(), chart, emulatorValues(env), config)
 	<-ctx.Done()
 	return cluster.Stop()

@@ -135,3 +135,14 @@ func TestATargetNeedsAKindAndAName(t *testing.T) {
 		}
 	}
 }
+
+func TestAKindThatTheFlagsLeaveOutIsNotCalledBroken(t *testing.T) {
+	eachKind(t, func(w world) {
+		if w.ownership.ClusterUID == "" {
+			w.expectExplained("service/web", true, w.rule)
+			return
+		}
+		w.ownership = names.Ownership{}
+		w.expectExplained("service/web", false, "can be followed only with --lb-backend-services")
+	})
+}

@@ -41,6 +41,11 @@ func (e *explainer) service(ctx context.Context) (Link, error) {
 	}
 	s := &serviceChain{explainer: e, object: object, endpointNodes: sets.New[string]()}
 	root := s.describe()
+	if !names.HoldsAny(object, e.Ownership.Builds) && names.HoldsAny(object, names.Kind.OfIngressGCE) {
+		// Its parts have names that we cannot work out, so they would all seem to be missing.
+		e.problem("Its load balancer can be followed only with --lb-backend-services. Give that flag, or a --from that has it.")
+		return root, nil
+	}
 	s.readEndpoints(ctx)
 	complete := s.readParts(ctx)
 	for _, part := range s.parts {

@@ -109,9 +109,8 @@ func Groups() []Group {
 		},
 		{
 			Title: "Load-balancer Events",
-			Note: "The condition `gce-reconciler.dev/Degraded` is on a Service only while [something is " +
-				"wrong](troubleshoot.md#my-service-is-pending). Apart from the first nine, each reason here can be that " +
-				"condition's, and then also that of `gce-reconciler.dev/Ready`.",
+			Note: "The first nine reasons are only Events. While [something is wrong](troubleshoot.md#my-service-is-pending), " +
+				"the Service's conditions `gce-reconciler.dev/Degraded` and `gce-reconciler.dev/Ready` have one of the others.",
 			Reasons: []Description{
 				{EnsuringLoadBalancer, Normal, "Service", "A creation or change has begun."},
 				{EnsuredLoadBalancer, Normal, "Service", "It has ended."},
