@@ -146,9 +146,10 @@ func managedGroupQuestions() []question {
 
 // newManagedGroup makes the template that the group needs. A VM's boot disk then has the VM's name.
 func (s *scratch) newManagedGroup() *compute.InstanceGroupManager {
-	template := s.do(s.InstanceTemplates.Insert(s.id, &compute.InstanceTemplate{Name: s.name("template"), Properties: &compute.InstanceProperties{
+	vm := &compute.InstanceProperties{
 		MachineType: machineType, Disks: bootDisk(""), NetworkInterfaces: s.newVM("", ipv4Only).NetworkInterfaces,
-	}}))
+	}
+	template := s.do(s.InstanceTemplates.Insert(s.id, &compute.InstanceTemplate{Name: s.name("template"), Properties: vm}))
 	return &compute.InstanceGroupManager{
 		Name: s.name("group"), BaseInstanceName: s.prefix, InstanceTemplate: template, ForceSendFields: []string{"TargetSize"},
 		UpdatePolicy: &compute.InstanceGroupManagerUpdatePolicy{Type: "OPPORTUNISTIC"},

@@ -112,7 +112,8 @@ func memberQuestions() []question {
 }
 
 func (s *scratch) legacyCheck() []*compute.HealthCheckReference {
-	return []*compute.HealthCheckReference{{HealthCheck: s.do(s.HttpHealthChecks.Insert(s.id, &compute.HttpHealthCheck{Name: s.name("check")}))}}
+	check := s.do(s.HttpHealthChecks.Insert(s.id, &compute.HttpHealthCheck{Name: s.name("check")}))
+	return []*compute.HealthCheckReference{{HealthCheck: check}}
 }
 
 func deletedVMQuestions() []question {

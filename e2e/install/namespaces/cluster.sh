@@ -18,6 +18,9 @@ if [[ $1 == --check ]]; then
     command -v "$program" >/dev/null || cannot "there is no $program"
   done
   [[ $(hierarchies) == *memory* ]] || cannot "this runner knows only cgroup v1, and the host has cgroup v2"
+  for dir in "$root" "${TMPDIR:-/tmp}"; do
+    [[ ! $dir/ =~ ^/(run|var/lib|var/log)/ ]] || cannot "the Nodes' own directories would hide $dir"
+  done
   "${private[@]}" --cgroup true || cannot "the kernel refuses new namespaces"
   exit
 fi
