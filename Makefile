@@ -63,7 +63,7 @@ chaos: tool-control-plane ## Kill, freeze and cut off the leader of three replic
 	go build -o bin/ ./e2e/chaos
 	@bin/chaos
 
-churn: tool-control-plane ## Check that memory and goroutines stay flat over 30 minutes of churn. DURATION=10m is shorter.
+churn: tool-control-plane ## Check that memory and goroutines stay flat for 30 minutes, after 30 of warm-up. DURATION=10m is shorter.
 	go build -o bin/ ./e2e/chaos
 	@bin/chaos -churn $(if $(DURATION),-duration='$(DURATION)')
 

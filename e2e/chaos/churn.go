@@ -24,6 +24,9 @@ const (
 	shortestChurn   = 2 * time.Minute
 	// eventMemory is a little more than the objects that client-go's Event recorder remembers.
 	eventMemory = 4200
+	// warmUp is the longest that the reconciler remembers a write: package rivals keeps it for up to
+	// twice its forgetAfter. Until that time has passed, steady churn grows the heap as a leak does.
+	warmUp = 30 * time.Minute
 )
 
 func churn(ctx context.Context, env *harness.Env, duration time.Duration) error {
@@ -87,9 +90,10 @@ func (l *load) warnedOf(name string) harness.Check {
 }
 
 func (l *load) churnUnder(ctx context.Context, leader *harness.Replica, duration time.Duration) error {
-	var samples []sample
+	fmt.Printf("Churning for %v. The samples of the first %v are not judged.\n", warmUp+duration, warmUp)
+	var judged []sample
 	rounds := 0
-	for start := time.Now(); time.Since(start) < duration; {
+	for start := time.Now(); time.Since(start) < warmUp+duration; {
 		for range roundsPerSample {
 			rounds++
 			if err := l.churnOnce(ctx); !leader.Running() {
@@ -98,15 +102,17 @@ func (l *load) churnUnder(ctx context.Context, leader *harness.Replica, duration
 				return err
 			}
 		}
-		s, err := takeSample(ctx, leader, len(samples))
+		s, err := takeSample(ctx, leader, rounds/roundsPerSample)
 		if err != nil {
 			return err
 		}
-		samples = append(samples, s)
+		if time.Since(start) >= warmUp {
+			judged = append(judged, s)
+		}
 		fmt.Printf("%6v  %v\n", time.Since(start).Round(time.Second), s)
 	}
 	fmt.Printf("\n%d Nodes, as many volumes, and %d Services came and went, beside %d standing Nodes.\n", rounds*perRound, rounds, standingNodes)
-	return checkFlat(samples)
+	return checkFlat(judged)
 }
 
 func (l *load) churnOnce(ctx context.Context) error {

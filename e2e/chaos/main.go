@@ -1,6 +1,7 @@
 // Command chaos breaks things under real reconciler processes that have work
 // to do, and checks that only the leader writes and that all ends well. With
 // -churn it breaks nothing, and checks that a long run leaks nothing.
+// Neither covers node groups or the attach guard, and the standbys' memory is not watched.
 package main
 
 import (
@@ -17,7 +18,7 @@ import (
 
 func main() {
 	churning := flag.Bool("churn", false, "Watch one leader's memory and goroutines under steady churn.")
-	duration := flag.Duration("duration", 30*time.Minute, "How long -churn runs, after its warm-up.")
+	duration := flag.Duration("duration", 30*time.Minute, "How long -churn runs, after its warm-up. Under 10m, it can miss a leak.")
 	flag.Parse()
 	play := breakThings
 	if *churning {

@@ -81,12 +81,12 @@ func heapProfile(ctx context.Context, leader *harness.Replica, query string) (st
 	return profile, err
 }
 
-// checkFlat compares the second fifth of the run with the last. In the first, buffers grow to their working size.
+// checkFlat compares the first fifth of the samples with the last.
 func checkFlat(samples []sample) error {
 	fifth := max(1, len(samples)/5)
 	var errs []error
 	for i, g := range gauges {
-		early, late := median(samples[fifth:2*fifth], i), median(samples[len(samples)-fifth:], i)
+		early, late := median(samples[:fifth], i), median(samples[len(samples)-fifth:], i)
 		fmt.Printf("%-17s %6.0f early, %6.0f late (%+.0f; at most %+.0f)\n", g.name, early, late, late-early, g.slack)
 		if late-early > g.slack {
 			errs = append(errs, fmt.Errorf("%s rose from %.0f to %.0f; heap profiles are beside the leader's log", g.name, early, late))
