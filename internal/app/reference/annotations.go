@@ -81,10 +81,11 @@ var writtenAnnotations = []annotation{
 func (p *page) annotations() {
 	p.paragraph("## Annotations")
 	p.annotationTable(serviceAnnotations, "On a Service", "Supported", "Meaning")
-	p.paragraph("An unsupported annotation raises an `AnnotationIgnored` Event. One with the wrong letter case, or " +
+	p.paragraph("An unsupported annotation raises an `AnnotationIgnored` Event. So does a key that is within three letters " +
+		"of a supported one, or has its name under another domain in this table. One with the wrong letter case, or " +
 		"with stray quotes or spaces, is either read as you meant it or ignored with that Event. A new " +
 		"Service whose type differs from `Internal` only in those ways is refused. Any other value makes it " +
-		"public, and a `loadBalancerClass` outranks the type.")
+		"public, and raises the Event unless it is `External`. A `loadBalancerClass` outranks the type.")
 	p.annotationTable(otherAnnotations, "On other objects", "Kind", "Meaning")
 	p.paragraph("gce-reconciler writes the following annotations itself. It does not write ingress-gce's " +
 		"`service.kubernetes.io/*` annotations.")

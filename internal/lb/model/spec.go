@@ -74,6 +74,8 @@ func (c *Cluster) parseSpec(service *corev1.Service, kind names.Kind, now servin
 	for _, unsupported := range unsupportedAnnotations {
 		s.ignoreIfPresent(unsupported[0], "it is not supported; "+unsupported[1])
 	}
+	s.noticeMisspeltKeys()
+	s.noticeUnknownType()
 	if err := s.flavour.parseSettings(c, &s, now.rule); err != nil {
 		return s, err
 	}

@@ -95,3 +95,49 @@ func TestANearlyRightAnnotationGivesTheCleanResultOrAMessage(t *testing.T) {
 		})
 	}
 }
+
+// The load balancer is what cloud-provider-gcp would make of the Service, since a guess could change one that serves.
+func TestAMisspeltAnnotationIsNamedAndChangesNothing(t *testing.T) {
+	for name, test := range map[string]struct {
+		typo  edit
+		meant string
+	}{
+		"a lost hyphen":     {annotate("networking.gke.io/loadbalancer-type", "Internal"), typeAnnotation},
+		"swapped letters":   {annotate("networking.gke.io/Load-Balancer-Tpye", "Internal"), typeAnnotation},
+		"a misspelt domain": {annotate("network.gke.io/load-balancer-type", "Internal"), typeAnnotation},
+		"another's domain":  {annotate("networking.gke.io/network-tier", "Standard"), tier},
+		"the source ranges": {
+			annotate("service.beta.kubernetes.io/load-balancer-source-range", "192.0.2.0/24"),
+			corev1.AnnotationLoadBalancerSourceRangesKey,
+		},
+		"a pause":          {annotate("gce-reconciler.dev/pause", "true"), "gce-reconciler.dev/paused"},
+		"the type's value": {annotate(typeAnnotation, "Interal"), `"Internal"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w *world) {
+				w.startWithNodes()
+				lb := w.create("web", test.typo)
+				w.expectProblem("web", "AnnotationIgnored", test.meant)
+				expect(w, "the Ready condition", w.webReady().Reason, "Serving")
+				expect(w, "the scheme", w.rule(lb).LoadBalancingScheme, "EXTERNAL")
+				w.expectRest()
+			})
+		})
+	}
+}
+
+func TestTheAnnotationsOfOthersAreNotTakenForMisspellings(t *testing.T) {
+	run(t, func(w *world) {
+		w.startWithNodes()
+		w.create("web",
+			annotate("cloud.google.com/neg", `{"ingress":true}`), annotate("cloud.google.com/neg-status", "{}"),
+			annotate("service.beta.kubernetes.io/aws-load-balancer-type", "nlb"),
+			annotate("service.beta.kubernetes.io/do-loadbalancer-type", "REGIONAL"),
+			annotate("example.com/load-balancer-type", "fast"), annotate("cluster.x-k8s.io/paused", ""), annotate("labels", "x"),
+			annotate(typeAnnotation, "External"),
+			// This one is misspelt, but the user has since added the right key.
+			annotate("cloud.google.com/network-teir", "Premium"), annotate(tier, "Premium"))
+		w.expectServed("web")
+		expect(w, "Warnings", w.Events("AnnotationIgnored"), nil)
+	})
+}
