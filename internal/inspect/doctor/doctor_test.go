@@ -177,3 +177,17 @@ func TestARunningIngressGCEIsNamedIfWeAreToReplaceIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAServiceThatWaitsForBackendServicesIsListed(t *testing.T) {
+	w := newWorld(t)
+	w.must(w.kube.Tracker().Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "kube-system", UID: "uid"}}))
+	w.must(w.kube.Tracker().Add(&corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web", Annotations: map[string]string{"cloud.google.com/l4-rbs": "enabled"}},
+		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer},
+	}))
+	for _, w.BackendServices = range []bool{false, true} {
+		if _, text := w.examine(); strings.Contains(text, "default/web: NoController") == w.BackendServices {
+			t.Errorf("with backend services %t, the report is:\n%s", w.BackendServices, text)
+		}
+	}
+}

@@ -81,7 +81,7 @@ func (s *serviceChain) describe() Link {
 	case service.Spec.Type == corev1.ServiceTypeLoadBalancer && service.DeletionTimestamp == nil:
 		s.note("The Service is left to another controller, because of its class, annotations or finalizers.")
 		if s.Ownership.AwaitsIngressGCE(service) {
-			s.problem("No controller has taken up the Service. It needs --lb-backend-services, or ingress-gce.")
+			s.problem("%s", model.Unclaimed().Message)
 		}
 	}
 	if ready.Status == metav1.ConditionFalse {

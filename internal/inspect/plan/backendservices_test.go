@@ -51,3 +51,14 @@ func TestABackendServiceThatWasForcedOutLeavesLeaks(t *testing.T) {
 			"network-endpoint-groups delete k8s2-7kpbhpki-default-gone-", "firewall-rules delete k8s2-7kpbhpki-default-gone-")
 	})
 }
+
+func TestAServiceThatWaitsForBackendServicesIsBlocked(t *testing.T) {
+	run(t, func(w world) {
+		w.AddIncumbentNodes()
+		w.converge()
+		w.addService("web", corev1.ProtocolTCP, onBackendService)
+		made := w.plan()
+		expect(w, "objects", made.Objects, nil)
+		w.expectText(made, "default/web: ", "--lb-backend-services", "No changes, with 1 blocked load balancer,")
+	})
+}

@@ -107,3 +107,8 @@ func (p *planner) noteProblem(err error) {
 		m.problem = Problem{reason, w.Error()}
 	}
 }
+
+// Unclaimed is the Problem of a Service that is left to ingress-gce, which has not taken it up.
+func Unclaimed() Problem {
+	return Problem{reasons.NoController, "No controller has taken up the Service. It needs --lb-backend-services, or ingress-gce."}
+}

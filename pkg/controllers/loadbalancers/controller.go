@@ -89,10 +89,14 @@ var leftovers item
 func itemOf(service *corev1.Service) item { return item{service: names.Key(service), uid: service.UID} }
 
 func (it item) String() string {
-	if it.shared != "" {
+	switch {
+	case it.shared != "":
 		return "shared " + string(it.shared) + " parts"
+	case it.unclaimed:
+		return "unclaimed " + it.service
+	default:
+		return cmp.Or(it.service, "leftovers")
 	}
-	return cmp.Or(it.service, "leftovers")
 }
 
 // progress is what an item's next pass takes over.
@@ -247,8 +251,7 @@ func (c *Controller) sync(ctx context.Context, it item) error {
 	case it == leftovers:
 		return c.findLeftovers(ctx)
 	case it.unclaimed:
-		c.warnIfUnclaimed(it)
-		return nil
+		return c.reportIfUnclaimed(it)
 	case c.hosts.Current() == nil:
 		return runner.ErrWaiting
 	case it.shared != "":

@@ -10,8 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/reasons"
+	"github.com/gce-reconciler/gce-reconciler/internal/kube/runner"
 	"github.com/gce-reconciler/gce-reconciler/internal/kube/warnings"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/ingressgce"
+	"github.com/gce-reconciler/gce-reconciler/internal/lb/model"
 	"github.com/gce-reconciler/gce-reconciler/internal/lb/names"
 )
 
@@ -30,7 +32,11 @@ func (c *Controller) noteUnclaimed(before, after *corev1.Service) {
 	if awaits(before) && !same {
 		c.unclaimed.Clear(unclaimedItem(before))
 	}
-	if awaits(after) && !same {
+	switch {
+	case !awaits(after) || same:
+	case c.env.Rehearsal: // A plan does not last as long as claimWait.
+		c.queue.Wake(unclaimedItem(after))
+	default:
 		c.queue.RemindAfter(unclaimedItem(after), claimWait)
 	}
 }
@@ -39,12 +45,18 @@ func unclaimedItem(service *corev1.Service) item {
 	return item{service: names.Key(service), uid: service.UID, unclaimed: true}
 }
 
-func (c *Controller) warnIfUnclaimed(it item) {
-	if service := c.services.Get(it.service); service != nil && service.UID == it.uid && c.services.AwaitsIngressGCE(service) {
-		c.unclaimed.Set(it, service, warnings.Warning{Reason: reasons.NoController, Message: "No controller has taken up this Service " +
-			"within a minute. It asks for one of GKE's load balancers: start gce-reconciler with --lb-backend-services, or run ingress-gce. " +
-			"If ingress-gce has taken over from us, remove the annotations under gce-reconciler.dev."})
+func (c *Controller) reportIfUnclaimed(it item) error {
+	service := c.services.Get(it.service)
+	if service == nil || service.UID != it.uid || !c.services.AwaitsIngressGCE(service) {
+		return nil
 	}
+	if c.env.Rehearsal {
+		return runner.Blocked{Reason: model.Unclaimed()}
+	}
+	c.unclaimed.Set(it, service, warnings.Warning{Reason: reasons.NoController, Message: "No controller has taken up this Service " +
+		"within a minute. It asks for one of GKE's load balancers: start gce-reconciler with --lb-backend-services, or run ingress-gce. " +
+		"If ingress-gce has taken over from us, remove the annotations under gce-reconciler.dev."})
+	return nil
 }
 
 func (c *Controller) watchForIngressGCE(ctx context.Context) {
