@@ -82,7 +82,8 @@ func (p *page) annotations() {
 	p.paragraph("## Annotations")
 	p.annotationTable(serviceAnnotations, "On a Service", "Supported", "Meaning")
 	p.paragraph("An unsupported annotation raises an `AnnotationIgnored` Event. So does a key that is within three letters " +
-		"of a supported one, or has its name under another domain in this table. One with the wrong letter case, or " +
+		"of a supported one, or has its name under another domain in this table, unless the Service has the right key too.")
+	p.paragraph("A supported annotation with the wrong letter case, or " +
 		"with stray quotes or spaces, is either read as you meant it or ignored with that Event. A new " +
 		"Service whose type differs from `Internal` only in those ways is refused. Any other value makes it " +
 		"public, and raises the Event unless it is `External`. A `loadBalancerClass` outranks the type.")
